@@ -1,0 +1,1 @@
+"""perfplan: profiling as configuration."""

@@ -1,0 +1,1 @@
+"""From YAML to checked cases, with source positions."""

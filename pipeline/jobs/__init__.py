@@ -1,0 +1,1 @@
+"""The measuring job and its folder on the machine."""

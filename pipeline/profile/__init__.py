@@ -1,0 +1,1 @@
+"""The profiler-neutral profile, and the findings that judge it."""

@@ -1,0 +1,69 @@
+"""The one model between every profiler and every report."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+UNKNOWN = "[unknown]"
+
+
+class Frame(NamedTuple):
+    """A function. Its module is a binary's base name, or a Python file."""
+
+    name: str
+    module: str
+
+
+Stack = tuple[Frame, ...]
+"""Callers first, the running function last."""
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    module: str
+    self: float
+    total: float
+
+
+@dataclass
+class Profile:
+    """Weights by thread and stack: seconds for a time analysis, else counts of the event that `unit` names."""
+
+    unit: str = "seconds"
+    samples: int = 0
+    threads: dict[str, dict[Stack, float]] = field(default_factory=dict)
+
+    def add(self, thread: str, stack: Stack, weight: float, samples: int = 1) -> None:
+        stacks = self.threads.setdefault(thread, {})
+        stacks[stack] = stacks.get(stack, 0) + weight
+        self.samples += samples
+
+    @property
+    def total(self) -> float:
+        return sum(sum(stacks.values()) for stacks in self.threads.values())
+
+    def stacks(self) -> dict[Stack, float]:
+        """The weight of each stack, over all threads."""
+        weights: dict[Stack, float] = defaultdict(float)
+        for stacks in self.threads.values():
+            for stack, weight in stacks.items():
+                weights[stack] += weight
+        return weights
+
+    def functions(self) -> list[Function]:
+        """Every function, by falling self weight. A recursive one counts once in a stack."""
+        own: dict[Frame, float] = defaultdict(float)
+        total: dict[Frame, float] = defaultdict(float)
+        for stack, weight in self.stacks().items():
+            own[stack[-1]] += weight
+            for frame in set(stack):
+                total[frame] += weight
+        functions = [Function(*frame, round(own[frame], 9), round(weight, 9)) for frame, weight in total.items()]
+        return sorted(functions, key=lambda function: (-function.self, -function.total, function.name))
+
+
+def top_functions(functions: list[Function], count: int = 50) -> list[Function]:
+    """The first `count` by self and the first `count` by total, of functions that are sorted by self."""
+    by_total = set(sorted(functions, key=lambda function: -function.total)[:count])
+    return [function for rank, function in enumerate(functions) if rank < count or function in by_total]

@@ -1,0 +1,1 @@
+"""What each profiler offers, runs and writes. Nothing here touches a machine."""

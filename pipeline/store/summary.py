@@ -1,0 +1,52 @@
+"""`summary.json`: what a result holds, run by run."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pipeline.profile.findings import Finding
+from pipeline.profile.model import Function
+
+FORMAT = 1
+
+RunStatus = Literal["pending", "running", "ok", "failed", "invalid"]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class RunSummary(Stored):
+    """One repetition of one case."""
+
+    name: str = Field(description="The run's folder under `runs/`: the number of its case, then its repetition.")
+    params: dict[str, str] = Field(description="The case: each axis and its value, as typed.")
+    repetition: int
+    status: RunStatus = "pending"
+    machine: str
+    profiler: str | None = None
+    attempt: int | None = Field(None, description="The attempt that these figures come from. Earlier ones are kept.")
+    started: datetime | None = Field(None, description="When the program started, by the machine's clock.")
+    exit_code: int | None = Field(None, description="The program's own status; 128 + N after signal N.")
+    elapsed: float | None = Field(None, description="The program's own wall time in seconds.")
+    cpu_time: float | None = Field(None, description="User and system seconds of the program and its children.")
+    clock: str | None = Field(None, description="The source and resolution of `elapsed`.")
+    cut: bool = Field(False, description="Whether `duration` ended the program.")
+    metrics: dict[str, float] = Field({}, description="The program's own figures.")
+    unit: str | None = Field(None, description="What `self` and `total` count: seconds, or an event.")
+    samples: int | None = None
+    total: float | None = Field(None, description="The weight of all samples.")
+    functions: list[Function] = Field([], description="The top 50 by self and by total, sorted by self.")
+    findings: list[Finding] = []
+
+
+class Summary(Stored):
+    """All runs of one experiment."""
+
+    format: int = FORMAT
+    path: str
+    status: Literal["ok", "failed", "unfinished"]
+    experiment: str = Field(description="The stem of the experiment file.")
+    description: str = ""
+    runs: list[RunSummary]
