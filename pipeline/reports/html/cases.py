@@ -1,0 +1,80 @@
+"""A result's runs, gathered by case."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from pipeline.profile.model import Function, Profile
+from pipeline.store.summary import RunStatus, RunSummary, Summary
+
+ProfileOf = Callable[[RunSummary], Profile | None]
+
+
+class Spread(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass
+class CaseRuns:
+    """All runs of one case. Its figures come from the `ok` runs alone."""
+
+    runs: list[RunSummary]
+    profile: Profile
+    """The mean of `profiled` runs, with the samples of them all."""
+    profiled: int
+
+    @property
+    def params(self) -> dict[str, str]:
+        return self.runs[0].params
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{axis}={value}" for axis, value in self.params.items())
+
+    @property
+    def statuses(self) -> Counter[RunStatus]:
+        return Counter(run.status for run in self.runs)
+
+    @property
+    def cut(self) -> bool:
+        return any(run.cut for run in ok(self.runs))
+
+    @cached_property
+    def elapsed(self) -> Spread | None:
+        times = [run.elapsed for run in ok(self.runs) if run.elapsed is not None]
+        return Spread(sum(times) / len(times), min(times), max(times)) if times else None
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return self.profile.functions() if self.profile.total else []
+
+
+def cases_of(summary: Summary, profile_of: ProfileOf) -> list[CaseRuns]:
+    groups: dict[frozenset[tuple[str, str]], list[RunSummary]] = defaultdict(list)
+    for run in summary.runs:
+        groups[frozenset(run.params.items())].append(run)
+    return [gather(runs, profile_of) for runs in groups.values()]
+
+
+def gather(runs: list[RunSummary], profile_of: ProfileOf) -> CaseRuns:
+    profiles = [profile for run in ok(runs) if (profile := profile_of(run))]
+    return CaseRuns(runs, mean_profile(profiles), len(profiles))
+
+
+def ok(runs: list[RunSummary]) -> list[RunSummary]:
+    return [run for run in runs if run.status == "ok"]
+
+
+def mean_profile(profiles: list[Profile]) -> Profile:
+    """Threads are merged, since their names don't carry over from run to run."""
+    mean = Profile(samples=sum(profile.samples for profile in profiles))
+    for profile in profiles:
+        mean.unit = profile.unit
+        for stacks in profile.threads.values():
+            for stack, weight in stacks.items():
+                mean.add("all", stack, weight / len(profiles), samples=0)
+    return mean
