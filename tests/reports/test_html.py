@@ -36,11 +36,11 @@ def test_a_case_shows_the_mean_of_its_ok_runs(open_page):
             run(case, {"main;hot": 1}, elapsed=1),
             run(case, {"main;hot": 2, "main": 1}, elapsed=3),
             run(case, {"main;wrong": 50}, "invalid", elapsed=50),
-            run(case, None, "failed", elapsed=0.01),
+            run(case, None, "failed", elapsed=0.01, exit_code=7),
         )
     )
     assert rows(page, "#cases") == [
-        ["1", "8", "2 ok 1 invalid 1 failed", "2.000 s", "", "1.000 s \N{EN DASH} 3.000 s", "hot", "75.0%"]
+        ["1", "8", "2 ok 1 invalid 1 failed exit 7", "2.000 s", "", "1.000 s \N{EN DASH} 3.000 s", "hot", "75.0%"]
     ]
     assert rows(page, "#functions") == [
         ["hot", "app", "1.500 s", "75.0%", "", "1.500 s", "75.0%"],
@@ -104,7 +104,7 @@ def test_a_case_without_a_profile_says_why(open_page):
         )
     )
     expect(page.locator("#case-label")).to_have_text("n=d")
-    for value, reason in {"a": "no ok run", "b": "only times", "c": "no samples"}.items():
+    for value, reason in {"a": "no ok run", "b": "times but no profile", "c": "no samples"}.items():
         page.click(f"#cases td:text-is('{value}')")
         expect(page.locator("#case-note")).to_contain_text(reason)
         expect(page.locator("#profile")).to_be_hidden()

@@ -40,6 +40,10 @@ class CaseRuns:
         return Counter(run.status for run in self.runs)
 
     @property
+    def failed_exit_codes(self) -> list[int]:
+        return sorted({run.exit_code for run in self.runs if run.status == "failed" and run.exit_code})
+
+    @property
     def cut(self) -> bool:
         return any(run.cut for run in ok(self.runs))
 

@@ -20,7 +20,7 @@ function selectCase(index) {
 
 function caseNote({ ok, profiled, samples, functions }) {
   if (!ok) return "None: this case has no ok run.";
-  if (!profiled) return "None: only times were recorded.";
+  if (!profiled) return "None: its runs have times but no profile.";
   if (!functions.length) return "None: no samples were taken.";
   return `${profiled > 1 ? `Mean of ${profiled} runs` : "One run"}, ${samples.toLocaleString("en")} samples.`;
 }

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
 from pipeline.reports.html.cases import ProfileOf, cases_of
 from pipeline.reports.html.data import page_data
@@ -32,9 +31,9 @@ def render(summary: Summary, profile_of: ProfileOf, experiment_yaml: str) -> str
     )
 
 
-def asset(name: str) -> Markup:
+def asset(name: str) -> str:
     """One of our own files, as it is. Jinja's `include` would parse it."""
-    return Markup((FOLDER / name).read_text(encoding="utf-8"))
+    return (FOLDER / name).read_text(encoding="utf-8")
 
 
 def seconds(value: float) -> str:
