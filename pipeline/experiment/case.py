@@ -1,47 +1,126 @@
-"""A case as plain data: every key of the experiment file, after its placeholders are filled in."""
+"""A case as plain data: every key of the experiment file, after its placeholders are filled in.
 
-from pydantic import BaseModel, ConfigDict
+A new key is a field of `Settings` or of a nested `Section`. The loader reads its type to convert what was typed.
+It validates one top-level key at a time, so a rule between such keys belongs in `Settings.objections`.
+"""
 
-Word = str
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from pipeline.experiment import values
+
+
+class Form(Enum):
+    """Marks a type whose text the loader converts."""
+
+    WORD = auto()
+    ARGUMENTS = auto()
+    SCRIPT = auto()
+    CONTROLLER_PATH = auto()
+
+
+Word = Annotated[str, Form.WORD]
 """Text that may name the machine's variables, in the form that `pipeline.shell` describes."""
 
-Script = str
+Arguments = Annotated[tuple[Word, ...], Form.ARGUMENTS]
+"""A list of words, or a string that is split into them."""
+
+Script = Annotated[str, Form.SCRIPT]
+MachinePath = Annotated[Word, Field(min_length=1)]
+ControllerPath = Annotated[str, Form.CONTROLLER_PATH]
+Name = Annotated[str, StringConstraints(to_lower=True, min_length=1)]
+Seconds = Annotated[float, Field(ge=0), BeforeValidator(values.seconds, json_schema_input_type=float | str)]
+PositiveSeconds = Annotated[float, Field(gt=0), BeforeValidator(values.seconds, json_schema_input_type=float | str)]
+Bytes = Annotated[int, Field(gt=0), BeforeValidator(values.size_in_bytes, json_schema_input_type=float | str)]
 
 
-class Settings(BaseModel):
+@dataclass(frozen=True)
+class Objection:
+    """What is wrong with a case. The caret goes to the value under `key`, or with `at_key` to the key itself."""
+
+    key: tuple[str, ...]
+    message: str
+    fix: str
+    at_key: bool = False
+
+
+class Section(BaseModel):
+    """A mapping of the file with fixed, kebab-case keys."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, alias_generator=lambda name: name.replace("_", "-"), serialize_by_alias=True
     )
 
-    machine: str = "local"
-    profiler: str = "auto"
-    analysis: str = "hotspots"
-    knobs: dict[str, str] = {}
-    profiler_args: tuple[Word, ...] = ()
-    command: tuple[Word, ...]
-    stdin: Word | None = None
-    workdir: Word | None = None
-    environment: dict[str, Word] = {}
-    init: Script = ""
-    files: tuple[str, ...] = ()
-    build: Script = ""
-    before: Script = ""
-    after: Script = ""
-    inputs: tuple[Word, ...] = ()
-    metrics: dict[str, str] = {}
-    symbols: tuple[Word, ...] = ()
-    delay: float = 0
-    duration: float | None = None
-    timeout: float | None = None
-    repeat: int = 1
-    warmup: int = 0
-    exit_codes: tuple[int, ...] = (0,)
-    data_limit: int = 2_000_000_000
-    scratch: Word | None = None
+
+class Settings(Section):
+    """What to run, where, and under which profiler."""
+
+    machine: Annotated[str, AfterValidator(values.machine_name)] = Field(
+        default="local", description="Where the profiler runs: local, or [user@]name[:port], which may be an SSH alias."
+    )
+    profiler: Name = Field(default="auto", description="vtune, perf, py-spy, none (times only), or auto.")
+    analysis: Name = Field(
+        default="hotspots", description="hotspots, threading, counters, page-faults, or any VTune type."
+    )
+    knobs: dict[str, str] = Field(default={}, description="The settings of the analysis.")
+    profiler_args: Arguments = Field(default=(), description="Further arguments for the profiler, passed unchecked.")
+    command: Annotated[Arguments, AfterValidator(values.names_a_program)] = Field(
+        description="The program and its arguments: a list, or a string that is split into words once."
+    )
+    stdin: MachinePath | None = Field(default=None, description="The file that the program reads as its input.")
+    workdir: MachinePath | None = Field(default=None, description="The folder that the program starts in.")
+    environment: dict[Annotated[str, AfterValidator(values.variable_name)], Word] = Field(
+        default={}, description="The program's variables, set in this order."
+    )
+    init: Script = Field(default="", description="Shell lines run before the build and the profiler.")
+    files: Annotated[tuple[ControllerPath, ...], AfterValidator(values.distinct_base_names)] = Field(
+        default=(), description="Files and folders that are copied to a work folder, each under its base name."
+    )
+    build: Script = Field(default="", description="Shell lines that build the program in the work folder.")
+    before: Script = Field(default="", description="Shell lines run before each run, not measured.")
+    after: Script = Field(default="", description="Shell lines run after each run, not measured.")
+    inputs: tuple[MachinePath, ...] = Field(
+        default=(), description="Further files on the machine whose contents decide whether a run is still current."
+    )
+    metrics: dict[str, Annotated[str, AfterValidator(values.one_group_pattern)]] = Field(
+        default={}, description="The program's own figures by name, each a pattern with one group over its output."
+    )
+    symbols: tuple[MachinePath, ...] = Field(
+        default=(), description="Folders to search for binaries, debug information and sources."
+    )
+    delay: Seconds = Field(default=0.0, description="Start collecting this long after launch.")
+    duration: PositiveSeconds | None = Field(
+        default=None, description="Stop after collecting for this long, as a success."
+    )
+    timeout: PositiveSeconds | None = Field(default=None, description="Give up this long after launch, as a failure.")
+    repeat: int = Field(default=1, ge=1, description="Measured runs of each case.")
+    warmup: int = Field(default=0, ge=0, description="Unmeasured runs of each case, before the measured ones.")
+    exit_codes: tuple[Annotated[int, Field(ge=0, le=255)], ...] = Field(
+        default=(0,), min_length=1, description="The program's exit statuses that count as success."
+    )
+    data_limit: Bytes = Field(
+        default=2_000_000_000, description="The most raw data of one run, such as 500MB or 2GB. A bare number is MB."
+    )
+    scratch: MachinePath | None = Field(
+        default=None, description="The folder on the machine for work folders and raw data."
+    )
+
+    def objections(self) -> Iterator[Objection]:
+        """The mistakes that lie between keys."""
+        if self.timeout is not None and self.timeout <= (end := self.delay + (self.duration or 0)):
+            yield Objection(
+                ("timeout",),
+                f"{self.timeout:g} s is not longer than delay and duration together ({end:g} s)",
+                "Raise timeout: it counts from launch, and ends the run as a failure.",
+            )
 
 
 class Case(BaseModel):
     """One combination of the axes."""
 
-    params: dict[str, str]
-    settings: Settings
+    params: dict[str, str] = Field(description="The value of each axis, as text.")
+    settings: Settings = Field(description="The keys of the file, with those values filled in.")

@@ -1,0 +1,176 @@
+"""The document to checked cases. Each key is validated once for each value that it takes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from pipeline.experiment.case import Case, Objection, Settings
+from pipeline.experiment.keys import EXPERIMENT_KEYS, Kind, likely
+from pipeline.experiment.matrix import MAX_RUNS, Choice, Matrix
+from pipeline.experiment.template import Fill, Templates
+from pipeline.experiment.tree import Node
+from pipeline.experiment.values import Invalid
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+Check = Callable[[Settings], Iterable[Objection]]
+
+_INVALID: Any = object()
+_NEEDED_BY_CHECK = {"profiler", "analysis", "knobs"}
+_EXPECTED = {
+    "int_parsing": "a whole number",
+    "int_parsing_size": "a smaller number",
+    "float_parsing": "a number",
+    "bool_parsing": "true or false",
+    "greater_than": "more than {gt:g}",
+    "greater_than_equal": "{ge:g} or more",
+    "less_than_equal": "{le:g} or less",
+    "string_too_short": "a value, or remove the key",
+    "too_short": "a value, or remove the key",
+    "literal_error": "{expected}",
+    "enum": "{expected}",
+}
+
+
+class Expansion:
+    def __init__(self, document: Node, matrix: Matrix, model: type[Settings] = Settings) -> None:
+        assert isinstance(document.value, dict)
+        own = {key: node for key, node in document.value.items() if key not in EXPERIMENT_KEYS}
+        self.root = replace(document, value=own)
+        self.matrix, self.problems, self.model = matrix, matrix.problems, model
+        self.templates = Templates(matrix)
+        self.names = {field.alias or name: name for name, field in model.model_fields.items()}
+        self.scratch = model.model_construct(command=())
+        self.fills: dict[str, Fill | None] = {}
+        self.flawed: set[str] = set()
+        for key, (node, kind) in self.templates.known(self.root, Kind(model), "", EXPERIMENT_KEYS).items():
+            reported = self.problems.reported
+            self.fills[key] = self.templates.compile(node, kind, key)
+            if self.problems.reported > reported:
+                self.flawed.add(key)
+        self._report_missing(self.root, [key for key, name in self.names.items() if self._is_required(name)])
+        matrix.report_unused(self.root)
+        self.choices = matrix.choices(document.entries.get("exclude"))
+
+    def _is_required(self, name: str) -> bool:
+        return self.model.model_fields[name].is_required()
+
+    def cases(self, check: Check | None) -> list[Case]:
+        """Meaningful only if no problem was reported."""
+        columns = {key: self._column(key) for key in ("repeat", "warmup") if key in self.fills}
+        self._limit_runs(columns)
+        columns |= {key: self._column(key) for key in self.fills if key not in columns}
+        varying = {self.names[key]: column for key, column in columns.items() if len(column) > 1}
+        fixed = {self.names[key]: column[0] for key, column in columns.items() if len(column) == 1}
+        always_invalid = {name for name, value in fixed.items() if value is _INVALID}
+        base = self.model.model_construct(command=()).model_copy(
+            update={name: value for name, value in fixed.items() if value is not _INVALID}
+        )
+        axes = [(name, axis.own.axis, axis.own.texts) for name, axis in self.matrix.axes.items()]
+        cases = []
+        seen: set[tuple[Objection, object]] = set()
+        pickers: dict[tuple[str, ...], Callable[[Choice], object]] = {}
+        for row, choice in enumerate(self.choices):
+            valid = {name: column[row] for name, column in varying.items() if column[row] is not _INVALID}
+            settings = base.model_copy(update=valid)
+            objections = [*settings.objections()]
+            if check and _NEEDED_BY_CHECK.isdisjoint(always_invalid | (varying.keys() - valid.keys())):
+                objections += check(settings)
+            for objection in objections:
+                if objection.key not in pickers:
+                    pickers[objection.key] = self._picker(self.templates.find(self.root, objection.key, choice)[0])
+                if (occurrence := (objection, pickers[objection.key](choice))) not in seen:
+                    seen.add(occurrence)
+                    self._object(objection, choice)
+            cases.append(Case(params={name: texts[choice[axis]] for name, axis, texts in axes}, settings=settings))
+        self._check_builds(cases)
+        return cases
+
+    def _picker(self, node: Node) -> Callable[[Choice], object]:
+        """Gives the part of a choice that `node` depends on."""
+        axes = [self.matrix.axes[name].own.axis for name in self.matrix.named_in(node)]
+        return itemgetter(*axes) if axes else lambda choice: None
+
+    def _column(self, key: str) -> list[Any]:
+        """The key's value in each case, or just one if no axis changes it."""
+        pick = self._picker(self.root.entries[key])
+        picks = [*map(pick, self.choices)]
+        values = {
+            part: self._value(key, choice) for part, choice in dict(zip(picks, self.choices, strict=True)).items()
+        }
+        return [values[part] for part in picks] if len(values) > 1 else [*values.values()]
+
+    def _value(self, key: str, choice: Choice) -> Any:
+        if not (fill := self.fills[key]):
+            return _INVALID
+        reported, name = self.problems.reported, self.names[key]
+        try:
+            self.model.__pydantic_validator__.validate_assignment(self.scratch, name, fill(choice))
+        except ValidationError as error:
+            self._report(key, error.errors(), choice)
+            return _INVALID
+        return _INVALID if key in self.flawed or self.problems.reported > reported else getattr(self.scratch, name)
+
+    def _report(self, key: str, errors: "list[ErrorDetails]", choice: Choice) -> None:
+        for error in errors:
+            location = (key, *error["loc"][1:])
+            node, _ = self.templates.find(self.root, location, choice)
+            context = error.get("ctx", {})
+            if error["type"] == "missing":
+                self._report_missing(node, [str(location[-1])])
+                continue
+            if error["type"] == "too_short" and error["input"]:
+                continue  # Its items were wrong, and are reported.
+            if isinstance(invalid := context.get("error"), Invalid):
+                message, fix = invalid.message, invalid.fix
+            elif expected := _EXPECTED.get(error["type"]):
+                typed = error["input"] or ""
+                message, fix = f'"{typed}" is not allowed here', f"Write {expected.format(**context)}."
+            else:
+                message, fix = error["msg"].removeprefix("Value error, "), ""
+            self._add(location, message, fix, location[-1] == "[key]", choice)
+
+    def _report_missing(self, node: Node, required: list[str]) -> None:
+        typed = node.value if isinstance(node.value, dict) else {}
+        for key in required:
+            misspelt = any(name not in self.names and likely(name, [key]) for name in typed if name != key)
+            if key not in node.entries and not misspelt:
+                self.problems.add(typed.get(key) or node.key or node, f"{key} is missing", f"Add {key}: with a value.")
+
+    def _object(self, objection: Objection, choice: Choice) -> None:
+        self._add(objection.key, objection.message, objection.fix, objection.at_key, choice)
+
+    def _add(self, location: tuple[str | int, ...], message: str, fix: str, at_key: bool, choice: Choice) -> None:
+        node, keys = self.templates.find(self.root, location, choice)
+        wanted = [step for step in location if isinstance(step, str) and step != "[key]"]
+        if at_key or keys != wanted:
+            at, where = node.key or node, ""
+        else:
+            at, where = node, self.matrix.describe(node, choice)
+        name = ".".join(wanted[:-1] if at_key else wanted)
+        self.problems.add(at, f"{name}: {message}{where}" if name else message, fix)
+
+    def _limit_runs(self, columns: dict[str, list[Any]]) -> None:
+        runs = 0 if "repeat" in columns else len(self.choices)
+        for key, column in columns.items():
+            runs += sum(count for count in column if count is not _INVALID) * len(self.choices) // len(column)
+            if runs > MAX_RUNS:
+                message = f"{key}: the experiment has more than {MAX_RUNS:,} runs"
+                self.problems.stop(self.root.entries[key], message, "Repeat less, or use fewer cases.")
+
+    def _check_builds(self, cases: list[Case]) -> None:
+        builds: dict[tuple[str, str | None], str] = {}
+        for case in cases if "files" not in self.flawed else ():
+            settings = case.settings
+            in_place = settings.build and not settings.files
+            if in_place and builds.setdefault((settings.machine, settings.workdir), settings.build) != settings.build:
+                self.problems.add(
+                    self.root.entries["build"].key or self.root,
+                    "build: cases build differently in one folder, and would overwrite one another",
+                    "List the sources in files, so that each build gets a work folder of its own.",
+                )
+                return

@@ -1,0 +1,95 @@
+"""Single values as people type them: times, sizes, names and patterns."""
+
+import re
+from pathlib import PurePath
+
+
+class Invalid(ValueError):
+    """A bad value, with what to write instead."""
+
+    def __init__(self, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.message, self.fix = message, fix
+
+
+SHELL_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+
+_NUMBER = r"(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)"
+_TIME = re.compile(
+    rf"(?:({_NUMBER}) ?h ?)?(?:({_NUMBER}) ?m(?:in)? ?)?(?:({_NUMBER}) ?s(?:ec)? ?)?(?:({_NUMBER}) ?ms)?"
+)
+_BYTES = {"b": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in [("", 1000), ("b", 1000), ("ib", 1024)]
+}
+
+
+def seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if pair := re.fullmatch(r"([0-9]{1,9}):([0-5][0-9])", text):
+        large, small = map(int, pair.groups())
+        raise Invalid(f'"{value}" could be minutes or hours', f"Write {large}m{small}s or {large}h{small}m.")
+    match = re.fullmatch(r"([0-9]{1,9}):([0-5][0-9]):([0-5][0-9])()", text) or _TIME.fullmatch(text)
+    if not text or not match:
+        raise Invalid(f'"{value}" is not a time', "Write it like 30, 30s, 500ms, 2m, 1h30m or 1:30:00.")
+    hours, minutes, whole, milliseconds = (float(part or 0) for part in match.groups())
+    return hours * 3600 + minutes * 60 + whole + milliseconds / 1000
+
+
+def size_in_bytes(value: object) -> object:
+    """Text without a unit is megabytes. A number is already bytes, as in a stored case."""
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(rf"({_NUMBER}) ?([a-z]*)", value.strip().lower())
+    if not match or not (unit := _BYTES.get(match[2] or "mb")):
+        raise Invalid(f'"{value}" is not a size', "Write it like 500MB or 2GB. A bare number is MB.")
+    return round(float(match[1]) * unit)
+
+
+def machine_name(text: str) -> str:
+    if text.lower() == "local":
+        return "local"
+    match = re.fullmatch(r"(?:\w[\w.@-]*@)?(?:\w[\w.+-]*|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?", text)
+    if not match or not 0 < int(match[1] or 22) < 65536:
+        raise Invalid(f'"{text}" is not a machine', "Write local, or [user@]name[:port], such as me@bench1:2222.")
+    return text
+
+
+def variable_name(text: str) -> str:
+    if not re.fullmatch(SHELL_NAME, text):
+        raise Invalid(f'"{text}" is not a variable name', "Use letters, digits and _, and start with a letter or _.")
+    return text
+
+
+def one_group_pattern(text: str) -> str:
+    fix = r"Put the figure in one pair of parentheses, as in 'time: (\S+)', and write other groups as (?:...)."
+    try:
+        groups = re.compile(text).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise Invalid(f"this is not a regular expression: {error}", fix) from None
+    if groups != 1:
+        raise Invalid(f"the pattern has {groups} groups, and needs exactly one", fix)
+    return text
+
+
+def distinct_base_names(paths: tuple[str, ...]) -> tuple[str, ...]:
+    seen: dict[str, str] = {}
+    for path in paths:
+        if (name := PurePath(path).name) in seen:
+            raise Invalid(
+                f'{seen[name]} and {path} would both be copied as "{name}"',
+                "Rename one, or list a folder that holds both.",
+            )
+        seen[name] = path
+    return paths
+
+
+def names_a_program(words: tuple[str, ...]) -> tuple[str, ...]:
+    if not words or not words[0]:
+        raise Invalid("there is no program to run", "Write the program and its arguments, such as ./app 100.")
+    return words
