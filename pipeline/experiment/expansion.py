@@ -52,16 +52,15 @@ class Expansion:
             self.fills[key] = self.templates.compile(node, kind, key)
             if self.problems.reported > reported:
                 self.flawed.add(key)
-        self._report_missing(self.root, [key for key, name in self.names.items() if self._is_required(name)])
+        self._report_missing(
+            self.root, [field.alias or "" for field in model.model_fields.values() if field.is_required()]
+        )
         matrix.report_unused(self.root)
         self.choices = matrix.choices(document.entries.get("exclude"))
 
-    def _is_required(self, name: str) -> bool:
-        return self.model.model_fields[name].is_required()
-
     def cases(self, check: Check | None) -> list[Case]:
         """Meaningful only if no problem was reported."""
-        columns = {key: self._column(key) for key in ("repeat", "warmup") if key in self.fills}
+        columns: dict[str, list[Any]] = {key: self._column(key) for key in ("repeat", "warmup") if key in self.fills}
         self._limit_runs(columns)
         columns |= {key: self._column(key) for key in self.fills if key not in columns}
         varying = {self.names[key]: column for key, column in columns.items() if len(column) > 1}
@@ -85,7 +84,7 @@ class Expansion:
                     pickers[objection.key] = self._picker(self.templates.find(self.root, objection.key, choice)[0])
                 if (occurrence := (objection, pickers[objection.key](choice))) not in seen:
                     seen.add(occurrence)
-                    self._object(objection, choice)
+                    self._add(objection.key, objection.message, objection.fix, objection.at_key, choice)
             cases.append(Case(params={name: texts[choice[axis]] for name, axis, texts in axes}, settings=settings))
         self._check_builds(cases)
         return cases
@@ -140,9 +139,6 @@ class Expansion:
             misspelt = any(name not in self.names and likely(name, [key]) for name in typed if name != key)
             if key not in node.entries and not misspelt:
                 self.problems.add(typed.get(key) or node.key or node, f"{key} is missing", f"Add {key}: with a value.")
-
-    def _object(self, objection: Objection, choice: Choice) -> None:
-        self._add(objection.key, objection.message, objection.fix, objection.at_key, choice)
 
     def _add(self, location: tuple[str | int, ...], message: str, fix: str, at_key: bool, choice: Choice) -> None:
         node, keys = self.templates.find(self.root, location, choice)

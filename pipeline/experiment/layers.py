@@ -63,11 +63,11 @@ def _read_parent(extends: Node, child: Path, problems: Problems, children: tuple
         problems.stop(extends, f"extends: the chain is longer than {MAX_FILES} files", "Merge some of them.")
     fix = "The path is relative to the file that states it, and takes no placeholders."
     try:
-        if path.is_file():
-            return _read_file(path, problems, children)
+        if not path.is_file():
+            problems.stop(extends, f"extends: there is no file {path}", fix)
+        return _read_file(path, problems, children)
     except OSError as error:
         problems.stop(extends, f"extends: {path}: {error.strerror}", fix)
-    problems.stop(extends, f"extends: there is no file {path}", fix)
 
 
 def expand_home(text: str) -> str:
@@ -100,6 +100,10 @@ def _apply(base: Node, layer: Node, problems: Problems, axis_depth: int) -> Node
     for key in ("knobs", "environment"):
         if node := layer.entries.get(key):
             layer.value[key] = _pairs_as_mapping(key, node, problems)
+    if (matrix := layer.entries.get("matrix")) and isinstance(matrix.value, dict):
+        inherited = base.entries["matrix"].entries if "matrix" in base.entries else {}
+        for name in matrix.value.keys() - matrix.entries.keys() - inherited.keys():
+            matrix.value[name] = replace(matrix.value[name], value=[])  # It removes nothing, so it is an empty axis.
     if any(key in layer.value and _choice(layer, key) != _choice(base, key) for key in _OWNERS_OF_KNOBS):
         base = replace(base, value={key: node for key, node in base.entries.items() if key != "knobs"})
     return _merge(base, layer, (), axis_depth)

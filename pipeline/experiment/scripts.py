@@ -130,7 +130,8 @@ def _slot(match: re.Match[str], stack: list[_Context]) -> _Slot:
     context = stack[-1]
     before = match.string[max(match.start() - 200, 0) : match.start()]
     after = match.string[match.end() : match.end() + 1]
-    alone = context.opens == _CODE and before[-1:] in " \t\n;&|(`" and after in " \t\n;&|)`<>"
+    gaps = " \t\n;&|" + ("`" if context is _OPENED_BY["`"] else "")
+    alone = context.opens == _CODE and before[-1:] in f"{gaps}(" and after in f"{gaps})<>"
     glued = re.search(r"[$~]\w*\Z|[\\&]\Z", before) or after in ("<", ">", "=")
     inert = not glued and stack[0] is _TOP and context.closer != r"\}"
     return _Slot(match[0], context.spelling, alone, inert)

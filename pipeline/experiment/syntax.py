@@ -46,6 +46,10 @@ def _syntax_fix(error: yaml.MarkedYAMLError, line: str) -> str:
     context = error.context or ""
     if "\t" in line:
         return "Replace the tab with spaces."
+    if "\N{NO-BREAK SPACE}" in line:
+        return "Replace the no-break space in this line with a plain one."
+    if "nesting" in str(error.problem):
+        return f"Flatten it to at most {MAX_DEPTH} levels."
     if "flow" in context or "plain scalar" in context:
         return _QUOTE_PLACEHOLDER if "${" in line else "Look for a missing comma, ] or } here or above."
     if "escape" in str(error.problem):
@@ -159,8 +163,6 @@ def _events(node: Node) -> Iterator[yaml.Event]:
 
 
 def _scalar(text: str, unquoted: bool) -> yaml.Event:
-    if not text.replace("\n", "").isprintable():
-        style = '"'
-    else:
-        style = "|" if "\n" in text else "" if unquoted else "'"
-    return yaml.ScalarEvent(None, None, (True, True), text, style=style)
+    readable = "|" if "\n" in text else "" if unquoted else "'"
+    needs_escapes = not text.replace("\n", "").isprintable()
+    return yaml.ScalarEvent(None, None, (True, True), text, style='"' if needs_escapes else readable)
