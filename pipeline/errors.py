@@ -20,6 +20,11 @@ class UsageError(PerfplanError):
     exit_status = 2
 
 
+class MissingStep(UsageError):
+    def __init__(self, what: object, step: str) -> None:
+        super().__init__(f"{what} has not been through `{step}`.", f"Run `{step}` first, or `run` for all steps.")
+
+
 @dataclass(frozen=True, order=True)
 class Position:
     """A place in an experiment file. Lines and columns count from 1."""

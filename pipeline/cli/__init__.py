@@ -1,1 +1,6 @@
-"""Tasks."""
+"""The tasks. A `tasks.py` gets them with `from pipeline.cli import ns`."""
+
+from pipeline.cli import tasks as _registers_the_tasks  # noqa: F401
+from pipeline.cli.command import ns
+
+__all__ = ["ns"]

@@ -74,7 +74,7 @@ class Settings(Section):
     stdin: MachinePath | None = Field(default=None, description="The file that the program reads as its input.")
     workdir: MachinePath | None = Field(default=None, description="The folder that the program starts in.")
     environment: dict[Annotated[str, AfterValidator(values.variable_name)], Word] = Field(
-        default={}, description="The program's variables, set in this order."
+        default={}, description="The program's variables."
     )
     init: Script = Field(default="", description="Shell lines run before the build and the profiler.")
     files: Annotated[tuple[ControllerPath, ...], AfterValidator(values.distinct_base_names)] = Field(
@@ -124,3 +124,11 @@ class Case(BaseModel):
 
     params: dict[str, str] = Field(description="The value of each axis, as text.")
     settings: Settings = Field(description="The keys of the file, with those values filled in.")
+
+    @property
+    def label(self) -> str:
+        return label_of(self.params)
+
+
+def label_of(params: dict[str, str]) -> str:
+    return ", ".join(f"{axis}={value}" for axis, value in params.items())

@@ -1,6 +1,32 @@
 """What can be wrong with a run, under codes that stay the same."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Effect = Literal["ok", "invalid", "failed"]
+
+
+class Kind(NamedTuple):
+    effect: Effect
+    meaning: str
+
+
+KINDS = {
+    "program-failed": Kind("failed", "The program ended with a status that `exit-codes` does not accept."),
+    "program-crashed": Kind("failed", "A signal ended the program."),
+    "timeout": Kind("failed", "The program, or `init`, `before` or `after`, outlasted `timeout`."),
+    "script-failed": Kind("failed", "A line of `init`, `before` or `after` failed, or the run could not be set up."),
+    "profiler-failed": Kind("failed", "The profiler could not start."),
+    "no-samples": Kind("invalid", "The profile holds no sample."),
+    "unreadable": Kind("invalid", "The profiler's data is missing or damaged."),
+    "truncated": Kind("invalid", "The profile covers only the first part of the run."),
+    "lost-samples": Kind("invalid", "The profiler dropped more than 1% of its samples."),
+    "wrong-event": Kind("invalid", "The profiler sampled another event than the one asked for."),
+    "binary-changed": Kind("invalid", "The program changed between measuring and resolving its symbols."),
+    "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
+    "missing-metric": Kind("ok", "A pattern in `metrics` found no number in the program's output."),
+}
 
 
 @dataclass(frozen=True)
@@ -8,3 +34,8 @@ class Finding:
     code: str
     message: str
     fix: str
+
+
+def worst_effect(findings: Iterable[Finding]) -> Effect:
+    effects = {KINDS[finding.code].effect for finding in findings}
+    return "failed" if "failed" in effects else "invalid" if "invalid" in effects else "ok"

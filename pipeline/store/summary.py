@@ -27,6 +27,10 @@ class RunSummary(Stored):
     machine: str
     profiler: str | None = None
     attempt: int | None = Field(None, description="The attempt that these figures come from. Earlier ones are kept.")
+    step: Literal["collect", "resolve", "fetch"] | None = Field(
+        None, description="The last step done. Until `fetch`, the status goes by the exit status alone."
+    )
+    reused_from: str | None = Field(None, description="The result that this run was measured for, if an earlier one.")
     started: datetime | None = Field(None, description="When the program started, by the machine's clock.")
     exit_code: int | None = Field(None, description="The program's own status; 128 + N after signal N.")
     elapsed: float | None = Field(None, description="The program's own wall time in seconds.")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import count
 
 from pipeline.profile.model import Frame, Profile
-from pipeline.reports.html.cases import CaseRuns
+from pipeline.reports.cases import CaseRuns
 
 FrameIndex = defaultdict[Frame, int]
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline.reports.html.cases import ProfileOf, cases_of
+from pipeline.reports.cases import ProfileOf, cases_of
+from pipeline.reports.findings import grouped_findings
 from pipeline.reports.html.data import page_data
-from pipeline.reports.html.findings import grouped_findings
+from pipeline.reports.text import seconds
 from pipeline.store.summary import Summary
 
 FOLDER = Path(__file__).parent
@@ -34,7 +35,3 @@ def render(summary: Summary, profile_of: ProfileOf, experiment_yaml: str) -> str
 def asset(name: str) -> str:
     """One of our own files, as it is. Jinja's `include` would parse it."""
     return (FOLDER / name).read_text(encoding="utf-8")
-
-
-def seconds(value: float) -> str:
-    return f"{value:.3f} s" if value >= 0.1 else f"{value * 1000:.1f} ms"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from pipeline.experiment.case import label_of
 from pipeline.profile.model import Function, Profile
 from pipeline.store.summary import RunStatus, RunSummary, Summary
 
@@ -33,7 +34,7 @@ class CaseRuns:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis}={value}" for axis, value in self.params.items())
+        return label_of(self.params)
 
     @property
     def statuses(self) -> Counter[RunStatus]:

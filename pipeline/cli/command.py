@@ -1,0 +1,116 @@
+"""Makes an Invoke task of a function, and is the one place where errors become messages and exit statuses."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from invoke.collection import Collection
+from invoke.context import Context
+from invoke.exceptions import Exit
+from invoke.tasks import Task
+
+from pipeline.errors import PerfplanError
+
+if TYPE_CHECKING:
+    from pipeline.steps.session import Session
+
+ns = Collection()
+
+_OPTIONS: dict[str, tuple[object, str]] = {
+    "json": (False, "Print one JSON document, and all else on standard error."),
+    "results": ("", "Keep results in this folder, not beside the experiment file."),
+    "only": ([], "Pick cases by AXIS=VALUE. May be repeated."),
+    "set": ([], "Override a key with KEY=VALUE, as in knobs.call-graph=fp. May be repeated."),
+    "fresh": (False, "Start the next result, even if the latest is unfinished."),
+    "reuse": (False, "Start the next result, with the finished runs that are unchanged."),
+    "detach": (False, "Return once the job is under way."),
+    "fail_fast": (False, "Stop at the first run that fails."),
+    "redo": (False, "Do the step again, even where it is done."),
+    "scripts": (False, "Print the shell that would run."),
+    "follow": (False, "Keep printing until the job ends."),
+    "also": ([], "A further path. The command perfplan takes them without this option."),
+}
+
+Body = Callable[..., int]
+
+
+def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
+    """The function gets a session, a console, and those options that it names. It returns the exit status."""
+
+    def register(body: Body) -> Body:
+        names = [*options, "json", "also"]
+
+        def task(context: Context, path: str, **given: Any) -> None:
+            if path in ("--help", "-h"):
+                from pipeline.cli.program import program
+
+                program().run([sys.argv[0], "--help", body.__name__])
+            # Invoke turns this off, and every start would compile our modules again.
+            sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
+            chosen = dry if dry and context.config.run.dry else body
+            if status := _perform(chosen, [path, *(given.get("also") or [])], given):
+                raise Exit(code=status)
+
+        parameter = inspect.Parameter
+        task.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [
+                *(parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in ("context", "path")),
+                *(parameter(name, parameter.KEYWORD_ONLY, default=_OPTIONS[name][0]) for name in names),
+            ]
+        )
+        task.__name__, task.__doc__ = body.__name__, body.__doc__
+        helps = {"path": "The experiment file."} | {name: _OPTIONS[name][1] for name in names}
+        lists = [name for name in names if _OPTIONS[name][0] == []]
+        ns.add_task(Task(task, help=helps, iterable=lists, auto_shortflags=False))
+        return body
+
+    return register
+
+
+def _perform(body: Body, paths: list[str], options: dict[str, Any]) -> int:
+    from pipeline.cli.console import Console
+
+    console = Console(as_json=bool(options.get("json")))
+    own = {name: value for name, value in options.items() if name in inspect.signature(body).parameters}
+    worst = 0
+    for path in paths:
+        session = _session(path, options, console)
+        answered = len(console.documents)
+        try:
+            with session.resources:
+                status = body(session, console, **own)
+        except PerfplanError as error:
+            session.errors.append(error)
+            status = 0
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            session.errors.append(PerfplanError(f"{where}{error.strerror or error}"))
+            status = 0
+        except KeyboardInterrupt:
+            status = 130
+        for message in dict.fromkeys(map(str, session.errors)):
+            console.error(message)
+        if len(console.documents) == answered:
+            errors = list(map(str, session.errors))
+            console.documents.append({"status": "interrupted" if status == 130 else "failed", "errors": errors})
+        worst = max(worst, status, *(error.exit_status for error in session.errors))
+        if status == 130:
+            break
+    console.finish()
+    return worst
+
+
+def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":
+    from pipeline.steps.session import Request, Session
+
+    switches = {name: bool(options.get(name)) for name in ("fresh", "reuse", "redo", "fail_fast", "detach")}
+    request = Request(
+        path=Path(path),
+        results=Path(options["results"]) if options.get("results") else None,
+        only=tuple(options.get("only") or ()),
+        overrides=tuple(options.get("set") or ()),
+        **switches,
+    )
+    return Session(request, progress)

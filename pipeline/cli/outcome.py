@@ -1,0 +1,73 @@
+"""How the tasks end: their closing text, JSON document and exit status."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from pipeline.cli.console import Console
+from pipeline.reports import terminal
+from pipeline.steps.control import PROGRAM_LOGS, Output, read_output
+from pipeline.steps.opening import Opened, Opening
+from pipeline.store.summary import RunSummary, Summary
+
+
+def show_result(opened: Opened, console: Console) -> int:
+    console.end_progress()
+    summary = opened.summary()
+    if opened.under_way:
+        console.note(f"The job of {summary.path} goes on. Watch it with `status` or `logs --follow`.")
+        console.note("`run` attaches again, and fetches and reports.")
+        console.documents.append(summary.model_dump(mode="json"))
+        return 0
+    console.note(f"\n{terminal.closing_table(summary)}")
+    status = show_troubles(opened, console, summary)
+    console.note(f"\n{summary.status}: {opened.result}/{opened.result.report_file.name}")
+    return status
+
+
+def show_troubles(opened: Opened, console: Console, summary: Summary | None = None) -> int:
+    console.end_progress()
+    summary = summary or opened.summary()
+    for paragraph in terminal.troubles(summary, partial(_last_output, opened)):
+        console.note(f"\n{paragraph}")
+    console.documents.append(summary.model_dump(mode="json"))
+    return 1 if summary.status == "failed" else 0
+
+
+def show_check(opening: Opening, console: Console) -> int:
+    machines = {}
+    for name, inspection in opening.inspections.items():
+        profilers = sorted({found.profiler for found in inspection.cases.values() if found.profiler})
+        machines[name] = {"profilers": profilers, "facts": inspection.machine.facts}
+        console.note(f"{name}: no obstacle; profiler {', '.join(profilers) or 'to be chosen after staging'}")
+    errors = list(map(str, opening.session.errors))
+    console.documents.append({"status": "failed" if errors else "ok", "machines": machines, "errors": errors})
+    return 0
+
+
+def show_status(opened: Opened, console: Console) -> int:
+    summary = opened.summary()
+    jobs = {name: share.state.job for name, share in opened.shares.items() if share.state.job != "idle"}
+    console.note(terminal.status_table(summary))
+    console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
+    console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})
+    return 0
+
+
+def show_logs(outputs: Iterable[Output], console: Console) -> int:
+    document: dict[str, dict[str, str]] = {}
+    heading = ""
+    for run, log, data in outputs:
+        text = data.decode(errors="replace")
+        if console.as_json:
+            document.setdefault(run.name, {})[log] = document.get(run.name, {}).get(log, "") + text
+            continue
+        if heading != (heading := f"==> {terminal.name_run(run)}: {log} <=="):
+            console.note(heading)
+        console.note(text.replace("\r\n", "\n").removesuffix("\n"))
+    console.documents.append(document)
+    return 0
+
+
+def _last_output(opened: Opened, run: RunSummary) -> str:
+    tails = (read_output(opened, run, log, -2000).decode(errors="replace").splitlines() for log in PROGRAM_LOGS)
+    return "\n".join(line for lines in tails for line in lines[-10:])

@@ -1,0 +1,59 @@
+"""The command `perfplan`: the same tasks anywhere, several paths at once, and exit status 2 for a bad call."""
+
+import sys
+
+from invoke.config import Config
+from invoke.exceptions import Exit, ParseError
+from invoke.program import Program
+
+from pipeline.cli import ns
+
+
+class Perfplan(Program):
+    def print_version(self) -> None:
+        from importlib.metadata import version
+
+        print(f"perfplan {version('perfplan')}")
+
+    def parse_core(self, argv: list[str] | None) -> None:
+        super().parse_core(_with_further_paths(argv or sys.argv))
+
+    def parse_tasks(self) -> None:
+        try:
+            super().parse_tasks()
+        except ParseError as error:
+            raise Exit(f"perfplan: {error}\nSee `perfplan --help`, or `perfplan TASK --help`.", code=2) from error
+
+
+class OwnConfig(Config):
+    """Leaves alone the invoke.yaml files that a user keeps for other tasks."""
+
+    prefix = "perfplan"
+
+
+def _with_further_paths(argv: list[str]) -> list[str]:
+    """Invoke's parser takes one path, so the others go behind `--also`."""
+    start = next((place for place, word in enumerate(argv) if place and word in ns.tasks), None)
+    if start is None:
+        return argv
+    task, rest = ns.tasks[argv[start]], iter(argv[start + 1 :])
+    valued = {f"--{argument.names[0]}" for argument in task.get_arguments(True) if argument.takes_value}
+    paths: list[str] = []
+    options: list[str] = []
+    for word in rest:
+        if word in ("--help", "-h"):
+            return [argv[0], "--help", argv[start]]
+        if word in valued:
+            options += [word, *filter(None, [next(rest, None)])]
+        else:
+            (options if word.startswith("-") else paths).append(word)
+    first, further = paths[: len(task.positional)], paths[len(task.positional) :]
+    return [*argv[: start + 1], *first, *options, *(f"--also={path}" for path in further)]
+
+
+def program() -> Program:
+    return Perfplan(name="perfplan", namespace=ns, config_class=OwnConfig)
+
+
+def main() -> None:
+    program().run()

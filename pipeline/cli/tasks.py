@@ -1,0 +1,150 @@
+"""The tasks. Each imports what it needs when it is called, so that all of them start quickly."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pipeline.cli.command import command
+
+if TYPE_CHECKING:
+    from pipeline.cli.console import Console
+    from pipeline.steps.session import Session
+
+_FILE = "results", "only", "set"
+
+
+@command("set")
+def validate(session: Session, console: Console) -> int:
+    """Check the file. Touches no machine."""
+    from pipeline.plan.plan import load_experiment
+
+    path = session.request.path
+    cases = load_experiment(path, session.request.overrides).cases
+    runs = sum(case.settings.repeat for case in cases)
+    console.note(f"{path}: valid, {runs} run(s) of {len(cases)} case(s)")
+    console.documents.append({"status": "ok", "experiment": str(path), "cases": len(cases), "runs": runs})
+    return 0
+
+
+@command(*_FILE, "scripts")
+def plan(session: Session, console: Console, scripts: bool = False) -> int:
+    """List runs, steps and root actions. Touches no machine."""
+    from pipeline.plan.plan import load_experiment
+    from pipeline.reports.outline import outline_text
+    from pipeline.steps import outline
+
+    experiment = load_experiment(session.request.path, session.request.overrides)
+    document = outline.outline(experiment, session.request)
+    if scripts:
+        document["scripts"] = list(outline.scripts(experiment, session.request))
+    if not console.as_json:
+        console.note("\n\n".join([outline_text(document), *document.get("scripts", [])]))
+    console.documents.append(document)
+    return 0
+
+
+@command(*_FILE, "fresh", "reuse", "detach", "fail_fast", dry=plan)
+def run(session: Session, console: Console) -> int:
+    """All steps: continue the latest result while it is unfinished and current, else start the next."""
+    from pipeline.cli.outcome import show_result
+    from pipeline.steps.engine import run_all
+
+    return show_result(run_all(session), console)
+
+
+@command(*_FILE, "redo", dry=plan)
+def check(session: Session, console: Console) -> int:
+    """List every obstacle on the machines. Changes nothing."""
+    from pipeline.cli.outcome import show_check
+    from pipeline.steps.engine import run_check
+
+    return show_check(run_check(session), console)
+
+
+@command(*_FILE, "redo", dry=plan)
+def stage(session: Session, console: Console) -> int:
+    """Copy the files and build them."""
+    from pipeline.steps.engine import run_stage
+
+    console.documents.append(run_stage(session).summary().model_dump(mode="json"))
+    return 0
+
+
+@command(*_FILE, "redo", "detach", "fail_fast", dry=plan)
+def collect(session: Session, console: Console) -> int:
+    """Measure the runs that are left."""
+    from pipeline.cli.outcome import show_troubles
+    from pipeline.steps.engine import run_collect
+
+    return show_troubles(run_collect(session), console)
+
+
+@command(*_FILE, "redo", dry=plan)
+def resolve(session: Session, console: Console) -> int:
+    """Resolve symbols on the machine, where the binaries are."""
+    from pipeline.steps.engine import run_resolve
+
+    console.documents.append(run_resolve(session).summary().model_dump(mode="json"))
+    return 0
+
+
+@command(*_FILE, "redo", dry=plan)
+def fetch(session: Session, console: Console) -> int:
+    """Bring the runs here, verify and judge them. Also takes a result folder."""
+    from pipeline.cli.outcome import show_troubles
+    from pipeline.steps.engine import run_fetch
+
+    return show_troubles(run_fetch(session), console)
+
+
+@command(*_FILE, "redo", dry=plan)
+def report(session: Session, console: Console) -> int:
+    """Write summary.json and report.html. Also takes a result folder."""
+    from pipeline.cli.outcome import show_result
+    from pipeline.steps.engine import run_report
+
+    return show_result(run_report(session), console)
+
+
+@command(*_FILE)
+def status(session: Session, console: Console) -> int:
+    """Show where each run stands. Also takes a result folder."""
+    from pipeline.cli.outcome import show_status
+    from pipeline.steps.control import look
+
+    return show_status(look(session), console)
+
+
+@command(*_FILE, "follow")
+def logs(session: Session, console: Console, follow: bool = False) -> int:
+    """Print the output of each run. Also takes a result folder."""
+    from pipeline.cli.outcome import show_logs
+    from pipeline.steps import control
+
+    return show_logs(control.logs(session, follow=follow), console)
+
+
+@command("results", "set", dry=plan)
+def stop(session: Session, console: Console) -> int:
+    """End the job and all that it started. Also takes a result folder."""
+    from pipeline.steps import control
+
+    stopped = control.stop(session)
+    if stopped or not session.errors:
+        console.note(f"Stopped the job on {', '.join(stopped)}." if stopped else "No job is running.")
+    console.documents.append({"stopped": stopped})
+    return 0
+
+
+@command("results", "set", dry=plan)
+def clean(session: Session, console: Console) -> int:
+    """Remove work folders, and scratch data that has been fetched. Also takes a result folder."""
+    from pipeline.steps import control
+
+    kept = list(map(str, control.clean(session)))
+    for result in kept:
+        console.note(f"Kept the runs of {result} that are not fetched. `resolve` and `fetch` bring them.")
+    if not kept and not session.errors:
+        console.note("Nothing is left on the machines.")
+    console.documents.append({"unfetched": kept})
+    return 0

@@ -1,0 +1,56 @@
+"""Whole scripts, put together from the shell files and a call's data."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from pipeline import shell
+from pipeline.profilers.registry import PROFILERS
+
+_LIBRARY = "basics", "processes", "lock", "digests", "folder"
+_JOB_SCRIPTS = "job", "guard", "task", "init", "build", "measure", "program", "resolve", "probe"
+
+
+@cache
+def _script(name: str) -> str:
+    return shell.script(__package__, f"sh/{name}.sh")
+
+
+def library(variables: Mapping[str, str]) -> str:
+    assignments = (f"pp_{name}={shell.quote(value)}\n" for name, value in variables.items())
+    return "".join([*assignments, *(_script(f"lib/{name}") for name in _LIBRARY)])
+
+
+def job_files(variables: Mapping[str, str], cases: Mapping[int, str]) -> dict[str, str]:
+    """The scripts that a job's folder holds, by their path there."""
+    return {
+        "bin/lib.sh": library(variables),
+        **{f"bin/{name}.sh": _script(f"job/{name}") for name in _JOB_SCRIPTS},
+        **{f"bin/{name}.sh": profiler.script() for name, profiler in PROFILERS.items()},
+        **{f"cases/{number}.sh": script for number, script in cases.items()},
+    }
+
+
+def call(
+    name: str,
+    variables: Mapping[str, str],
+    /,
+    *arguments: object,
+    files: Mapping[str, str] | None = None,
+    **lists: Iterable[str],
+) -> str:
+    """The script of a call. Its `write_files` writes `files`, and its `list_NAME` prints the list of that name."""
+    writes = (f"printf %s {shell.quote(text)} >{path} || return" for path, text in (files or {}).items())
+    return "".join(
+        [
+            library(variables),
+            shell.function("write_files", writes),
+            *(shell.function(f"list_{key}", (f"pp_say {shell.quote(item)}" for item in lists[key])) for key in lists),
+            f"set -- {shell.join(map(str, arguments))}\n",
+            _script(f"calls/{name}"),
+        ]
+    )
+
+
+def fields(text: str) -> list[tuple[str, str]]:
+    """The scripts answer in lines of a key and a value."""
+    return [(key, value) for key, _, value in (line.partition(" ") for line in text.split("\n")) if key]

@@ -1,0 +1,93 @@
+"""Reads what the job noted about an attempt."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.jobs.calls import fields
+from pipeline.store.record import InputFile
+
+
+@dataclass(frozen=True)
+class Timing:
+    started: float
+    elapsed: float
+    clock: str
+
+
+@dataclass
+class Facts:
+    phases: list[str] = field(default_factory=list)
+    timed_out: str | None = None
+    """The phase that outlasted the timeout."""
+    cut: bool = False
+    program: str | None = None
+    exit_code: int | None = None
+    timing: Timing | None = None
+    cpu_time: float | None = None
+    written: set[str] = field(default_factory=set)
+    inputs: dict[str, InputFile] = field(default_factory=dict)
+    noted: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def phase(self) -> str:
+        return self.phases[-1] if self.phases else "start"
+
+
+def read_log(folder: Path, name: str) -> str:
+    file = folder / name
+    return file.read_text("utf-8", "replace") if file.exists() else ""
+
+
+def read_facts(read: Callable[[str], str]) -> Facts:
+    """`read` gives an attempt's file by its name, or nothing."""
+    facts = Facts()
+    for key, value in fields(read("facts")):
+        facts.noted[key] = value
+        if key == "phase":
+            facts.phases.append(value)
+        elif key == "timeout":
+            facts.timed_out = facts.phase
+        elif key == "written":
+            facts.written.add(value)
+    noted = facts.noted
+    facts.cut, facts.program = "duration" in noted, noted.get("program") or None
+    if "exit" in noted:
+        facts.exit_code = int(noted["exit"])
+        facts.timing = _timing(noted["start"], noted.get("duration") or noted.get("timeout") or noted["end"])
+        times = re.findall(r"(\d+)m *([\d.]+)s", read("times").replace(",", "."))
+        facts.cpu_time = round(sum(int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]), 3)
+    facts.inputs = _inputs(read, facts)
+    return facts
+
+
+def _timing(start: str, end: str) -> Timing:
+    """Each reading is the wall clock and the uptime. The first is finer, but can be set while a program runs."""
+    (wall_start, up_start), (wall_end, up_end) = start.replace(",", ".").split(), end.replace(",", ".").split()
+    started, by_uptime = int(wall_start.partition(".")[0]), float(up_end) - float(up_start)
+    if re.fullmatch(r"\d+\.\d+", wall_start):
+        by_wall = float(wall_end) - float(wall_start)
+        if abs(by_wall - by_uptime) < 0.05:
+            return Timing(float(wall_start), round(by_wall, 6), "wall clock, 1 ms")
+    return Timing(started, round(by_uptime, 2), "uptime, 10 ms")
+
+
+def _inputs(read: Callable[[str], str], facts: Facts) -> dict[str, InputFile]:
+    inputs = _described(read("inputs"))
+    earlier = _described(read("inputs.before")) if "before" in facts.phases else inputs
+    return {
+        path: InputFile(
+            signature=signature,
+            digest=digest,
+            # Of a run that has not ended, nobody knows yet what it writes.
+            written=path in facts.written or facts.phase != "done",
+            prepared=earlier.get(path) != (signature, digest),
+        )
+        for path, (signature, digest) in inputs.items()
+    }
+
+
+def _described(text: str) -> dict[str, tuple[str, str]]:
+    rows = (value.split(" ", 2) for _, value in fields(text))
+    return {path: (signature, digest) for signature, digest, path in rows}

@@ -1,0 +1,114 @@
+"""A result's job on one machine: start it, follow it, stop it, and ask where it stands."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from pipeline.jobs import calls
+from pipeline.machines.machine import Machine
+from pipeline.store.record import Attempt
+
+
+class Task(NamedTuple):
+    kind: Literal["build", "warmup", "measure", "resolve"]
+    case: int
+    name: str
+
+
+class AttemptState(NamedTuple):
+    verdict: str
+    """By exit status alone: ok, failed, or unfinished."""
+    sealed: bool
+
+
+@dataclass
+class JobState:
+    job: str = "idle"
+    """Else alive, or how it ended early: stopped, killed or rebooted."""
+    attempts: dict[Attempt, AttemptState] = field(default_factory=dict)
+    current: Attempt | None = None
+    stamps: set[str] = field(default_factory=set)
+    """Those of the work folders that are ready."""
+    files: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The signature and digest of each watched path that exists."""
+    notes: dict[Attempt, dict[str, str]] = field(default_factory=dict)
+    """The files in which each attempt noted its inputs, by name."""
+    log: list[str] = field(default_factory=list)
+
+    @property
+    def alive(self) -> bool:
+        return self.job == "alive"
+
+
+@dataclass(frozen=True)
+class Job:
+    machine: Machine
+    site: str
+    id: str
+    label: str
+    """How those who wait for this job's lock hear of it."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {"site": self.site, "job": f"{self.site}/result-{self.id}", "id": self.id, "label": self.label}
+
+    def state(self, watched: Iterable[str] | None = None) -> JobState:
+        """With `watched`, also what these files and the inputs of the attempts there hold now."""
+        script = calls.call("state", self.variables, "" if watched is None else "inputs", watched=watched or ())
+        return _parse_state(self.machine.run(script))
+
+    def start(self, tasks: Iterable[Task], cases: Mapping[int, str], *, fail_fast: bool = False) -> None:
+        files = calls.job_files(self.variables | {"fail_fast": "yes" if fail_fast else ""}, cases)
+        files["queue"] = "".join(f"{kind} {case} {name}\n" for kind, case, name in tasks)
+        self.machine.run(calls.call("start", self.variables, files=files))
+
+    def follow(self, on_event: Callable[[int, list[str]], None]) -> JobState:
+        """Waits for the job's end. Each event comes with its number, and may come more than once."""
+        with self.machine.converse(calls.call("follow", self.variables)) as shell:
+            for number, line in enumerate(shell.stdout):
+                if line == b"ended\n":
+                    break
+                if line.endswith(b"\n") and (event := line.decode(errors="replace").split()):
+                    on_event(number, event)
+            rest = shell.stdout.read().decode(errors="replace")
+        for number, event_text in enumerate(value for key, value in calls.fields(rest) if key == "event"):
+            on_event(number, event_text.split())
+        return _parse_state(rest)
+
+    def stop(self) -> bool:
+        """Whether there was a job to stop."""
+        return "stopped" in self.machine.run(calls.call("stop", self.variables))
+
+    def read(self, file: str, offset: int) -> bytes:
+        """A file of the job's folder from an offset on, which counts from the end if negative."""
+        with self.machine.converse(calls.call("read", self.variables, file, offset)) as shell:
+            return shell.stdout.read()
+
+    def discard(self, attempts: Iterable[Attempt], *, work_folders: bool = False) -> None:
+        names = [attempt.name for attempt in attempts]
+        self.machine.run(calls.call("discard", self.variables, "all" if work_folders else "", attempts=names))
+
+
+def _parse_state(text: str) -> JobState:
+    state = JobState()
+    for key, value in calls.fields(text):
+        if key == "job":
+            state.job = value
+        elif key == "attempt":
+            name, verdict, sealed = value.split()
+            state.attempts[Attempt.named(name)] = AttemptState(verdict, sealed == "sealed")
+        elif key == "current":
+            state.current = Attempt.named(value)
+        elif key.startswith("./"):
+            path, _, line = f"{key} {value}".partition(":")
+            name, _, file = path.removeprefix("./").rpartition("/")
+            notes = state.notes.setdefault(Attempt.named(name), {})
+            notes[file] = f"{notes.get(file, '')}{line}\n"
+        elif key == "staged":
+            state.stamps.update(value.split())
+        elif key == "file":
+            signature, digest, path = value.split(" ", 2)
+            state.files[path] = signature, digest
+        elif key == "log":
+            state.log.append(value)
+    return state

@@ -1,0 +1,15 @@
+# Prints the job's events as they come. When it has ended: "ended", all its events again, and its state.
+if job_is_alive; then
+    tail -n +1 -f "$pp_job/events" &
+    pp_tail=$!
+    exec 3<&0
+    # Standard input closes when the controller goes.
+    { read -r _ <&3; kill $pp_tail $$; } >/dev/null 2>&1 &
+    await_holders "$pp_job/alive.fifo"
+    kill $pp_tail $!
+    wait
+fi 2>/dev/null
+printf '\nended\n'
+sed 's/^/event /' "$pp_job/events" 2>/dev/null
+tail -n 5 "$pp_job/log" 2>/dev/null | sed 's/^/log /'
+print_state

@@ -1,0 +1,15 @@
+# Starts the job in a session of its own, unless one is under way.
+job_is_alive && exit 0
+await_holders "$pp_job/alive.fifo"
+end_tree "$pp_id/"
+make_private "$pp_job"
+cd "$pp_job" || exit
+rm -rf bin cases builds ./*.fifo runner finished stopped
+mkdir -p bin cases builds runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
+find_shell
+# bash can give a background job back the INT and QUIT that shells take from it.
+# shellcheck disable=SC2016
+pp_started=$(PERFPLAN_TREE=$pp_id/$$/ "$pp_shell" -c '(trap - INT QUIT; exec setsid "$@" </dev/null >log 2>&1) & echo $!' \
+    - "$pp_shell" "$pp_job/bin/job.sh" 5<>alive.fifo) || exit
+identify_process "$pp_started" && pp_say "$pp_identity" >runner
+exit 0

@@ -1,0 +1,9 @@
+# Where the job and its runs stand. With the argument "inputs", also what the attempts here noted of their inputs,
+# and what those files and the ones that list_watched names hold now.
+print_state
+[ "$1" = inputs ] || exit 0
+print_notes() {
+    (cd "$pp_job/runs" 2>/dev/null && find . -maxdepth 3 \( "$@" \) -exec grep '' /dev/null {} +)
+}
+print_notes -name facts -o -name 'inputs*'
+{ list_watched; print_notes -name inputs | cut -d ' ' -f 4-; } | sort -u | describe_paths file

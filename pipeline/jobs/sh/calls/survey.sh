@@ -1,0 +1,34 @@
+# Describes the machine, then probes the cases that are its arguments. Leaves nothing behind.
+pp_say "system $(uname -s)"
+[ -r /proc/self/stat ] || exit 0
+for pp_tool in awk find grep mkfifo sed setsid sha256sum stat tail tar xargs; do
+    command -v $pp_tool >/dev/null || { pp_say "lacks $pp_tool" && exit 0; }
+done
+pp_say "architecture $(uname -m)"
+pp_say "kernel $(uname -r)"
+pp_say "hostname $(uname -n)"
+list_variables | while read -r pp_name; do
+    # Enough of a hash to notice a change, and too little to give away a secret.
+    pp_say "variable $pp_name $(eval "printf %s \"\${$pp_name-}\"" | sha256sum | cut -c1-4)"
+done
+
+enter_runtime
+pp_probe=$pp_runtime/probe-$$
+trap 'rm -rf "$pp_probe"' EXIT
+trap 'exit 1' HUP PIPE TERM
+pp_login=$PWD
+mkdir -p "$pp_probe/bin" "$pp_probe/cases" "$pp_probe/empty" && cd "$pp_probe" && write_files && cd "$pp_login" || exit
+find_shell
+for pp_case; do
+    pp_say "case $pp_case"
+    pp_mark=probe-$$-$pp_case/
+    PERFPLAN_TREE=$pp_mark setsid "$pp_shell" "$pp_probe/bin/probe.sh" "$pp_case" "$pp_probe" \
+        </dev/null >"$pp_probe/log" 2>&1 &
+    pp_task=$!
+    set_alarm 120 end_tree "$pp_mark" $pp_task >/dev/null
+    wait $pp_task 2>/dev/null
+    clear_alarm "$pp_alarm"
+    end_tree "$pp_mark" $pp_task
+    cat "$pp_probe/facts" && rm "$pp_probe/facts"
+    tail -n 10 "$pp_probe/log" | awk '{ print "log " $0 }'
+done

@@ -1,0 +1,7 @@
+# Outlives the job, however that ends, to end what it had started. It shares the job's lock until then.
+. "${0%/*}/lib.sh"
+pp_ticket=$2
+trap '' HUP TERM
+read -r _
+end_tree "$1"
+release_lock

@@ -1,0 +1,50 @@
+# One run: init, before, the program under its profiler, after.
+. "${0%/*}/task.sh"
+. "$pp_bin/program.sh"
+. "$pp_bin/$pp_profiler.sh"
+
+run_hook() {
+    [ -n "$2" ] || return 0
+    begin_phase "$1"
+    (set_environment; set -e; eval "$2")
+    pp_status=$?
+    end_phase
+    [ $pp_status = 0 ] || pp_fail "$1 ended with status $pp_status."
+}
+
+# A file that the run itself writes is no input of it, and is not worth hashing before the next.
+note_written() {
+    while read -r _ pp_old _ pp_path; do
+        if [ ! -e "$pp_path" ]; then
+            pp_note "written $pp_path"
+        elif sign_path "$pp_path" && [ "$pp_signature" != "$pp_old" ]; then
+            pp_note "written $pp_path"
+            pp_say "written-$pp_signature" >"$pp_job/digests/$pp_signature"
+        fi
+    done <"$pp_dir/inputs"
+}
+
+note_inputs() {
+    (set_environment; list_program; list_declared; list_arguments) | describe_paths input >"$pp_dir/$1"
+}
+
+begin_phase init
+enter_base || exit
+. "$pp_bin/init.sh"
+enter_workdir && (set_environment && require_variables) || exit
+prepare_profiler
+end_phase
+
+if [ -n "$pp_before" ]; then
+    note_inputs inputs.before
+    run_hook before "$pp_before"
+fi
+note_inputs inputs
+pp_note "phase program"
+pp_note "program $(set_environment; list_program)"
+(profile_program)
+read -r pp_result <"$pp_dir/result"
+run_hook after "$pp_after"
+note_written
+pp_note "phase done"
+[ "$pp_result" = ok ]

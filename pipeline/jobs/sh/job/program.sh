@@ -1,0 +1,59 @@
+# Starting, timing and stopping the program. Each profiler's profile_program is made of these.
+
+note_clock() {
+    # shellcheck disable=SC3028 # date where the shell has no clock
+    pp_now=${EPOCHREALTIME:-$(date +%s.%N)}
+    read -r pp_uptime _ </proc/uptime
+    pp_note "$1 $pp_now $pp_uptime"
+}
+
+# Forks the program and holds it just before its exec, so that a profiler can attach. Sets pp_pid.
+hold_program() {
+    mkfifo "$pp_dir/gate.fifo" || exit
+    exec 6<>"$pp_dir/gate.fifo"
+    (
+        trap - INT QUIT
+        exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr" 3>&-
+        export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
+        set_environment
+        read -r _ <&6
+        exec 6>&-
+        exec_program
+    ) &
+    pp_pid=$!
+}
+
+# Lets the program go and waits for it. This shell has waited for no other child, so `times` is the program's.
+release_program() {
+    set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
+    note_clock start
+    echo >&6
+    wait "$pp_pid" 2>/dev/null
+    pp_status=$?
+    note_clock end
+    times >"$pp_dir/times"
+    clear_alarm "$pp_alarm"
+    pp_note "exit $pp_status"
+    if [ ! -s "$pp_dir/result" ]; then
+        case " $pp_exit_codes " in
+            *" $pp_status "*) pp_say ok ;;
+            *) pp_say failed ;;
+        esac >"$pp_dir/result"
+    fi
+}
+
+stop_program() {
+    note_clock "$1"
+    if [ "$1" = duration ]; then pp_say ok; else pp_say failed; fi >"$pp_dir/result"
+    [ -z "$pp_profiler_pid" ] || kill -INT "$pp_profiler_pid"
+    end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
+}
+
+# Asks the profiler to write its data, and gives it five minutes.
+finish_profiler() {
+    kill -INT "$pp_profiler_pid" 2>/dev/null
+    set_alarm 300 kill -KILL "$pp_profiler_pid"
+    wait "$pp_profiler_pid" 2>/dev/null
+    pp_note "profiler-exit $?"
+    clear_alarm "$pp_alarm"
+}

@@ -1,0 +1,59 @@
+# What the files that a run reads hold. A version of a file is hashed once, and known again by its signature.
+
+list_folder() {
+    (cd "$1" && shift && find . -name .git -prune -o -name __pycache__ -prune -o -name results -prune \
+        -o -type f -exec "$@" {} + | LC_ALL=C sort)
+}
+
+# Sets pp_signature, which changes whenever the file is written.
+sign_path() {
+    if [ -d "$1" ]; then
+        pp_signature=$(list_folder "$1" stat -c '%n %s %y' | sha256sum)
+        pp_signature=${pp_signature%% *}
+    else
+        pp_signature=$(TZ=UTC0 stat -L -c '%d-%i-%s-%z' "$1") || return
+        pp_signature=${pp_signature% *}
+        pp_signature=${pp_signature% *}-${pp_signature#* }
+    fi
+}
+
+# Sets pp_signature and pp_digest.
+digest_path() {
+    pp_digest=
+    sign_path "$1" || return
+    { read -r pp_digest <"$pp_job/digests/$pp_signature"; } 2>/dev/null && return
+    if [ -d "$1" ]; then
+        pp_digest=$(list_folder "$1" sha256sum | sha256sum)
+    else
+        pp_digest=$(sha256sum <"$1") || return
+    fi
+    pp_digest=${pp_digest%% *}
+    { pp_say "$pp_digest" >"$pp_job/digests/$pp_signature"; } 2>/dev/null
+    return 0
+}
+
+# describe_paths LABEL: "LABEL SIGNATURE DIGEST PATH" for each path on standard input.
+describe_paths() {
+    while IFS= read -r pp_path; do
+        [ -e "$pp_path" ] && digest_path "$pp_path" && pp_say "$1 $pp_signature $pp_digest $pp_path"
+    done
+    return 0
+}
+
+list_paths() {
+    for pp_path; do
+        case $pp_path in
+            *"$pp_newline"*) ;;
+            /*) pp_say "$pp_path" ;;
+            *) pp_say "$PWD/${pp_path#./}" ;;
+        esac
+    done
+}
+
+# The arguments that name a file, alone or as in --input=FILE.
+list_named_files() {
+    for pp_argument; do
+        [ -f "$pp_argument" ] || pp_argument=${pp_argument#*=}
+        [ ! -f "$pp_argument" ] || list_paths "$pp_argument"
+    done
+}

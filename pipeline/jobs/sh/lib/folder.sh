@@ -1,0 +1,50 @@
+# A result's folder on the machine, $pp_job, inside the folder of its experiment, $pp_site.
+
+job_is_alive() {
+    { read -r pp_runner <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner"
+}
+
+print_state() {
+    if job_is_alive; then
+        pp_say "job alive"
+        tail -n 1 "$pp_job/events" | sed -n 's/^begin measure /current /p'
+    elif [ -e "$pp_job/stopped" ]; then
+        pp_say "job stopped"
+    elif [ -e "$pp_job/finished" ] || [ -z "$pp_runner" ]; then
+        pp_say "job idle"
+    elif read -r pp_boot </proc/sys/kernel/random/boot_id && [ "${pp_runner##*:}" = "$pp_boot" ]; then
+        pp_say "job killed"
+    else
+        pp_say "job rebooted"
+    fi
+    for pp_attempt in "$pp_job"/runs/*/*; do
+        [ -d "$pp_attempt" ] || continue
+        pp_verdict='' pp_sealed=unsealed
+        { read -r pp_verdict <"$pp_attempt/verdict"; } 2>/dev/null
+        [ ! -e "$pp_attempt/SHA256SUMS" ] || pp_sealed=sealed
+        pp_say "attempt ${pp_attempt#"$pp_job"/runs/} ${pp_verdict:-unfinished} $pp_sealed"
+    done
+    for pp_stamp in "$pp_site"/work/*.stamp; do
+        { read -r pp_text <"$pp_stamp"; } 2>/dev/null && pp_say "staged $pp_text"
+    done
+    return 0
+}
+
+# Checksums mark an attempt as complete, and travel with it.
+seal_attempt() {
+    (cd "$1" && rm -f ./*.fifo && find . -type f ! -name 'SHA256SUMS*' -exec sha256sum {} + >SHA256SUMS.new &&
+        mv SHA256SUMS.new SHA256SUMS)
+}
+
+# tar stops at the archive's end mark; what pads it must be read too, or the sender's pipe breaks.
+unpack_archive() {
+    tar -xof - && cat >/dev/null
+}
+
+# Calls that move data wait for whoever is measuring on this node.
+lock_for_transfer() {
+    take_lock "$pp_id-transfer/" "a transfer for $pp_label"
+    trap release_lock EXIT
+    trap 'exit 1' HUP PIPE TERM
+    pp_say locked
+}

@@ -1,0 +1,52 @@
+# One lock for each user and node, without flock, which small systems lack.
+#
+# A ticket is a FIFO that its owner holds open on descriptor 9, so it dies with its owner and a waiter sleeps in
+# `read`. Tickets sort by age, and the lock is held once all older ones are dead. Whoever finds a younger ticket
+# steps back, because its owner may have looked before ours was there.
+
+# take_lock MARK DESCRIPTION: prints "waiting DESCRIPTION" for each holder that it waits for.
+take_lock() {
+    enter_runtime
+    while :; do
+        draw_ticket "$1" "$2"
+        for pp_youngest in "$pp_runtime"/*.ticket; do :; done
+        [ "$pp_youngest" != "$pp_ticket" ] || break
+        release_lock
+        outlive_ticket "$pp_youngest" "$1"
+    done
+    for pp_older in "$pp_runtime"/*.ticket; do
+        [ "$pp_older" != "$pp_ticket" ] || break
+        outlive_ticket "$pp_older" "$1"
+    done
+}
+
+release_lock() {
+    rm -f "$pp_ticket" "$pp_ticket.owner"
+    exec 9>&-
+}
+
+draw_ticket() {
+    read -r pp_uptime _ </proc/uptime
+    pp_ticket=$pp_runtime/$(printf '%010d%s%08d' "${pp_uptime%.*}" "${pp_uptime#*.}" $$).ticket
+    identify_process $$
+    pp_say "$pp_identity $1 $2" >"$pp_ticket.owner" && mkfifo "$pp_ticket.new" || exit
+    exec 9<>"$pp_ticket.new"
+    mv "$pp_ticket.new" "$pp_ticket" || exit
+}
+
+outlive_ticket() {
+    pp_owner='' pp_owner_mark=''
+    { read -r pp_owner pp_owner_mark pp_description <"$1.owner"; } 2>/dev/null
+    if is_alive "$pp_owner"; then
+        if [ "$pp_owner_mark" = "$2" ]; then
+            # Our own earlier try, stranded by a link that stalled.
+            end_tree "$2" "${pp_owner%%:*}"
+        else
+            pp_say "waiting $pp_description (pid ${pp_owner%%:*})"
+        fi
+    fi
+    await_holders "$1"
+    # A ticket that is still there was never released: what its owner started may be running.
+    [ ! -e "$1" ] || [ -z "$pp_owner_mark" ] || [ "$pp_owner_mark" = "$2" ] || end_tree "$pp_owner_mark"
+    rm -f "$1" "$1.owner"
+}

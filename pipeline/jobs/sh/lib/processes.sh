@@ -1,0 +1,90 @@
+# Finding, awaiting and ending processes, with nothing but /proc.
+
+# Sets pp_identity. The boot and the start time tell a process from a later one with its pid.
+identify_process() {
+    pp_identity=
+    { read -r pp_stat <"/proc/$1/stat"; } 2>/dev/null || return
+    read -r pp_boot </proc/sys/kernel/random/boot_id
+    # shellcheck disable=SC2086 # the fields after the name
+    set -- "$1" ${pp_stat##*) }
+    [ "$2" != Z ] && pp_identity=$1:${21}:$pp_boot
+}
+
+is_alive() {
+    identify_process "${1%%:*}" && [ "$pp_identity" = "$1" ]
+}
+
+# Sleeps until no process holds the FIFO open. Being its writer for a moment keeps `open` from blocking.
+await_holders() {
+    [ -p "$1" ] || return 0
+    # shellcheck disable=SC2094
+    exec 7<>"$1" 8<"$1" 7>&-
+    read -r _ <&8
+    exec 8<&-
+}
+
+# list_tree MARK [PID...]: the processes that inherited the mark or are named, their descendants and their sessions.
+list_tree() {
+    pp_wanted=PERFPLAN_TREE=$1
+    shift
+    { grep -lsF "$pp_wanted" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat 2>/dev/null; } | awk -v named="$*" '
+        BEGIN { for (i = split(named, pids); i; i--) member[pids[i]] }
+        /^\/proc\// { split($0, path, "/"); member[path[3]]; next }
+        /^[0-9]+ \(/ { pid = $1 }
+        sub(/.*\) /, "") && ($1 != "Z" || $18 > 1) { parent[pid] = $2; session[pid] = $4 }
+        END {
+            do {
+                grew = 0
+                for (pid in parent)
+                    if (!(pid in member) && (parent[pid] in member || session[pid] in member)) {
+                        member[pid]
+                        grew = 1
+                    }
+            } while (grew)
+            for (pid in member) if (pid in parent) print pid
+        }'
+}
+
+# end_tree MARK [PID...]: TERM, and KILL for what is left a second and a half later.
+# shellcheck disable=SC2086 # lists of pids
+end_tree() {
+    pp_left=$(list_tree "$@")
+    [ -n "$pp_left" ] || return 0
+    kill -TERM $pp_left 2>/dev/null
+    kill -CONT $pp_left 2>/dev/null
+    for pp_pause in 0.01 0.04 0.15 0.3 0.5 0.5; do
+        sleep $pp_pause
+        pp_left=$(list_tree "$@" $pp_left)
+        [ -n "$pp_left" ] || return 0
+    done
+    for pp_pause in 0.01 0.04 0.15 0.3 0.5; do
+        kill -KILL $pp_left 2>/dev/null
+        sleep $pp_pause
+        pp_left=$(list_tree "$@" $pp_left)
+        [ -n "$pp_left" ] || return 0
+    done
+}
+
+# set_alarm SECONDS COMMAND...: runs the command then, unless cleared. Sets pp_alarm. Without seconds, does nothing.
+set_alarm() {
+    pp_alarm=
+    [ -n "$1" ] || return 0
+    (
+        trap 'kill $pp_sleeper; exit' TERM
+        sleep "$1" &
+        pp_sleeper=$!
+        wait $pp_sleeper || exit
+        trap : TERM
+        shift
+        "$@"
+    ) 3>&- 2>/dev/null &
+    pp_alarm=$!
+}
+
+# An alarm that has gone off finishes its work first.
+clear_alarm() {
+    [ -n "$1" ] || return 0
+    kill "$1" 2>/dev/null
+    wait "$1" 2>/dev/null
+    return 0
+}

@@ -1,0 +1,140 @@
+"""Files to the machine, and attempts back from it."""
+
+import hashlib
+import re
+import shutil
+import tarfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from pipeline.errors import PerfplanError
+from pipeline.jobs import calls
+from pipeline.jobs.job import Job
+from pipeline.machines.machine import Shell
+from pipeline.store.record import Attempt, SourceFile
+
+OnWait = Callable[[str], None]
+
+_CHUNK = 1 << 18
+_WORTH_CONTINUING = 4 << 20
+
+
+def mirror(job: Job, wanted: Mapping[str, SourceFile | None], work_folders: Iterable[str], on_wait: OnWait) -> int:
+    """Makes the machine's copy of the files equal to `wanted`, and says how many it had to send."""
+    with _locked(job, calls.call("mirror", job.variables, *work_folders), on_wait) as shell:
+        present = _read_listing(shell.stdout)
+        marks = {name: _mark(entry) for name, entry in wanted.items()}
+        marks |= {str(parent): {"folder"} for name in wanted for parent in PurePosixPath(name).parents}
+        outdated = [name for name, mark in present.items() if name != "." and marks.get(name) != mark]
+        missing = {name: entry for name, entry in wanted.items() if present.get(name) != marks[name]}
+        shell.stdin.write("".join(f"{name}\n" for name in [*outdated, ""]).encode(errors="surrogateescape"))
+        with _archive(shell) as archive:
+            # BusyBox takes an archive without members for a broken one.
+            for name, entry in {".": None, **missing}.items():
+                _add(archive, name, entry)
+    return sum(entry is not None for entry in missing.values())
+
+
+def _mark(entry: SourceFile | None) -> set[str]:
+    return {"folder"} if entry is None else {entry.digest, "executable"} if entry.executable else {entry.digest}
+
+
+def _read_listing(stream: IO[bytes]) -> dict[str, set[str]]:
+    present: dict[str, set[str]] = {}
+    for line in stream:
+        if line == b"listed\n":
+            return present
+        mark, name = _split_listed(line.decode(errors="surrogateescape"))
+        present.setdefault(name, set()).add(mark)
+    raise EOFError("the list of files ended early")
+
+
+def _split_listed(line: str) -> tuple[str, str]:
+    """A line as sha256sum writes it. A leading backslash says that those in the name are doubled."""
+    mark, _, name = line.removesuffix("\n").partition("  ")
+    if mark.startswith("\\"):
+        mark, name = mark[1:], name.replace("\\\\", "\\")
+    return mark, name.removeprefix("./")
+
+
+def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
+    member = tarfile.TarInfo(name)
+    if entry is None:
+        member.type, member.mode = tarfile.DIRTYPE, 0o755
+        archive.addfile(member)
+    else:
+        status = entry.path.stat()
+        member.size, member.mtime, member.mode = status.st_size, status.st_mtime, 0o755 if entry.executable else 0o644
+        with entry.path.open("rb") as file:
+            archive.addfile(member, file)
+
+
+def send_back(job: Job, files: Mapping[str, Path], on_wait: OnWait) -> None:
+    """Puts files of fetched attempts where they were measured. They go by their path under `runs/`."""
+    script = calls.call("unpack", job.variables)
+    with _locked(job, script, on_wait) as shell, _archive(shell) as archive:
+        for name, path in files.items():
+            _add(archive, name, SourceFile(path, "", False))
+
+
+def _archive(shell: Shell) -> tarfile.TarFile:
+    return tarfile.open(fileobj=shell.stdin, mode="w|", format=tarfile.GNU_FORMAT, bufsize=_CHUNK)
+
+
+def receive(job: Job, attempts: Iterable[Attempt], into: Path, on_wait: OnWait) -> None:
+    """Streams the attempts into a folder. Large files that an earlier try left there are continued."""
+    names = [attempt.name for attempt in attempts]
+    into.mkdir(mode=0o700, exist_ok=True)
+    files = (file for name in names for file in (into / name).rglob("*"))
+    begun = {file.relative_to(into).as_posix(): file for file in files if file.stat().st_size > _WORTH_CONTINUING}
+    for name, file in begun.items():
+        script = calls.call("rest", job.variables, name, file.stat().st_size)
+        with _locked(job, script, on_wait) as shell, file.open("ab") as end:
+            shutil.copyfileobj(shell.stdout, end, _CHUNK)
+    with _locked(job, calls.call("pack", job.variables, attempts=names, received=begun), on_wait) as shell:
+        try:
+            _extract(shell.stdout, set(names), into)
+        except tarfile.TarError as error:
+            raise EOFError(f"the archive broke off ({error})") from error
+
+
+def _extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK) as archive:
+        for member in archive:
+            parts = member.name.split("/")
+            leaves = ".." in parts or re.search(r"[\\:]", member.name) or "/".join(parts[:2]) not in attempts
+            if leaves or not (member.isfile() or member.isdir()):
+                raise PerfplanError(f"The machine sent {member.name!r}, which is no file of these runs.")
+            target = into.joinpath(*parts)
+            (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+            if contents := archive.extractfile(member):
+                with target.open("wb") as file:
+                    shutil.copyfileobj(contents, file, _CHUNK)
+
+
+def damaged_files(folder: Path) -> list[str]:
+    """The files of an attempt that differ from what the machine sealed."""
+    try:
+        lines = (folder / "SHA256SUMS").read_text("utf-8", "surrogateescape").splitlines()
+    except FileNotFoundError:
+        return ["SHA256SUMS"]
+    return [name for digest, name in map(_split_listed, lines) if _digest(folder / name) != digest]
+
+
+def _digest(file: Path) -> str | None:
+    if not file.is_file():
+        return None
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()
+
+
+@contextmanager
+def _locked(job: Job, script: str, on_wait: OnWait) -> Iterator[Shell]:
+    with job.machine.converse(script) as shell:
+        while (line := shell.stdout.readline()) != b"locked\n":
+            if not line:
+                raise EOFError("the transfer did not start")
+            on_wait(line.decode(errors="replace").removeprefix("waiting ").strip())
+        yield shell

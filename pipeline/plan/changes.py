@@ -1,0 +1,26 @@
+"""How two plans differ, in the words of the experiment file."""
+
+from collections.abc import Iterable
+
+from pipeline.store.record import PlannedCase
+
+
+def describe_changes(old_cases: Iterable[PlannedCase], new_cases: Iterable[PlannedCase]) -> list[str]:
+    """The keys and files that differ. Cases are matched by their values, so the order of axes doesn't count."""
+    old, new = ({case.identity: case for case in cases} for cases in (old_cases, new_cases))
+    changes = {} if old.keys() == new.keys() else {"matrix": None}
+    for identity in old.keys() & new.keys():
+        before, after = old[identity], new[identity]
+        if before.key != after.key or before.settings.repeat != after.settings.repeat:
+            changes.update(dict.fromkeys(_differences(before, after)))
+    return sorted(changes)
+
+
+def _differences(before: PlannedCase, after: PlannedCase) -> Iterable[str]:
+    old, new = (case.settings.model_dump(exclude={"symbols"}) | {"files": case.contents} for case in (before, after))
+    for key in new:
+        if isinstance(new[key], dict) and isinstance(old[key], dict):
+            names = (name for name in old[key] | new[key] if old[key].get(name) != new[key].get(name))
+            yield from (f"the file {name}" if key == "files" else f"{key}.{name}" for name in names)
+        elif old[key] != new[key]:
+            yield key

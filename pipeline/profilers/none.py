@@ -1,0 +1,18 @@
+"""No profiler: times only."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from pipeline.experiment.case import Settings
+from pipeline.profilers.profiler import Knob, Profiler, Reading
+
+
+class NoProfiler(Profiler):
+    name = "none"
+    analyses: ClassVar[dict[str, dict[str, Knob]]] = {"hotspots": {}}
+
+    def commands(self, settings: Settings) -> dict[str, str]:
+        return {}
+
+    def read(self, folder: Path, settings: Settings) -> Reading:
+        return Reading()

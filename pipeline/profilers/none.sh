@@ -1,0 +1,12 @@
+probe_profiler() {
+    :
+}
+
+prepare_profiler() {
+    :
+}
+
+profile_program() {
+    hold_program
+    release_program
+}

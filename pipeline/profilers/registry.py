@@ -1,0 +1,8 @@
+"""The profilers there are."""
+
+from pipeline.profilers.none import NoProfiler
+from pipeline.profilers.perf import Perf
+from pipeline.profilers.profiler import Profiler
+from pipeline.profilers.py_spy import PySpy
+
+PROFILERS: dict[str, Profiler] = {profiler.name: profiler for profiler in (Perf(), PySpy(), NoProfiler())}

@@ -1,0 +1,136 @@
+"""From the files of an attempt to its verdict. The data is judged, not the exit status alone."""
+
+import math
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from pipeline.experiment.case import Settings
+from pipeline.jobs.facts import Facts, read_facts, read_log
+from pipeline.profile.findings import Finding, worst_effect
+from pipeline.profile.model import Profile, top_functions
+from pipeline.profilers.profiler import Reading
+from pipeline.profilers.registry import PROFILERS
+from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
+from pipeline.store.summary import RunSummary
+
+# Linux's numbers, whatever the controller runs.
+_SIGNALS = {1: "HUP", 2: "INT", 3: "QUIT", 4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV"}
+_SIGNALS |= {13: "PIPE", 14: "ALRM", 15: "TERM", 24: "XCPU", 25: "XFSZ", 31: "SYS"}
+
+
+def blank_summary(attempt: Attempt, case: PlannedCase, profiler: str | None) -> RunSummary:
+    return RunSummary(
+        name=attempt.run.name,
+        params=case.params,
+        repetition=attempt.run.repetition,
+        machine=case.settings.machine,
+        profiler=profiler,
+        attempt=attempt.number or None,
+    )
+
+
+def assess(
+    folder: Path, attempt: Attempt, case: PlannedCase, profiler: str, damaged: list[str]
+) -> tuple[AttemptRecord, Profile | None]:
+    summary = blank_summary(attempt, case, profiler)
+    if damaged:
+        message = f"{', '.join(damaged)} changed on the machine after the run."
+        summary.findings = [Finding("unreadable", message, "Check its disk, and run again.")]
+        summary.status = "invalid"
+    if damaged or not read_log(folder, "verdict"):
+        return AttemptRecord(summary=summary), None
+
+    facts, settings = read_facts(partial(read_log, folder)), case.settings
+    findings = list(_failures(folder, facts, settings, profiler))
+    reading = Reading()
+    if facts.timing:
+        summary.started = datetime.fromtimestamp(facts.timing.started, UTC)
+        summary.elapsed, summary.clock = facts.timing.elapsed, facts.timing.clock
+        summary.cpu_time, summary.cut = facts.cpu_time, facts.cut
+        summary.exit_code = None if facts.cut or facts.timed_out else facts.exit_code
+        reading = _read_profile(folder, facts, settings, profiler)
+        summary.metrics = _metrics(folder, settings)
+    if profile := reading.profile:
+        summary.unit, summary.samples, summary.total = profile.unit, profile.samples, round(profile.total, 9)
+        summary.functions = top_functions(profile.functions())
+    # After a failure, whatever else is wrong follows from it.
+    summary.findings = findings or [*reading.findings, *_missing_metrics(settings, summary.metrics)]
+    summary.status, summary.step = worst_effect(summary.findings), "fetch"
+    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), profile
+
+
+def _failures(folder: Path, facts: Facts, settings: Settings, profiler: str) -> Iterator[Finding]:
+    status = facts.exit_code
+    if facts.timed_out:
+        what = "The program" if facts.timed_out == "program" else f"`{facts.timed_out}`"
+        yield Finding(
+            "timeout",
+            f"{what} was still running after {settings.timeout:g} s.",
+            "Raise `timeout`, or set `duration` to profile only its start.",
+        )
+    elif status is not None and status not in settings.exit_codes and not facts.cut:
+        if name := _SIGNALS.get(status - 128):
+            yield Finding("program-crashed", f"The program died of SIG{name}.", "See its output with `logs`.")
+        else:
+            fix = "See its output with `logs`. If that status is fine, list it in `exit-codes`."
+            yield Finding("program-failed", f"The program exited with status {status}.", fix)
+    elif facts.phase != "done":
+        what = f"`{facts.phase}`" if facts.phase in ("init", "before", "after") else "Starting the program"
+        yield Finding("script-failed", f"{what} failed: {_last_lines(folder, 'shell.log')}", "See it all with `logs`.")
+    elif status is None:
+        message = f"{profiler} did not start: {_last_lines(folder, 'profiler.log', 'shell.log')}"
+        yield Finding("profiler-failed", message, "See its whole message with `logs`.")
+
+
+def _read_profile(folder: Path, facts: Facts, settings: Settings, profiler: str) -> Reading:
+    if changed := read_log(folder, "binary-changed").strip():
+        fix = "Its symbols would be wrong. Restore it, or measure again."
+        return Reading(None, [Finding("binary-changed", f"{changed} has changed or gone since it was measured.", fix)])
+    try:
+        reading = PROFILERS[profiler].read(folder, settings)
+    except (OSError, ValueError, KeyError) as error:
+        why = _last_lines(folder, "export.log", "profiler.log") or str(error)
+        return Reading(None, [Finding("unreadable", f"The data of {profiler} can't be read: {why}", "Run it again.")])
+    if reading.profile and not reading.profile.samples:
+        reading.findings.insert(0, _no_samples(folder, facts, settings))
+    return reading
+
+
+def _no_samples(folder: Path, facts: Facts, settings: Settings) -> Finding:
+    assert facts.timing
+    if facts.timing.elapsed <= settings.delay:
+        return Finding("no-samples", "The program ended before `delay` had passed.", "Shorten the delay.")
+    errors = [line for line in read_log(folder, "profiler.log").splitlines() if line.startswith("Error")]
+    message = " ".join(["The profiler took no sample of the program.", *errors[:1]])
+    return Finding("no-samples", message, "Give it more work, or set `profiler: none` for times alone.")
+
+
+def _metrics(folder: Path, settings: Settings) -> dict[str, float]:
+    """The last match counts, since programs print their final figure last."""
+    if not settings.metrics:
+        return {}
+    output = f"{read_log(folder, 'stderr')}\n{read_log(folder, 'stdout')}"
+    metrics = {}
+    for name, pattern in settings.metrics.items():
+        try:
+            value = float(re.findall(pattern, output, re.MULTILINE)[-1])
+        except (IndexError, ValueError):
+            continue
+        if math.isfinite(value):
+            metrics[name] = value
+    return metrics
+
+
+def _missing_metrics(settings: Settings, found: dict[str, float]) -> Iterator[Finding]:
+    for name in settings.metrics:
+        if name not in found:
+            fix = "Its group must match a plain number. See the output with `logs`."
+            yield Finding("missing-metric", f"The metric {name} is not in the program's output.", fix)
+
+
+def _last_lines(folder: Path, *logs: str) -> str:
+    text = next(filter(None, (read_log(folder, log).strip() for log in logs)), "")
+    return " ".join(line.strip() for line in text.splitlines()[-3:])

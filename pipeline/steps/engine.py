@@ -1,0 +1,164 @@
+"""Orders the steps. Each skips what is done, so any of them can be run again at any time."""
+
+from collections.abc import Callable
+
+from pipeline.errors import MissingStep
+from pipeline.plan.plan import load_experiment, make_plan
+from pipeline.steps import collect, fetch, report, resolve, stage
+from pipeline.steps.opening import Opened, Opening, adopt_symbols, open_stored
+from pipeline.steps.session import Session
+from pipeline.steps.share import Share
+from pipeline.steps.standing import summarize
+from pipeline.store.result import Result
+from pipeline.store.series import Series, find_result
+
+
+def run_all(session: Session) -> Opened:
+    request, opening = session.request, Opening(session)
+    changes, latest = opening.compare(), opening.latest
+    if latest and not (changes or request.fresh or request.reuse or opening.is_finished(latest)):
+        session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
+        opened = opening.resume(latest)
+    else:
+        opened = opening.start_next(changes)
+
+    def steps(share: Share) -> None:
+        if collect.outstanding(share):
+            stage.stage(share, opening.plan)
+            if collect.collect(share, then_resolve=True):
+                if request.detach:
+                    return
+                share.follow()
+        resolve.resolve(share)
+        fetch.fetch(share)
+
+    _drive(session, opened, steps)
+    if not opened.under_way:
+        report.report(opened.result)
+    return opened
+
+
+def run_check(session: Session) -> Opening:
+    opening = Opening(session)
+    opening.inspect()
+    return opening
+
+
+def run_stage(session: Session) -> Opened:
+    opening = Opening(session)
+    changes, latest = opening.compare(), opening.latest
+    opened = opening.resume(latest) if latest and not changes else opening.start_next(changes)
+    _drive(session, opened, lambda share: stage.stage(share, opening.plan, session.request.redo))
+    return opened
+
+
+def run_collect(session: Session) -> Opened:
+    request, opening = session.request, Opening(session)
+    changes, latest = opening.compare(), opening.latest
+    again = bool(latest and request.redo and (changes or opening.is_finished(latest)))
+    if latest and not changes and not again:
+        opened = opening.resume(latest)
+    elif again or not any(case.work for case in opening.picked):
+        opened = opening.start_next(changes)
+    else:
+        raise MissingStep(f"The change to {', '.join(changes)}" if changes else str(request.path), "stage")
+
+    def steps(share: Share) -> None:
+        if again:
+            stage.stage(share, opening.plan)
+        if collect.collect(share, redo=request.redo) and not request.detach:
+            share.follow()
+
+    _drive(session, opened, steps)
+    return opened
+
+
+def run_resolve(session: Session) -> Opened:
+    request = session.request
+    opened = open_stored(session, find_result(request.path, request.results), idle_too=request.redo)
+    result = opened.result
+    if request.path.is_file():
+        experiment = load_experiment(request.path, request.overrides)
+        adopt_symbols(result, make_plan(experiment, Series(request.path, request.results).root))
+    was_reported, counts = report.is_reported(result), []
+
+    def steps(share: Share) -> None:
+        counts.append(resolve.resolve(share, request.redo))
+        if request.redo:
+            counts.append(resolve.resolve_again(share))
+
+    _drive(session, opened, steps)
+    _conclude(session, opened, "resolve", sum(counts))
+    if was_reported and not report.is_reported(result):
+        report.report(result)
+    return opened
+
+
+def run_fetch(session: Session) -> Opened:
+    request = session.request
+    opened = open_stored(session, find_result(request.path, request.results))
+    counts: list[int] = []
+    _drive(session, opened, lambda share: counts.append(fetch.fetch(share)))
+    if request.redo:
+        fetch.verify(opened.result)
+    _conclude(session, opened, "fetch", sum(counts))
+    opened.result.write_summary(summarize(opened.result))
+    return opened
+
+
+def run_report(session: Session) -> Opened:
+    request = session.request
+    result = find_result(request.path, request.results)
+    session.resources.enter_context(result.locked())
+    if not result.attempts:
+        raise MissingStep(result, "fetch" if _in_use(result) else "collect")
+    if _in_use(result):
+        session.progress.note(f"{result} may have runs that are not fetched yet. `fetch` brings them.")
+    if request.redo or not report.is_reported(result):
+        report.report(result)
+    else:
+        session.progress.note("report: up to date")
+    return Opened(result, {})
+
+
+def _drive(session: Session, opened: Opened, steps: Callable[[Share], object]) -> None:
+    """Takes each machine through the steps, once a job that is under way there has ended. Ctrl-C stops the jobs."""
+
+    def attend(name: str) -> None:
+        share = opened.shares[name]
+        if share.state.alive:
+            share.note("the job is under way" if session.request.detach else "attaching to the job that is under way")
+            if session.request.detach:
+                return
+            share.attached = True
+            share.follow()
+        steps(share)
+
+    try:
+        session.on_each(opened.shares, attend)
+    except KeyboardInterrupt:
+        session.cancelled.set()
+        session.progress.note("Stopping. The runs that are done are kept, and the same command goes on from there.")
+        session.on_each(opened.shares, lambda name: opened.shares[name].stop())
+        raise
+
+
+def _conclude(session: Session, opened: Opened, step: str, count: int) -> None:
+    if count:
+        session.progress.note(f"{step}: {count} run(s)")
+    elif opened.result.attempts or any(share.state.attempts for share in opened.shares.values()):
+        session.progress.note(f"{step}: up to date")
+    elif not session.errors:
+        raise MissingStep(opened.result, "collect")
+
+
+def _in_use(result: Result) -> bool:
+    return any(machine.in_use for machine in result.record.machines.values())
+
+
+def _kept_runs(result: Result) -> str:
+    kept = [run.started for run in summarize(result).runs if run.status == "ok" and run.started]
+    if not kept:
+        return ""
+    first, last = (f"{time.astimezone():%Y-%m-%d %H:%M}" for time in (min(kept), max(kept)))
+    return f", keeping {len(kept)} run(s) measured {f'at {first}' if first == last else f'from {first} to {last}'}"

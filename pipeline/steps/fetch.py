@@ -1,0 +1,60 @@
+"""The step `fetch`: bring attempts here, verify and judge them, and only then remove the machine's copy."""
+
+import shutil
+from collections.abc import Iterator
+
+from pipeline.errors import MissingStep, PerfplanError
+from pipeline.jobs.transfer import damaged_files, receive
+from pipeline.profile.model import Profile
+from pipeline.steps.assess import assess
+from pipeline.steps.share import Share
+from pipeline.store.record import Attempt, AttemptRecord
+from pipeline.store.result import Result
+
+
+def fetch(share: Share) -> int:
+    """Says how many attempts it brought."""
+    attempts = share.unfetched()
+    states = (share.state.attempts[attempt] for attempt in attempts)
+    if any(state.verdict != "unfinished" and not state.sealed for state in states):
+        raise MissingStep(share.result, "resolve")
+    for attempt, record, profile in bring(share, attempts):
+        share.result.admit(attempt, record, profile)
+    tidy(share)
+    return len(attempts)
+
+
+def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, AttemptRecord, Profile | None]]:
+    """Each attempt as it lies in the result's incoming folder, judged."""
+    result = share.result
+    damaged: dict[Attempt, list[str]] = {attempt: [] for attempt in attempts}
+    # What arrives damaged twice was damaged on the machine.
+    for first_try in True, False:
+        if damaged:
+            receive(share.job, damaged, result.incoming, share.note_waiting)
+        damaged = {attempt: files for attempt in damaged if (files := damaged_files(result.incoming / attempt.name))}
+        for attempt in damaged if first_try else ():
+            shutil.rmtree(result.incoming / attempt.name, ignore_errors=True)
+    for attempt in attempts:
+        case, profiler = result.case(attempt.run.case), result.record.profilers[attempt.run.case]
+        yield attempt, *assess(result.incoming / attempt.name, attempt, case, profiler, damaged.get(attempt, []))
+
+
+def tidy(share: Share, *, work_folders: bool = False) -> None:
+    """Removes from the machine what the result holds."""
+    result = share.result
+    fetched = share.state.attempts.keys() & result.attempts.copy().keys()
+    if result.record.machines[share.name].in_use or work_folders:
+        share.job.discard(fetched, work_folders=work_folders)
+    for attempt in fetched:
+        del share.state.attempts[attempt]
+        shutil.rmtree(result.incoming / attempt.run.name, ignore_errors=True)
+    share.mark_in_use(bool(share.state.attempts) or share.state.alive)
+
+
+def verify(result: Result) -> None:
+    """Holds the fetched files against their checksums once more."""
+    folders = map(result.folder, sorted(result.attempts))
+    if damaged := [str(folder / name) for folder in folders for name in damaged_files(folder)]:
+        message = "\n    ".join(["These files differ from what was fetched:", *damaged[:10]])
+        raise PerfplanError(message, "The machine keeps no copy. Restore them, or measure again with `run --fresh`.")

@@ -1,0 +1,51 @@
+"""Which files a result's runs read, as opposed to wrote, and whether they are still the same."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from pipeline.store.record import Attempt, InputFile
+
+# No run writes these, so one that changes during a run was edited.
+_SCRIPTS = {".py", ".sh", ".bash", ".pl", ".rb", ".js", ".jl", ".lua", ".r", ".jar"}
+
+
+class Traces(Protocol):
+    """What an attempt noted, here or still on the machine."""
+
+    program: str | None
+    inputs: dict[str, InputFile]
+
+
+def true_inputs(attempts: Mapping[Attempt, Traces], site: str) -> dict[Attempt, dict[str, InputFile]]:
+    """The inputs of one machine's attempts. Files in work folders are left to `files` and `build`."""
+    touched: dict[tuple[int, str], list[bool]] = defaultdict(list)
+    for attempt, record in attempts.items():
+        for path, file in record.inputs.items():
+            is_code = path == record.program or PurePosixPath(path).suffix.lower() in _SCRIPTS
+            touched[attempt.run.case, path].append(file.prepared or (file.written and not is_code))
+    # One change in many runs is an edit that happened to fall into a run.
+    outputs = {path for (_, path), times in touched.items() if 2 * sum(times) > len(times)}
+    return {
+        attempt: {
+            path: file
+            for path, file in record.inputs.items()
+            if path not in outputs and not path.startswith(f"{site}/work/")
+        }
+        for attempt, record in attempts.items()
+    }
+
+
+def changed_paths(inputs: Mapping[str, InputFile], now: Mapping[str, tuple[str, str]]) -> list[str]:
+    """`now` has the signature and digest of each path that exists."""
+    return [
+        path
+        for path, file in inputs.items()
+        if path not in now or (now[path][0] != file.signature and now[path][1] != file.digest)
+    ]
+
+
+def last_seen(inputs: Iterable[Mapping[str, InputFile]]) -> dict[str, tuple[str, str]]:
+    """Each path as the last of these runs found it."""
+    return {path: (file.signature, file.digest) for files in inputs for path, file in files.items()}

@@ -1,0 +1,203 @@
+"""Chooses the result that a command works on: the latest while it is current, else the next."""
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from pipeline.errors import PerfplanError
+from pipeline.jobs.job import JobState
+from pipeline.plan.plan import Plan, load_experiment, make_plan, pick_cases
+from pipeline.steps import check, fetch, report, resolve, stage
+from pipeline.steps.currency import Currency, watched_paths
+from pipeline.steps.session import Session
+from pipeline.steps.share import Share, job_of
+from pipeline.steps.standing import summarize, summarize_runs
+from pipeline.store.record import Attempt, PlannedCase, Record, Run
+from pipeline.store.result import Result
+from pipeline.store.series import Series
+from pipeline.store.summary import Summary
+
+
+class Opening:
+    """The experiment as the file has it now, beside its latest result."""
+
+    def __init__(self, session: Session) -> None:
+        request = session.request
+        self.session = session
+        self.series = Series(request.path, request.results)
+        self.plan: Plan = make_plan(load_experiment(request.path, request.overrides), self.series.root)
+        self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
+        self.folder = str(request.path.parent.resolve())
+        self.latest = self.series.latest()
+        self.inspections: dict[str, check.Inspection] = {}
+        self.states: dict[str, JobState] = {}
+
+    def inspect(self) -> None:
+        """Checks each machine. Those with obstacles are left out of `inspections`."""
+        record = self.latest and self.latest.record
+        chosen = {case.identity: record.profilers.get(case.number) for case in record.cases} if record else {}
+        earlier = {case.number: name for case in self.picked if (name := chosen.get(case.identity))}
+
+        def inspect_one(name: str) -> check.Inspection:
+            cases = [case for case in self.picked if case.settings.machine == name]
+            inspection = check.inspect(self.session.machine(name), cases, self.folder, self.series.path, earlier)
+            inspection.require_clear(name)
+            return inspection
+
+        self.inspections = self.session.on_each({case.settings.machine: None for case in self.picked}, inspect_one)
+
+    def compare(self) -> list[str]:
+        """Takes the latest result for this controller, checks the machines, and says what has changed since."""
+        if self.latest:
+            self.session.resources.enter_context(self.latest.locked())
+            self.latest = Result(self.latest.path)
+        self.inspect()
+        if not self.inspections:
+            raise self.session.errors.pop()
+        if not (latest := self.latest):
+            return []
+        failed = {case.settings.machine for case in self.picked} - self.inspections.keys()
+        known = latest.record.machines
+        asked = [name for name in known if name in self.inspections or (known[name].in_use and name not in failed)]
+        self.states = self.session.on_each(
+            asked, lambda name: job_of(self.session, latest, name).state(watched_paths(latest, name))
+        )
+        return self._currency(latest).changes()
+
+    def is_finished(self, result: Result) -> bool:
+        """Whether every picked run is ok, fetched and reported."""
+        numbers = {case.number for case in self._picked_in(result)}
+        runs = (summary for run, summary in summarize_runs(result, self.states).items() if run.case in numbers)
+        return all(run.status == "ok" and run.step == "fetch" for run in runs) and report.is_reported(result)
+
+    def resume(self, result: Result) -> "Opened":
+        # A machine whose inputs could not be verified gets no further runs.
+        unverified = result.record.machines.keys() - self.states.keys()
+        self.inspections = {name: found for name, found in self.inspections.items() if name not in unverified}
+        adopt_symbols(result, self.plan)
+        result.record.description = self.plan.experiment.description
+        return self._open(result, self.states)
+
+    def start_next(self, changes: list[str]) -> "Opened":
+        request, note = self.session.request, self.session.progress.note
+        reusable: list[tuple[Attempt, PlannedCase]] = []
+        if latest := self.latest:
+            self._wind_up(latest)
+            if changes:
+                note(f"Changed since {latest}: {', '.join(changes[:8])}{' and more' if changes[8:] else ''}")
+            reusable = list(self._currency(latest).reusable()) if request.reuse else []
+        result = self.series.next()
+        self.session.resources.enter_context(result.locked())
+        experiment = self.plan.experiment
+        record = Record(
+            id=secrets.token_hex(6),
+            experiment=request.path.stem,
+            description=experiment.description,
+            folder=self.folder,
+            created=datetime.now(UTC),
+            overrides=list(experiment.overrides),
+            cases=self.plan.cases,
+        )
+        result.create(record, experiment.resolved_yaml(result.path))
+        note(f"Starting {result}")
+        opened = self._open(result, {})
+        if latest and request.reuse:
+            _take_over(result, latest, reusable)
+            note(f"Reusing {len(reusable)} run(s) of {latest}")
+        result.write_summary(summarize(result))
+        return opened
+
+    def _currency(self, result: Result) -> Currency:
+        return Currency(result, self.plan, self.inspections, self.states)
+
+    def _picked_in(self, result: Result) -> list[PlannedCase]:
+        identities = {case.identity for case in self.picked}
+        return [case for case in result.record.cases if case.identity in identities]
+
+    def _wind_up(self, result: Result) -> None:
+        """Brings home what an older result left on its machines, before its work folders are replaced."""
+        for name, machine in result.record.machines.items():
+            state = self.states.get(name)
+            if state and state.alive:
+                fix = f"Wait for it with `fetch {result}`, or end it with `stop {result}`."
+                raise PerfplanError(f"The job of {result} is still running on {name}.", fix)
+            if not state and machine.in_use and not self.session.request.fresh:
+                fix = "Try again when it answers, or give --fresh to go on regardless."
+                raise PerfplanError(f"The job of {result} may still be running on {name}.", fix)
+        in_use = [name for name in self.states if result.record.machines[name].in_use]
+        for name in in_use:
+            share = Share(self.session, result, name, [], replace(self.states[name]))
+            resolve.resolve(share)
+            fetch.fetch(share)
+        if in_use:
+            report.report(result)
+
+    def _open(self, result: Result, states: dict[str, JobState]) -> "Opened":
+        record, picked = result.record, self._picked_in(result)
+        planned = {case.identity: case for case in self.plan.cases}
+        shares = {}
+        for name, inspection in self.inspections.items():
+            machine = record.machines.setdefault(name, inspection.machine)
+            machine.surroundings |= inspection.machine.surroundings
+            cases = [case for case in picked if case.settings.machine == name]
+            share = shares[name] = Share(self.session, result, name, cases, states.get(name, JobState()))
+            for case in cases:
+                found = inspection.cases[planned[case.identity].number]
+                if found.profiler:
+                    record.profilers.setdefault(case.number, found.profiler)
+                if case.work:
+                    share.stamps[case.number] = stage.stamp(record.id, case, found.declared)
+        if added := {case.number for case in picked} - record.picked:
+            record.picked |= added
+            record.reported = False
+        result.save()
+        return Opened(result, shares)
+
+
+@dataclass
+class Opened:
+    result: Result
+    shares: dict[str, Share]
+
+    @property
+    def under_way(self) -> bool:
+        return any(share.state.alive for share in self.shares.values())
+
+    def summary(self) -> Summary:
+        return summarize(self.result, {name: share.state for name, share in self.shares.items()})
+
+
+def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too: bool = False) -> Opened:
+    """A result by what it has stored, with the state of each machine that may hold something of it."""
+    if lock:
+        session.resources.enter_context(result.locked())
+    record = result.record
+    cases = [result.case(number) for number in pick_cases(record.cases, session.request.only)]
+    names = [name for name, machine in record.machines.items() if machine.in_use or idle_too]
+    states = session.on_each(names, lambda name: job_of(session, result, name).state())
+    return Opened(
+        result,
+        {
+            name: Share(session, result, name, [case for case in cases if case.settings.machine == name], state)
+            for name, state in states.items()
+        },
+    )
+
+
+def adopt_symbols(result: Result, plan: Plan) -> None:
+    """`symbols` is the one key that a result takes from the file after it was measured."""
+    symbols = {case.identity: case.settings.symbols for case in plan.cases}
+    for case in result.record.cases:
+        if symbols.get(case.identity, case.settings.symbols) != case.settings.symbols:
+            case.settings = case.settings.model_copy(update={"symbols": symbols[case.identity]})
+
+
+def _take_over(result: Result, older: Result, reusable: list[tuple[Attempt, PlannedCase]]) -> None:
+    for attempt, case in reusable:
+        record = older.attempts[attempt].model_copy(deep=True)
+        new = Attempt(Run(case.number, attempt.run.repetition), 1)
+        record.summary.name, record.summary.attempt = new.run.name, new.number
+        record.summary.reused_from = record.summary.reused_from or older.path.name
+        result.record.profilers.setdefault(case.number, older.record.profilers[attempt.run.case])
+        result.take_over(new, record, older.folder(attempt))
+    result.save()

@@ -1,0 +1,118 @@
+"""One machine's share of a result."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from pipeline.errors import PerfplanError
+from pipeline.jobs.case_script import case_script
+from pipeline.jobs.job import Job, JobState, Task
+from pipeline.steps.session import Session
+from pipeline.store.record import Attempt, PlannedCase
+from pipeline.store.result import Result
+
+_ENDINGS = {
+    "stopped": "The job on {} was stopped.",
+    "killed": "The job on {} was killed, or could not go on.",
+    "rebooted": "{} was rebooted while the job ran.",
+}
+
+
+def job_of(session: Session, result: Result, machine: str) -> Job:
+    record = result.record
+    label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
+    return Job(session.machine(machine), record.machines[machine].site, record.id, label)
+
+
+@dataclass
+class Share:
+    session: Session
+    result: Result
+    name: str
+    cases: list[PlannedCase]
+    """Those that are picked."""
+    state: JobState
+    stamps: dict[int, str] = field(default_factory=dict)
+    """For each case with a work folder, what that is stamped with when it is ready."""
+    failed_builds: set[str] = field(default_factory=set)
+    attached: bool = False
+    """Whether this command found the job already under way."""
+    _starting: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def job(self) -> Job:
+        return job_of(self.session, self.result, self.name)
+
+    def note(self, text: str) -> None:
+        self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
+
+    def note_waiting(self, holder: str) -> None:
+        self.note(f"waiting for {holder}")
+
+    def unstaged(self) -> list[PlannedCase]:
+        return [case for case in self.cases if case.work and self.stamps[case.number] not in self.state.stamps]
+
+    def unfetched(self) -> list[Attempt]:
+        return sorted(self.state.attempts.keys() - self.result.attempts.copy().keys())
+
+    def mark_in_use(self, in_use: bool) -> None:
+        machine = self.result.record.machines[self.name]
+        if machine.in_use != in_use:
+            machine.in_use = in_use
+            self.result.save()
+
+    def start(self, tasks: Iterable[Task], scripts: Mapping[int, str] | None = None) -> None:
+        tasks = list(tasks)
+        scripts = scripts or {number: self._script(number) for number in {task.case for task in tasks}}
+        # Recorded first, so that no job is ever running unknown to its result.
+        self.mark_in_use(True)
+        with self._starting:
+            if self.session.cancelled.is_set():
+                raise PerfplanError(f"Nothing more was started on {self.name}.")
+            self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
+        self.state.job = "alive"
+
+    def stop(self) -> bool:
+        with self._starting:
+            return self.job.stop()
+
+    def follow(self) -> None:
+        """Waits until the job has ended, in whatever way."""
+        seen = -1
+
+        def on_event(number: int, event: list[str]) -> None:
+            nonlocal seen
+            if number > seen:
+                seen = number
+                self._show(event)
+
+        self.state = self.job.follow(on_event)
+        if ending := _ENDINGS.get(self.state.job):
+            message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
+            self.session.errors.append(PerfplanError(message, "The same command measures what is left."))
+
+    def _script(self, number: int) -> str:
+        record = self.result.record
+        return case_script(self.result.case(number), record.folder, [record.profilers[number]])
+
+    def _show(self, event: list[str]) -> None:
+        progress = self.session.progress
+        match event:
+            case ["waiting", *holder]:
+                self.note_waiting(" ".join(holder))
+            case ["queued", count]:
+                progress.expect(self.name, int(count))
+            case ["begin", "measure" | "warmup" as kind, name]:
+                progress.begin(self.name, self._describe(kind, name))
+            case ["end", "measure" | "warmup" as kind, name, verdict, began, ended]:
+                progress.end(self.name, self._describe(kind, name), verdict, float(ended) - float(began))
+            case ["begin", "build" | "resolve" as kind, _]:
+                progress.begin(self.name, kind)
+            case ["end", "build", work, "failed", *_]:
+                self.failed_builds.add(work)
+
+    def _describe(self, kind: str, name: str) -> str:
+        run = Attempt.named(name).run
+        case = self.result.case(run.case)
+        count = "warm-up" if kind == "warmup" else f"run {run.repetition} of {case.settings.repeat}"
+        return f"{case.label}, {count}" if case.label else count

@@ -1,0 +1,68 @@
+"""The step `stage`: copy what changed, and build each work folder."""
+
+from collections.abc import Mapping
+
+from pipeline.errors import PerfplanError
+from pipeline.jobs.case_script import case_script, mirror_path
+from pipeline.jobs.job import Task
+from pipeline.jobs.transfer import mirror
+from pipeline.plan.plan import Plan
+from pipeline.steps import check
+from pipeline.steps.share import Share
+from pipeline.store.record import PlannedCase, SourceFile, digest_of
+
+
+def stamp(result_id: str, case: PlannedCase, declared: Mapping[str, str]) -> str:
+    """Each result builds anew, since a build can read more than `files` and `inputs` tell."""
+    return digest_of([result_id, case.work, declared if case.settings.build else None])[:16]
+
+
+def stage(share: Share, plan: Plan, redo: bool = False) -> None:
+    """Paths come from the plan and not from the result, since the repository may have moved."""
+    cases = [case for case in share.cases if case.work] if redo else share.unstaged()
+    if not cases:
+        share.note("stage: up to date" if share.stamps else "stage: nothing to copy or build")
+        return
+    record = share.result.record
+    planned = {case.identity: case for case in plan.cases}
+    here = [case for case in plan.cases if case.settings.machine == share.name]
+    wanted: dict[str, SourceFile | None] = {
+        f"{mirror_path(path).partition('/')[0]}/{name}": entry
+        for path in {path for case in here for path in case.settings.files}
+        for name, entry in plan.sources[path].entries.items()
+    }
+    sent = mirror(share.job, wanted, {case.work for case in here if case.work}, share.note_waiting)
+
+    builders = {case.work: case for case in reversed(cases) if case.work}
+    scripts = {
+        case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(share, work))
+        for work, case in builders.items()
+    }
+    share.start((Task("build", case.number, work) for work, case in reversed(builders.items())), scripts)
+    share.follow()
+    for work in sorted(share.failed_builds):
+        output = share.job.read(f"builds/{work}/shell.log", -4000).decode(errors="replace").rstrip()
+        which = f" for {builders[work].label}" if len(builders) > 1 else ""
+        share.session.errors.append(PerfplanError(f"{share.name}: staging failed{which}:\n{output}"))
+    unready = {case.number for case in share.unstaged()}
+    share.cases = [case for case in share.cases if case.number not in unready]
+    if unready and share.session.request.fail_fast:
+        share.cases = []
+    if staged := [case for case in share.cases if case.work]:
+        _check_deferred(share, staged)
+        share.note(f"stage: {sent} file(s) sent, {len(builders) - len(share.failed_builds)} work folder(s) ready")
+
+
+def _stamps_of(share: Share, work: str) -> str:
+    return " ".join(sorted({share.stamps[case.number] for case in share.cases if case.work == work}))
+
+
+def _check_deferred(share: Share, cases: list[PlannedCase]) -> None:
+    record, job = share.result.record, share.job
+    inspection = check.inspect(job.machine, cases, record.folder, share.result.path.parent, record.profilers, job.site)
+    inspection.require_clear(share.name)
+    measured = {attempt.run.case for attempt in [*share.result.attempts, *share.state.attempts]}
+    for number, found in inspection.cases.items():
+        if found.profiler and number not in measured:
+            record.profilers[number] = found.profiler
+    share.result.save()

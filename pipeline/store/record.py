@@ -1,0 +1,127 @@
+"""What a result remembers of its plan, its machines and its attempts."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.experiment.case import Case
+from pipeline.store.summary import FORMAT, RunSummary, Stored
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class SourceFile(NamedTuple):
+    path: Path
+    digest: str
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """An entry of `files`."""
+
+    path: Path
+    digest: str
+    entries: dict[str, SourceFile | None]
+    """By their path in the work folder. A folder is None."""
+
+
+class PlannedCase(Case):
+    number: int
+    contents: dict[str, str]
+    """The digest of each entry of `files`, by its base name."""
+    key: str
+    work: str | None
+    """The name of its work folder, which it shares with the cases of the same files and build."""
+
+    @property
+    def identity(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.params.items())
+
+
+class Run(NamedTuple):
+    """One repetition of a case. Both count from 1."""
+
+    case: int
+    repetition: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.case:03}-{self.repetition}"
+
+
+class Attempt(NamedTuple):
+    run: Run
+    number: int
+
+    @property
+    def name(self) -> str:
+        """Its folder under `runs/`, in the result and on the machine."""
+        return f"{self.run.name}/{self.number}"
+
+    @classmethod
+    def of(cls, run: RunSummary) -> "Attempt":
+        return cls.named(f"{run.name}/{run.attempt}")
+
+    @classmethod
+    def named(cls, name: str) -> "Attempt":
+        case, repetition, number = map(int, name.replace("/", "-").split("-"))
+        return cls(Run(case, repetition), number)
+
+
+def interleave(repeats: Mapping[int, int]) -> list[Run]:
+    """Each case's first run, then each one's second, so that drift falls on all cases alike."""
+    runs = (Run(case, repetition) for case, repeat in repeats.items() for repetition in range(1, repeat + 1))
+    return sorted(runs, key=lambda run: (run.repetition, run.case))
+
+
+def runs_of(cases: Iterable[PlannedCase]) -> list[Run]:
+    return interleave({case.number: case.settings.repeat for case in cases})
+
+
+class MachineRecord(Stored):
+    site: str
+    """The experiment's folder on the machine."""
+    facts: dict[str, str] = {}
+    surroundings: dict[str, str] = {}
+    """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
+    in_use: bool = False
+    """Whether the machine may hold a job or data of this result."""
+
+
+class Record(Stored):
+    format: int = FORMAT
+    id: str
+    experiment: str
+    description: str
+    folder: str
+    """Where the experiment file was."""
+    created: datetime
+    overrides: list[str]
+    cases: list[PlannedCase]
+    picked: set[int] = set()
+    profilers: dict[int, str] = {}
+    """The profiler of each case that has been checked."""
+    machines: dict[str, MachineRecord] = {}
+    reported: bool = False
+
+
+class InputFile(Stored):
+    signature: str
+    digest: str
+    written: bool = False
+    """Whether it changed while the run went on."""
+    prepared: bool = False
+    """Whether `before` made it."""
+
+
+class AttemptRecord(Stored):
+    summary: RunSummary
+    program: str | None = None
+    inputs: dict[str, InputFile] = {}

@@ -1,0 +1,166 @@
+"""A result folder. No other module knows its layout."""
+
+import gzip
+import json
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from pipeline.errors import PerfplanError
+from pipeline.profile.model import Frame, Profile
+from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
+from pipeline.store.summary import FORMAT, Summary
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_RECORD = "record.json"
+
+
+class Result:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.summary_file = path / "summary.json"
+        self.report_file = path / "report.html"
+        self.experiment_file = path / "experiment.yaml"
+        self.incoming = path / ".incoming"
+        """Attempts on their way here, laid out like `runs/`."""
+        self._saving = threading.Lock()
+
+    def __str__(self) -> str:
+        path, here = self.path.resolve(), Path.cwd()
+        return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+    def exists(self) -> bool:
+        return (self.path / _RECORD).is_file()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other controllers out, for as long as this process lives."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            fix = "Wait for it to end, or watch it with `status`."
+            raise PerfplanError(f"Another perfplan is already working on {self}.", fix) from None
+        with lock:
+            yield
+
+    def create(self, record: Record, experiment_yaml: str) -> None:
+        if self.exists():
+            raise PerfplanError(f"Another perfplan has just started {self}.", "Run the command again.")
+        write_file(self.path / ".gitignore", b"raw/\n.incoming/\n.lock\n")
+        write_file(self.experiment_file, experiment_yaml.encode())
+        self.record = record
+        self.save()
+
+    @cached_property
+    def record(self) -> Record:
+        return self._read(Record, self.path / _RECORD)
+
+    def save(self) -> None:
+        with self._saving:
+            write_file(self.path / _RECORD, self.record.model_dump_json().encode())
+
+    def case(self, number: int) -> PlannedCase:
+        return self.record.cases[number - 1]
+
+    @cached_property
+    def attempts(self) -> dict[Attempt, AttemptRecord]:
+        """Every attempt that has been fetched."""
+        return {
+            Attempt.named(f"{file.parts[-3]}/{file.parts[-2]}"): self._read(AttemptRecord, file)
+            for file in self.path.glob("runs/[0-9]*-[0-9]*/[0-9]*/run.json")
+        }
+
+    def latest_attempts(self) -> dict[Run, Attempt]:
+        return {attempt.run: attempt for attempt in sorted(self.attempts.copy())}
+
+    def folder(self, attempt: Attempt) -> Path:
+        return self.path / "runs" / attempt.name
+
+    def admit(self, attempt: Attempt, record: AttemptRecord, profile: Profile | None) -> None:
+        """Moves a verified attempt in, all at once."""
+        arrived, attempts = self.incoming / attempt.name, self.attempts
+        (arrived / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        if profile is not None:
+            (arrived / "profile.json.gz").write_bytes(_pack(profile))
+        (arrived / "raw").mkdir(exist_ok=True)
+        (arrived / "raw").chmod(0o700)
+        if self.record.reported:
+            self.record.reported = False
+            self.save()
+        self.folder(attempt).parent.mkdir(parents=True, exist_ok=True)
+        if attempt in attempts:
+            # Resolved again: the raw data is the same, so no mix of old and new files loses anything.
+            for file in sorted(filter(Path.is_file, arrived.rglob("*")), key=lambda file: file.name == "run.json"):
+                (self.folder(attempt) / file.relative_to(arrived)).parent.mkdir(parents=True, exist_ok=True)
+                file.replace(self.folder(attempt) / file.relative_to(arrived))
+        else:
+            arrived.rename(self.folder(attempt))
+        attempts[attempt] = record
+
+    def take_over(self, attempt: Attempt, record: AttemptRecord, source: Path) -> None:
+        """Copies an attempt's folder from another result."""
+        shutil.copytree(source, self.incoming / attempt.name, dirs_exist_ok=True)
+        self.admit(attempt, record, None)
+
+    def profile(self, attempt: Attempt) -> Profile | None:
+        file = self.folder(attempt) / "profile.json.gz"
+        try:
+            return _unpack(file.read_bytes()) if file.exists() else None
+        except Exception as error:
+            raise _damaged(file) from error
+
+    def write_summary(self, summary: Summary) -> None:
+        write_file(self.summary_file, summary.model_dump_json(indent=1).encode())
+
+    def _read(self, model: type[_Model], file: Path) -> _Model:
+        try:
+            document = json.loads(file.read_bytes())
+            if document.get("format", FORMAT) > FORMAT:
+                message = f"{self} has format {document['format']}, and this perfplan reads up to {FORMAT}."
+                raise PerfplanError(message, "Upgrade perfplan.")
+            return model.model_validate(document)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise _damaged(file) from error
+
+
+def _damaged(file: Path) -> PerfplanError:
+    return PerfplanError(f"{file} is damaged.", "Restore it from a copy, or move its result away.")
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Readers see the old contents or the new, never a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+def _pack(profile: Profile) -> bytes:
+    frames: dict[Frame, int] = {}
+    threads = {
+        thread: [
+            [weight, [frames.setdefault(frame, len(frames)) for frame in stack]] for stack, weight in stacks.items()
+        ]
+        for thread, stacks in profile.threads.items()
+    }
+    document = {"unit": profile.unit, "samples": profile.samples, "frames": list(frames), "threads": threads}
+    return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
+
+
+def _unpack(data: bytes) -> Profile:
+    document = json.loads(gzip.decompress(data))
+    frames = [Frame(*frame) for frame in document["frames"]]
+    threads = {
+        thread: {tuple(map(frames.__getitem__, stack)): weight for weight, stack in stacks}
+        for thread, stacks in document["threads"].items()
+    }
+    return Profile(document["unit"], document["samples"], threads)

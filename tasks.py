@@ -1,0 +1,3 @@
+from pipeline.cli import ns
+
+__all__ = ["ns"]
