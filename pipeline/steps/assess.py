@@ -81,7 +81,9 @@ def _failures(folder: Path, facts: Facts, settings: Settings, profiler: str) -> 
         what = f"`{facts.phase}`" if facts.phase in ("init", "before", "after") else "Starting the program"
         yield Finding("script-failed", f"{what} failed: {_last_lines(folder, 'shell.log')}", "See it all with `logs`.")
     elif status is None:
-        message = f"{profiler} did not start: {_last_lines(folder, 'profiler.log', 'shell.log')}"
+        message = (
+            f"{profiler} did not start: {_profiler_error(folder) or _last_lines(folder, 'profiler.log', 'shell.log')}"
+        )
         yield Finding("profiler-failed", message, "See its whole message with `logs`.")
 
 
@@ -103,8 +105,7 @@ def _no_samples(folder: Path, facts: Facts, settings: Settings) -> Finding:
     assert facts.timing
     if facts.timing.elapsed <= settings.delay:
         return Finding("no-samples", "The program ended before `delay` had passed.", "Shorten the delay.")
-    errors = [line for line in read_log(folder, "profiler.log").splitlines() if line.startswith("Error")]
-    message = " ".join(["The profiler took no sample of the program.", *errors[:1]])
+    message = f"The profiler took no sample of the program. {_profiler_error(folder)}".strip()
     return Finding("no-samples", message, "Give it more work, or set `profiler: none` for times alone.")
 
 
@@ -129,6 +130,12 @@ def _missing_metrics(settings: Settings, found: dict[str, float]) -> Iterator[Fi
         if name not in found:
             fix = "Its group must match a plain number. See the output with `logs`."
             yield Finding("missing-metric", f"The metric {name} is not in the program's output.", fix)
+
+
+def _profiler_error(folder: Path) -> str:
+    """The first error, since usage text and consequences follow it."""
+    error = re.search(r"^ *error\b:?\s*(.+)", read_log(folder, "profiler.log"), re.IGNORECASE | re.MULTILINE)
+    return error[1] if error else ""
 
 
 def _last_lines(folder: Path, *logs: str) -> str:

@@ -1,0 +1,113 @@
+"""The two ways in, `invoke` and `perfplan`, and the tasks that touch no machine."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.lab import PERFPLAN
+from tests.support.needs import need
+
+INVOKE = str(Path(PERFPLAN).with_name("invoke"))
+REPOSITORY = Path(__file__).parents[2]
+
+
+def call(lab, *command):
+    return subprocess.run(command, cwd=lab.folder, env=lab.environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(("example", "profiler"), [("matrix.yaml", "py-spy"), ("matrix-native.yaml", "perf")])
+def test_the_examples_find_their_multiplication(lab, example, profiler):
+    if profiler == "perf":
+        need("perf", "cc")
+    shutil.copytree(REPOSITORY / "profiles", lab.folder / "profiles", ignore=shutil.ignore_patterns("results"))
+    shutil.copy(REPOSITORY / "tasks.py", lab.folder)
+    options = "--json", "--set", "repeat=1", "--set", f"scratch={lab.scratch}", "--only", "order=ijk"
+    done = call(lab, INVOKE, "run", f"profiles/{example}", *options)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    measured = {(run["profiler"], run["functions"][0]["name"]) for run in summary["runs"] if run["status"] == "ok"}
+    assert measured == {(profiler, "multiply_ijk")}
+    assert "multiply_ijk" in (lab.folder / summary["path"] / "report.html").read_text()
+
+
+def test_dry_means_plan_and_help_is_help(lab):
+    shutil.copy(REPOSITORY / "tasks.py", lab.folder)
+    lab.experiment(command="touch ran")
+    assert "1 run(s) of 1 case(s)" in call(lab, INVOKE, "--dry", "run", "trial.yaml").stdout
+    assert not (lab.folder / "ran").exists()
+    for program in INVOKE, PERFPLAN:
+        done = call(lab, program, "run", "--help")
+        assert (done.returncode, "--fail-fast" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run"],
+        ["rnu", "trial.yaml"],
+        ["--nope"],
+        ["run", "trial.yaml", "--nope"],
+        ["run", "absent.yaml"],
+        ["status", "trial.yaml"],
+        ["run", "trial.yaml", "--only", "n=9"],
+        ["run", "trial.yaml", "--set", "repaet=2"],
+        ["report", "."],
+    ],
+)
+def test_a_bad_call_exits_2(lab, arguments):
+    lab.experiment(command="echo ${{ n }}", matrix={"n": [1, 2]})
+    done = call(lab, PERFPLAN, *arguments)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+
+
+def test_profiler_analysis_and_knobs_are_checked_at_their_lines(lab):
+    lab.write("a.yaml", "command: ./a\nprofiler: perf\nknobs:\n  callgraph: fp\n  sampling-interval: fast\n")
+    lab.write("b.yaml", "command: ./a\nprofiler: pyspy\n")
+    done = call(lab, PERFPLAN, "validate", "a.yaml", "b.yaml")
+    assert done.returncode == 2
+    for text in "a.yaml:4:3", "Did you mean call-graph?", "a.yaml:5:22", "b.yaml:2:11", "Did you mean py-spy?":
+        assert text in done.stderr
+
+
+def test_plan_shows_the_candidates_and_the_shell(lab):
+    lab.write("trial.yaml", "command: ${{ program }} 1\nmatrix: {program: [./app, python3]}\nrepeat: 2")
+    document = lab.do("plan", "--scripts").document
+    assert [(run["name"], run["profilers"][-1]) for run in document["runs"]][:3] == [
+        ("001-1", "perf"),
+        ("002-1", "py-spy"),
+        ("001-2", "perf"),
+    ]
+    assert "--call-graph dwarf" in document["scripts"][0]
+    assert not (lab.folder / "results").exists()
+
+
+def test_a_result_opens_after_a_move_and_a_newer_format_is_left_alone(lab):
+    lab.experiment(command="true")
+    lab.do("run", "--results", "elsewhere")
+    moved = Path(shutil.move(lab.folder / "elsewhere/trial/001", lab.folder / "moved"))
+    assert lab.do("report", "--redo", path="moved").document["path"] == "moved"
+    record = moved / "record.json"
+    record.write_text(newer := record.read_text().replace('"format":1', '"format":99'))
+    assert "has format 99" in lab.do("report", "--redo", path="moved", status=1).output
+    assert record.read_text() == newer
+
+
+def test_a_terminal_gets_a_live_bar_with_the_time_left(lab):
+    lab.experiment(command="sleep 0.7", repeat=3)
+    screen, terminal = pty.openpty()
+    environment = lab.environment | {"TERM": "xterm", "COLUMNS": "100"}
+    controller = subprocess.Popen([PERFPLAN, "run", "trial.yaml"], cwd=lab.folder, env=environment, stdout=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    assert controller.wait() == 0
+    assert "━".encode() in shown
+    assert b"s left" in shown

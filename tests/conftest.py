@@ -1,0 +1,58 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.lab import Lab, Place
+from tests.support.needs import need
+
+# What no machine that we can set up has.
+MAY_BE_ABSENT = "real VTune", "../shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a component that is missing is a fault of the set-up."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not any(part in str(report.longrepr) for part in MAY_BE_ABSENT):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def commons():
+    """A folder that other users can enter, which pytest's own are not."""
+    folder = Path(tempfile.mkdtemp(prefix="perfplan-tests-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def local():
+    return Place()
+
+
+@pytest.fixture(scope="session")
+def unprivileged(commons):
+    """The local machine as an ordinary user. Under root, the `sh` that perfplan starts gives up its rights."""
+    if os.geteuid() != 0:
+        return Place()
+    shell = commons / "unprivileged" / "sh"
+    shell.parent.mkdir()
+    path = os.environ["PATH"]
+    become = f"{need('setpriv')} --reuid=65534 --regid=65534 --clear-groups"
+    shell.write_text(f'#!/bin/sh\nPATH="{path}" exec {become} /bin/sh "$@"\n')
+    shell.chmod(0o755)
+    return Place(environment={"PATH": f"{shell.parent}:{path}"})
+
+
+@pytest.fixture
+def lab(request, commons):
+    """Measures locally, or at the place whose fixture the test is parametrized with."""
+    lab = Lab(Path(tempfile.mkdtemp(dir=commons)), request.getfixturevalue(getattr(request, "param", "local")))
+    yield lab
+    lab.close()
+    shutil.rmtree(lab.root, ignore_errors=True)

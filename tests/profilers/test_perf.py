@@ -1,0 +1,132 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from pipeline.profilers.perf import parse_stacks
+from tests.support.needs import need
+from tests.support.places import at, with_perf
+
+
+@pytest.fixture
+def app(lab):
+    need("perf")
+    lab.compile("split.c")
+
+
+def totals(run):
+    return {function["name"]: function["total"] for function in run["functions"]}
+
+
+@with_perf
+def test_one_leaf_shows_three_to_one_between_its_callers(lab, app):
+    lab.experiment(profiler="perf", command="./app 1")
+    [run] = lab.do().runs
+    assert (run["functions"][0]["name"], run["functions"][0]["module"], run["findings"]) == ("leaf", "app", [])
+    assert totals(run)["heavy"] / totals(run)["light"] == pytest.approx(3, rel=0.2)
+    assert (lab.result() / "runs/001-1/1/raw").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("call_graph", ["fp", "none"])
+def test_the_other_kinds_of_stack_still_find_the_leaf(lab, app, call_graph):
+    lab.experiment(profiler="perf", command="./app", knobs={"call-graph": call_graph, "sampling-interval": 0.5})
+    [run] = lab.do().runs
+    assert run["functions"][0]["name"] == "leaf"
+    assert run["samples"] == pytest.approx(run["total"] * 2000, rel=0.05)
+
+
+@with_perf
+def test_interleaved_builds_each_get_their_own_symbols(lab, app):
+    lab.program("split.c")
+    lab.experiment(
+        profiler="perf",
+        files=["split.c"],
+        build="cc -O2 -g -DLEAF=${{ leaf }} split.c -o app",
+        command="./app 0.1",
+        matrix={"leaf": ["oak", "elm"]},
+        repeat=2,
+    )
+    assert [run["functions"][0]["name"] for run in lab.do().runs] == ["oak", "oak", "elm", "elm"]
+
+
+def test_a_program_that_before_rebuilds_is_resolved_in_time(lab, app):
+    for leaf in "oak", "elm":
+        lab.compile("split.c", f"-DLEAF={leaf}", output=leaf)
+    lab.experiment(profiler="perf", before="cp ${{ leaf }} app", command="./app 0.1", matrix={"leaf": ["oak", "elm"]})
+    assert [run["functions"][0]["name"] for run in lab.do().runs] == ["oak", "elm"]
+
+
+def test_a_binary_that_changed_before_resolve_gives_no_profile(lab, app):
+    lab.experiment(profiler="perf", command="./app 0.1")
+    lab.do("collect")
+    lab.compile("split.c", "-DLEAF=impostor", output="new")
+    shutil.copyfile(lab.folder / "new", lab.folder / "app")
+    lab.do("resolve")
+    outcome = lab.do("fetch", status=1)
+    assert (outcome.statuses, outcome.codes, outcome.runs[0]["functions"]) == (["invalid"], ["binary-changed"], [])
+
+
+@with_perf
+def test_resolving_again_with_symbols_needs_no_new_measurement(lab, app):
+    (lab.folder / "debug").mkdir()
+    shutil.copy(lab.folder / "app", lab.folder / "debug")
+    subprocess.run([need("strip"), lab.folder / "app"], check=True)
+    lab.experiment(profiler="perf", command="./app")
+    [stripped] = lab.do().runs
+    assert "leaf" not in totals(stripped)
+
+    lab.experiment(profiler="perf", command="./app", symbols=["debug"])
+    [named] = lab.do("resolve", "--redo").runs
+    assert (named["functions"][0]["name"], named["started"]) == ("leaf", stripped["started"])
+    assert "leaf" in (lab.result() / "report.html").read_text()
+    lab.do("fetch", "--redo")
+
+    lab.compile("split.c", "-DLEAF=impostor")
+    assert "has changed" in lab.do("resolve", "--redo", status=1).output
+    assert lab.do("status").runs == [named]
+    assert lab.scratch_files() == []
+
+
+def test_an_event_that_perf_replaces_silently_is_never_passed_off(lab, app):
+    lab.experiment(profiler="perf", command="./app", knobs={"event": "cycles"})
+    outcome = lab.do(status=None)
+    # Which of the two depends on whether this machine has counters.
+    assert (outcome.runs[0]["unit"], outcome.codes) in [("cycles", []), ("seconds", ["wrong-event"])]
+
+
+def test_lost_samples_make_a_run_invalid(lab, app):
+    # While perf is suspended, its small buffer overflows.
+    lab.script(
+        "rude",
+        "perf=$(cat /proc/$PPID/task/*/children | xargs -n1 | xargs -I. grep -l perf /proc/./comm | cut -d/ -f3)\n"
+        "kill -STOP $perf; ./app 0.3; kill -CONT $perf; ./app 0.2",
+    )
+    lab.experiment(profiler="perf", command="./rude", profiler_args="-m 8")
+    assert lab.do(status=1).codes == ["lost-samples"]
+
+
+def test_the_data_limit_makes_a_run_invalid(lab, app):
+    lab.experiment(profiler="perf", command="./app 1", data_limit="0.02MB", knobs={"sampling-interval": 0.1})
+    assert lab.do(status=1).codes == ["truncated"]
+
+
+def test_half_a_file_is_no_profile(lab, app):
+    lab.experiment(profiler="perf", command="./app")
+    lab.do("collect")
+    [data] = lab.scratch.rglob("perf.data")
+    os.truncate(data, data.stat().st_size // 2)
+    assert lab.do(status=1).codes == ["unreadable"]
+
+
+@at("unprivileged")
+def test_a_program_that_only_waits_is_invalid(lab, app):
+    lab.experiment(profiler="perf", command="sleep 0.5", delay=0.2)
+    assert lab.do(status=1).codes == ["no-samples"]
+
+
+def test_names_with_spaces_and_brackets_are_read_whole():
+    frames = "\t  1a std::map<int, (anonymous namespace)::T>::at (/opt/my (old) tools/lib.so (deleted))\t  2b main (/a)"
+    profile = parse_stacks(f"2 2000000 cpu-clock:u: 7/8 Web Content{frames}\nlost 0\nstatus 0\n").profile
+    [(stack, weight)] = profile.threads["Web Content (8)"].items()
+    assert (stack, weight) == ((("main", "a"), ("std::map<int, (anonymous namespace)::T>::at", "lib.so")), 0.002)

@@ -1,0 +1,152 @@
+"""A folder with an experiment in it, and perfplan run there as a user runs it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+import yaml
+
+from tests.support.needs import need
+
+PROGRAMS = Path(__file__).parents[1] / "programs"
+PERFPLAN = str(Path(sys.executable).with_name("perfplan"))
+FILE = "trial.yaml"
+
+
+@dataclass
+class Place:
+    """Where the experiments of a test measure. Every place sees the lab's folder under the same path."""
+
+    settings: dict = field(default_factory=dict)
+    options: list = field(default_factory=list)
+    environment: dict = field(default_factory=dict)
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    document: dict | None
+
+    @property
+    def runs(self):
+        return self.document["runs"]
+
+    @property
+    def statuses(self):
+        return [run["status"] for run in self.runs]
+
+    @property
+    def codes(self):
+        return [finding["code"] for run in self.runs for finding in run["findings"]]
+
+    @property
+    def result(self):
+        return Path(self.document["path"]).name
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return answer
+
+
+class Lab:
+    def __init__(self, folder, place):
+        self.root, self.place = folder, place
+        self.folder = folder / "my lab"
+        self.scratch = folder / "scratch space"
+        for shared in self.root, self.folder, self.scratch:
+            shared.mkdir(exist_ok=True)
+            shared.chmod(0o777)
+        self.environment = os.environ | {"PERFPLAN_RUNTIME_DIR": str(self.root / "locks")} | place.environment
+        self.controllers = []
+
+    def write(self, name, text, mode=0o666):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(mode)
+        return path
+
+    def script(self, name, text):
+        return self.write(name, f"#!/bin/sh\n{text}\n", 0o777)
+
+    def program(self, name):
+        return Path(shutil.copy(PROGRAMS / name, self.folder))
+
+    def compile(self, source, *flags, output="app", compiler="cc"):
+        subprocess.run([need(compiler), "-O2", "-g", PROGRAMS / source, "-o", self.folder / output, *flags], check=True)
+
+    def experiment(self, file=FILE, **keys):
+        """`profiler` is none unless given, and the program starts in the lab unless there are `files`."""
+        defaults = {"profiler": "none", "scratch": str(self.scratch), **self.place.settings}
+        if "files" not in keys:
+            defaults["workdir"] = str(self.folder)
+        document = defaults | {key.replace("_", "-"): value for key, value in keys.items()}
+        self.write(file, yaml.safe_dump(document, allow_unicode=True, sort_keys=False))
+
+    def start(self, task="run", *options, path=FILE):
+        controller = subprocess.Popen(
+            [PERFPLAN, task, path, "--json", *self.place.options, *options],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.controllers.append(controller)
+        return controller
+
+    def finish(self, controller, status=0):
+        document, output = controller.communicate()
+        assert "Traceback" not in output, output
+        assert status in (None, controller.returncode), output
+        return Outcome(controller.returncode, output, json.loads(document) if document else None)
+
+    def do(self, task="run", *options, path=FILE, status=0):
+        return self.finish(self.start(task, *options, path=path), status)
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def result(self, number=1):
+        return self.folder / "results" / "trial" / f"{number:03}"
+
+    def scratch_files(self):
+        return [path for path in self.scratch.rglob("*") if not path.is_dir()]
+
+    def processes(self):
+        """Those of this lab's jobs, known by their folder. Controllers don't count."""
+        ours = []
+        for process in psutil.process_iter(["cwd", "cmdline", "status"]):
+            text = " ".join([process.info["cwd"] or "", *(process.info["cmdline"] or [])])
+            is_controller = process.pid in [controller.pid for controller in self.controllers]
+            if f"{self.root}/" in text and not is_controller and process.info["status"] != psutil.STATUS_ZOMBIE:
+                ours.append(process)
+        return ours
+
+    def job(self):
+        [runner] = self.scratch.rglob("runner")
+        return psutil.Process(int(runner.read_text().split(":")[0]))
+
+    def close(self):
+        for controller in self.controllers:
+            controller.kill()
+            controller.communicate()
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -1,0 +1,11 @@
+"""Marks that run a test at several places. The names are fixtures."""
+
+import pytest
+
+
+def at(*places):
+    return pytest.mark.parametrize("lab", places, indirect=True)
+
+
+everywhere = at("local")
+with_perf = at("local", "unprivileged")
