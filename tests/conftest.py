@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.lab import Lab, Place
 from tests.support.needs import need
+from tests.support.servers import busybox_server, openssh_server
 
 # What no machine that we can set up has.
 MAY_BE_ABSENT = "real VTune", "../shared"
@@ -47,6 +48,28 @@ def unprivileged(commons):
     shell.write_text(f'#!/bin/sh\nPATH="{path}" exec {become} /bin/sh "$@"\n')
     shell.chmod(0o755)
     return Place(environment={"PATH": f"{shell.parent}:{path}"})
+
+
+@pytest.fixture(scope="session")
+def sshd(commons):
+    with openssh_server(commons / "sshd") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def fabric(sshd):
+    return sshd.place("fabric")
+
+
+@pytest.fixture(scope="session")
+def openssh(sshd):
+    return sshd.place("openssh")
+
+
+@pytest.fixture(scope="session")
+def busybox(commons, tmp_path_factory):
+    with busybox_server(tmp_path_factory.mktemp("busybox"), commons) as server:
+        yield server.place()
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ ns = Collection()
 _OPTIONS: dict[str, tuple[object, str]] = {
     "json": (False, "Print one JSON document, and all else on standard error."),
     "results": ("", "Keep results in this folder, not beside the experiment file."),
+    "ssh_config": ("", "Use this SSH config file in place of your own."),
     "only": ([], "Pick cases by AXIS=VALUE. May be repeated."),
     "set": ([], "Override a key with KEY=VALUE, as in knobs.call-graph=fp. May be repeated."),
     "fresh": (False, "Start the next result, even if the latest is unfinished."),
@@ -40,7 +41,7 @@ def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
     """The function gets a session, a console, and those options that it names. It returns the exit status."""
 
     def register(body: Body) -> Body:
-        names = [*options, "json", "also"]
+        names = [*options, "results", "set", "ssh_config", "json", "also"]
 
         def task(context: Context, path: str, **given: Any) -> None:
             if path in ("--help", "-h"):
@@ -109,6 +110,7 @@ def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":
     request = Request(
         path=Path(path),
         results=Path(options["results"]) if options.get("results") else None,
+        ssh_config=Path(options["ssh_config"]) if options.get("ssh_config") else None,
         only=tuple(options.get("only") or ()),
         overrides=tuple(options.get("set") or ()),
         **switches,

@@ -14,8 +14,9 @@ def show_result(opened: Opened, console: Console) -> int:
     console.end_progress()
     summary = opened.summary()
     if opened.under_way:
-        console.note(f"The job of {summary.path} goes on. Watch it with `status` or `logs --follow`.")
-        console.note("`run` attaches again, and fetches and reports.")
+        console.note(
+            f"The job of {summary.path} goes on. Watch it with `status` or `logs --follow`; `run` attaches again."
+        )
         console.documents.append(summary.model_dump(mode="json"))
         return 0
     console.note(f"\n{terminal.closing_table(summary)}")

@@ -10,10 +10,8 @@ if TYPE_CHECKING:
     from pipeline.cli.console import Console
     from pipeline.steps.session import Session
 
-_FILE = "results", "only", "set"
 
-
-@command("set")
+@command()
 def validate(session: Session, console: Console) -> int:
     """Check the file. Touches no machine."""
     from pipeline.plan.plan import load_experiment
@@ -26,7 +24,7 @@ def validate(session: Session, console: Console) -> int:
     return 0
 
 
-@command(*_FILE, "scripts")
+@command("only", "scripts")
 def plan(session: Session, console: Console, scripts: bool = False) -> int:
     """List runs, steps and root actions. Touches no machine."""
     from pipeline.plan.plan import load_experiment
@@ -43,7 +41,7 @@ def plan(session: Session, console: Console, scripts: bool = False) -> int:
     return 0
 
 
-@command(*_FILE, "fresh", "reuse", "detach", "fail_fast", dry=plan)
+@command("only", "fresh", "reuse", "detach", "fail_fast", dry=plan)
 def run(session: Session, console: Console) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
     from pipeline.cli.outcome import show_result
@@ -52,7 +50,7 @@ def run(session: Session, console: Console) -> int:
     return show_result(run_all(session), console)
 
 
-@command(*_FILE, "redo", dry=plan)
+@command("only", "redo", dry=plan)
 def check(session: Session, console: Console) -> int:
     """List every obstacle on the machines. Changes nothing."""
     from pipeline.cli.outcome import show_check
@@ -61,7 +59,7 @@ def check(session: Session, console: Console) -> int:
     return show_check(run_check(session), console)
 
 
-@command(*_FILE, "redo", dry=plan)
+@command("only", "redo", dry=plan)
 def stage(session: Session, console: Console) -> int:
     """Copy the files and build them."""
     from pipeline.steps.engine import run_stage
@@ -70,7 +68,7 @@ def stage(session: Session, console: Console) -> int:
     return 0
 
 
-@command(*_FILE, "redo", "detach", "fail_fast", dry=plan)
+@command("only", "redo", "detach", "fail_fast", dry=plan)
 def collect(session: Session, console: Console) -> int:
     """Measure the runs that are left."""
     from pipeline.cli.outcome import show_troubles
@@ -79,7 +77,7 @@ def collect(session: Session, console: Console) -> int:
     return show_troubles(run_collect(session), console)
 
 
-@command(*_FILE, "redo", dry=plan)
+@command("only", "redo", dry=plan)
 def resolve(session: Session, console: Console) -> int:
     """Resolve symbols on the machine, where the binaries are."""
     from pipeline.steps.engine import run_resolve
@@ -88,7 +86,7 @@ def resolve(session: Session, console: Console) -> int:
     return 0
 
 
-@command(*_FILE, "redo", dry=plan)
+@command("only", "redo", dry=plan)
 def fetch(session: Session, console: Console) -> int:
     """Bring the runs here, verify and judge them. Also takes a result folder."""
     from pipeline.cli.outcome import show_troubles
@@ -97,7 +95,7 @@ def fetch(session: Session, console: Console) -> int:
     return show_troubles(run_fetch(session), console)
 
 
-@command(*_FILE, "redo", dry=plan)
+@command("only", "redo", dry=plan)
 def report(session: Session, console: Console) -> int:
     """Write summary.json and report.html. Also takes a result folder."""
     from pipeline.cli.outcome import show_result
@@ -106,7 +104,7 @@ def report(session: Session, console: Console) -> int:
     return show_result(run_report(session), console)
 
 
-@command(*_FILE)
+@command("only")
 def status(session: Session, console: Console) -> int:
     """Show where each run stands. Also takes a result folder."""
     from pipeline.cli.outcome import show_status
@@ -115,7 +113,7 @@ def status(session: Session, console: Console) -> int:
     return show_status(look(session), console)
 
 
-@command(*_FILE, "follow")
+@command("only", "follow")
 def logs(session: Session, console: Console, follow: bool = False) -> int:
     """Print the output of each run. Also takes a result folder."""
     from pipeline.cli.outcome import show_logs
@@ -124,7 +122,7 @@ def logs(session: Session, console: Console, follow: bool = False) -> int:
     return show_logs(control.logs(session, follow=follow), console)
 
 
-@command("results", "set", dry=plan)
+@command(dry=plan)
 def stop(session: Session, console: Console) -> int:
     """End the job and all that it started. Also takes a result folder."""
     from pipeline.steps import control
@@ -136,7 +134,7 @@ def stop(session: Session, console: Console) -> int:
     return 0
 
 
-@command("results", "set", dry=plan)
+@command(dry=plan)
 def clean(session: Session, console: Console) -> int:
     """Remove work folders, and scratch data that has been fetched. Also takes a result folder."""
     from pipeline.steps import control

@@ -7,7 +7,7 @@ It validates one top-level key at a time, so a rule between such keys belongs in
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
@@ -56,12 +56,20 @@ class Section(BaseModel):
     )
 
 
+class Ssh(Section):
+    client: Literal["fabric", "openssh"] = Field(
+        default="fabric",
+        description="openssh is the system's ssh: for ControlMaster, two-factor login and old servers.",
+    )
+
+
 class Settings(Section):
     """What to run, where, and under which profiler."""
 
     machine: Annotated[str, AfterValidator(values.machine_name)] = Field(
         default="local", description="Where the profiler runs: local, or [user@]name[:port], which may be an SSH alias."
     )
+    ssh: Ssh = Field(default=Ssh(), description="How to reach the machine.")
     profiler: Name = Field(default="auto", description="vtune, perf, py-spy, none (times only), or auto.")
     analysis: Name = Field(
         default="hotspots", description="hotspots, threading, counters, page-faults, or any VTune type."
@@ -124,6 +132,11 @@ class Case(BaseModel):
 
     params: dict[str, str] = Field(description="The value of each axis, as text.")
     settings: Settings = Field(description="The keys of the file, with those values filled in.")
+
+    @property
+    def identity(self) -> frozenset[tuple[str, str]]:
+        """The same for one case in two versions of a file, in whatever order the axes stand."""
+        return frozenset(self.params.items())
 
     @property
     def label(self) -> str:

@@ -1,5 +1,6 @@
 """A case as shell: the settings and command lines that the job's scripts work from."""
 
+import re
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePath
@@ -9,6 +10,8 @@ from pipeline.experiment.case import Settings
 from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase, digest_of
+
+_BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
 
 
 def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str = "") -> str:
@@ -60,7 +63,10 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
 def inherited_variables(settings: Settings) -> set[str]:
     """The variables that the case takes from the machine."""
     words = [*settings.command, *settings.inputs, *settings.environment.values(), settings.stdin, settings.workdir]
-    return {name for word in filter(None, words) for name in shell.variables(word)}
+    names = {name for word in filter(None, words) for name in shell.variables(word)}
+    if settings.build:
+        names |= _BUILD_VARIABLES | set(re.findall(r"\$\{?([A-Z]\w*)", settings.build)) - {"OLDPWD", "PWD", "RANDOM"}
+    return names
 
 
 def mirror_path(path: str) -> str:

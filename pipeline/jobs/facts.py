@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from pipeline.jobs.calls import fields
@@ -26,7 +27,10 @@ class Facts:
     exit_code: int | None = None
     timing: Timing | None = None
     cpu_time: float | None = None
+    unobserved: float = 0
+    """How long the program ran on after its profiler had stopped."""
     written: set[str] = field(default_factory=set)
+    declared: set[str] = field(default_factory=set)
     inputs: dict[str, InputFile] = field(default_factory=dict)
     noted: dict[str, str] = field(default_factory=dict)
 
@@ -51,13 +55,20 @@ def read_facts(read: Callable[[str], str]) -> Facts:
             facts.timed_out = facts.phase
         elif key == "written":
             facts.written.add(value)
+        elif key == "declared":
+            facts.declared.add(value)
     noted = facts.noted
     facts.cut, facts.program = "duration" in noted, noted.get("program") or None
-    if "exit" in noted:
+    if {"start", "end", "exit"} <= noted.keys():
         facts.exit_code = int(noted["exit"])
         facts.timing = _timing(noted["start"], noted.get("duration") or noted.get("timeout") or noted["end"])
         times = re.findall(r"(\d+)m *([\d.]+)s", read("times").replace(",", "."))
-        facts.cpu_time = round(sum(int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]), 3)
+        # The processes of a program that we end are not waited for, and so not counted.
+        if not facts.cut and not facts.timed_out:
+            facts.cpu_time = round(sum(int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]), 3)
+    if len(writes := noted.get("last-writes", "").split(",")[:-1]) == 2:
+        profiler_stopped, program_ended = map(datetime.fromisoformat, writes)
+        facts.unobserved = (program_ended - profiler_stopped).total_seconds()
     facts.inputs = _inputs(read, facts)
     return facts
 
@@ -76,12 +87,14 @@ def _timing(start: str, end: str) -> Timing:
 def _inputs(read: Callable[[str], str], facts: Facts) -> dict[str, InputFile]:
     inputs = _described(read("inputs"))
     earlier = _described(read("inputs.before")) if "before" in facts.phases else inputs
-    return {
+    sampled = _described(read("inputs.sampled"))
+    return {path: InputFile(signature=sampled[path][0], digest=sampled[path][1]) for path in sampled} | {
         path: InputFile(
             signature=signature,
             digest=digest,
             # Of a run that has not ended, nobody knows yet what it writes.
             written=path in facts.written or facts.phase != "done",
+            declared=path in facts.declared,
             prepared=earlier.get(path) != (signature, digest),
         )
         for path, (signature, digest) in inputs.items()

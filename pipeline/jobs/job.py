@@ -33,6 +33,7 @@ class JobState:
     """The signature and digest of each watched path that exists."""
     notes: dict[Attempt, dict[str, str]] = field(default_factory=dict)
     """The files in which each attempt noted its inputs, by name."""
+    disk_full: bool = False
     log: list[str] = field(default_factory=list)
 
     @property
@@ -64,6 +65,9 @@ class Job:
 
     def follow(self, on_event: Callable[[int, list[str]], None]) -> JobState:
         """Waits for the job's end. Each event comes with its number, and may come more than once."""
+        return self.machine.persist(lambda: self._follow(on_event))
+
+    def _follow(self, on_event: Callable[[int, list[str]], None]) -> JobState:
         with self.machine.converse(calls.call("follow", self.variables)) as shell:
             for number, line in enumerate(shell.stdout):
                 if line == b"ended\n":
@@ -81,8 +85,7 @@ class Job:
 
     def read(self, file: str, offset: int) -> bytes:
         """A file of the job's folder from an offset on, which counts from the end if negative."""
-        with self.machine.converse(calls.call("read", self.variables, file, offset)) as shell:
-            return shell.stdout.read()
+        return self.machine.read(calls.call("read", self.variables, file, offset))
 
     def discard(self, attempts: Iterable[Attempt], *, work_folders: bool = False) -> None:
         names = [attempt.name for attempt in attempts]
@@ -109,6 +112,8 @@ def _parse_state(text: str) -> JobState:
         elif key == "file":
             signature, digest, path = value.split(" ", 2)
             state.files[path] = signature, digest
+        elif key == "full":
+            state.disk_full = True
         elif key == "log":
             state.log.append(value)
     return state

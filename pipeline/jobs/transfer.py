@@ -21,9 +21,16 @@ _CHUNK = 1 << 18
 _WORTH_CONTINUING = 4 << 20
 
 
-def mirror(job: Job, wanted: Mapping[str, SourceFile | None], work_folders: Iterable[str], on_wait: OnWait) -> int:
-    """Makes the machine's copy of the files equal to `wanted`, and says how many it had to send."""
-    with _locked(job, calls.call("mirror", job.variables, *work_folders), on_wait) as shell:
+def mirror(
+    job: Job, folder: str, wanted: Mapping[str, SourceFile | None], work_folders: Iterable[str], on_wait: OnWait
+) -> int:
+    """Makes a folder of the site equal to `wanted`, and says how many files it had to send."""
+    script = calls.call("mirror", job.variables, folder, *work_folders)
+    return job.machine.persist(lambda: _mirror(job, script, wanted, on_wait))
+
+
+def _mirror(job: Job, script: str, wanted: Mapping[str, SourceFile | None], on_wait: OnWait) -> int:
+    with _locked(job, script, on_wait) as shell:
         present = _read_listing(shell.stdout)
         marks = {name: _mark(entry) for name, entry in wanted.items()}
         marks |= {str(parent): {"folder"} for name in wanted for parent in PurePosixPath(name).parents}
@@ -73,10 +80,13 @@ def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
 
 def send_back(job: Job, files: Mapping[str, Path], on_wait: OnWait) -> None:
     """Puts files of fetched attempts where they were measured. They go by their path under `runs/`."""
-    script = calls.call("unpack", job.variables)
-    with _locked(job, script, on_wait) as shell, _archive(shell) as archive:
-        for name, path in files.items():
-            _add(archive, name, SourceFile(path, "", False))
+
+    def once() -> None:
+        with _locked(job, calls.call("unpack", job.variables), on_wait) as shell, _archive(shell) as archive:
+            for name, path in files.items():
+                _add(archive, name, SourceFile(path, "", False))
+
+    job.machine.persist(once)
 
 
 def _archive(shell: Shell) -> tarfile.TarFile:
@@ -86,7 +96,12 @@ def _archive(shell: Shell) -> tarfile.TarFile:
 def receive(job: Job, attempts: Iterable[Attempt], into: Path, on_wait: OnWait) -> None:
     """Streams the attempts into a folder. Large files that an earlier try left there are continued."""
     names = [attempt.name for attempt in attempts]
-    into.mkdir(mode=0o700, exist_ok=True)
+    into.mkdir(exist_ok=True)
+    into.chmod(0o700)
+    job.machine.persist(lambda: _receive(job, names, into, on_wait))
+
+
+def _receive(job: Job, names: list[str], into: Path, on_wait: OnWait) -> None:
     files = (file for name in names for file in (into / name).rglob("*"))
     begun = {file.relative_to(into).as_posix(): file for file in files if file.stat().st_size > _WORTH_CONTINUING}
     for name, file in begun.items():
@@ -95,13 +110,13 @@ def receive(job: Job, attempts: Iterable[Attempt], into: Path, on_wait: OnWait) 
             shutil.copyfileobj(shell.stdout, end, _CHUNK)
     with _locked(job, calls.call("pack", job.variables, attempts=names, received=begun), on_wait) as shell:
         try:
-            _extract(shell.stdout, set(names), into)
+            extract(shell.stdout, set(names), into)
         except tarfile.TarError as error:
             raise EOFError(f"the archive broke off ({error})") from error
 
 
-def _extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
-    with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK) as archive:
+def extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
+    with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True, bufsize=_CHUNK) as archive:
         for member in archive:
             parts = member.name.split("/")
             leaves = ".." in parts or re.search(r"[\\:]", member.name) or "/".join(parts[:2]) not in attempts

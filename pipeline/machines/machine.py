@@ -1,13 +1,20 @@
 """A machine is whatever can give us a `sh` that reads its standard input."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Protocol
+from typing import IO, Protocol, TypeVar
 
 from pipeline.errors import PerfplanError
 
+_Answer = TypeVar("_Answer")
+
 _GREETING = b"--perfplan--\n"
+_FIXES = {
+    "No space left|quota exceeded|Wrote only": "Its disk is full. Free some space there, or set `scratch`.",
+    "Permission denied|Read-only file system": "Set `scratch` to a folder that you can write to.",
+}
 
 
 class Unreachable(PerfplanError):
@@ -32,12 +39,17 @@ class Shell(Protocol):
 
 class Machine(ABC):
     name: str
+    calls_answered = 0
 
     @abstractmethod
     def _open_shell(self) -> Shell: ...
 
     def close(self) -> None:  # noqa: B027 (not every machine has a connection)
         """Drops the connection. The next call makes a new one."""
+
+    def persist(self, action: Callable[[], _Answer]) -> _Answer:
+        """Does something on the machine, again from its start if the link fails. It must be safe to repeat."""
+        return action()
 
     @contextmanager
     def converse(self, script: str) -> Iterator[Shell]:
@@ -53,6 +65,7 @@ class Machine(ABC):
                 shell.stdin.flush()
                 if _GREETING not in shell.stdout:
                     raise EOFError("sh did not start")
+                self.calls_answered += 1
                 yield shell
                 shell.stdin.close()
                 shell.stdout.read()
@@ -64,11 +77,20 @@ class Machine(ABC):
             shell.close()
 
     def run(self, script: str) -> str:
-        with self.converse(script) as shell:
-            return shell.stdout.read().decode(errors="replace")
+        return self.read(script).decode(errors="replace")
+
+    def read(self, script: str) -> bytes:
+        """What a script prints. It must be safe to repeat."""
+
+        def once() -> bytes:
+            with self.converse(script) as shell:
+                return shell.stdout.read()
+
+        return self.persist(once)
 
     def _finish(self, shell: Shell) -> None:
         status, errors = shell.wait()
         if status != 0:
             last_lines = "\n".join(errors.strip().splitlines()[-5:])
-            raise ScriptFailed(f"{self.name}: {last_lines or f'a script ended with status {status}'}")
+            fix = next((fix for pattern, fix in _FIXES.items() if re.search(pattern, errors)), "")
+            raise ScriptFailed(f"{self.name}: {last_lines or f'a script ended with status {status}'}", fix)

@@ -11,7 +11,8 @@ from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source
 from pipeline.store.record import PlannedCase, Source, digest_of
 
-_NOT_MEASURED = {"files", "repeat", "symbols"}
+ADJUSTABLE = {"symbols", "ssh"}
+"""The keys that change no measurement, which a result takes from the file as it is now."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def _plan_case(number: int, case: Case, sources: dict[str, Source]) -> PlannedCa
         params=case.params,
         settings=settings,
         contents=contents,
-        key=digest_of([case.params, contents, settings.model_dump(mode="json", exclude=_NOT_MEASURED)]),
+        key=digest_of(
+            [case.params, contents, settings.model_dump(mode="json", exclude={"files", "repeat", *ADJUSTABLE})]
+        ),
         work=digest_of([contents, build])[:12] if contents or build else None,
     )
 

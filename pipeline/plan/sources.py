@@ -1,6 +1,7 @@
 """What `files` copies."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def _walk(path: Path, name: str, results: set[Path], above: set[Path]) -> Iterat
     if path.is_file():
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        yield name, SourceFile(path, digest, bool(path.stat().st_mode & 0o100))
+        yield name, SourceFile(path, digest, os.access(path, os.X_OK))
     elif path.is_dir() and (real := path.resolve()) not in results:
         if real in above:
             raise UsageError(f"files: the link {path} leads to a folder that holds it.", "Remove the link.")

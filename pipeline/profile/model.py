@@ -51,6 +51,9 @@ class Profile:
                 weights[stack] += weight
         return weights
 
+    def frames(self) -> set[Frame]:
+        return {frame for stacks in self.threads.values() for stack in stacks for frame in stack}
+
     def functions(self) -> list[Function]:
         """Every function, by falling self weight. A recursive one counts once in a stack."""
         own: dict[Frame, float] = defaultdict(float)

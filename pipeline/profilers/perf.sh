@@ -69,6 +69,11 @@ export_profile() {
     return $pp_status
 }
 
+list_sampled_files() {
+    awk -F '\t' '{ for (i = 2; i <= NF; i++) if (match($i, / \(\/.*\)$/)) print substr($i, RSTART + 2, RLENGTH - 3) }' \
+        "$pp_dir/raw/stacks.txt"
+}
+
 # Adds up equal samples: "COUNT WEIGHT EVENT THREAD NAME", then a tab before each frame, the running one first.
 fold_samples() {
     LC_ALL=C awk '

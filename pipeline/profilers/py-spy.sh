@@ -2,7 +2,7 @@
 # So a shell starts the program's timer, and then becomes py-spy.
 
 prepare_profiler() {
-    for pp_spy in "${pp_bundled_py_spy-}" "$(command -v py-spy)" "$pp_site/files/tools/py-spy"; do
+    for pp_spy in "${pp_bundled_py_spy-}" "$(command -v py-spy)" "$pp_site/tools/py-spy"; do
         [ ! -f "$pp_spy" ] || [ ! -x "$pp_spy" ] || return 0
     done
     pp_fail "py-spy is not on the PATH"
@@ -25,6 +25,10 @@ await_python() {
         done
         sleep $pp_pause
     done
+}
+
+list_sampled_files() {
+    grep -o '"file":"/[^"]*' "$pp_dir/raw/py-spy.json" | cut -c 9- | grep -v '/lib/python[0-9.t]*/'
 }
 
 profile_program() {

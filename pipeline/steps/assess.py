@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pipeline.experiment.case import Settings
 from pipeline.jobs.facts import Facts, read_facts, read_log
 from pipeline.profile.findings import Finding, worst_effect
-from pipeline.profile.model import Profile, top_functions
+from pipeline.profile.model import UNKNOWN, Profile, top_functions
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
@@ -89,8 +90,7 @@ def _failures(folder: Path, facts: Facts, settings: Settings, profiler: str) -> 
 
 def _read_profile(folder: Path, facts: Facts, settings: Settings, profiler: str) -> Reading:
     if changed := read_log(folder, "binary-changed").strip():
-        fix = "Its symbols would be wrong. Restore it, or measure again."
-        return Reading(None, [Finding("binary-changed", f"{changed} has changed or gone since it was measured.", fix)])
+        return Reading(None, [_binary_changed(changed, settings)])
     try:
         reading = PROFILERS[profiler].read(folder, settings)
     except (OSError, ValueError, KeyError) as error:
@@ -98,7 +98,24 @@ def _read_profile(folder: Path, facts: Facts, settings: Settings, profiler: str)
         return Reading(None, [Finding("unreadable", f"The data of {profiler} can't be read: {why}", "Run it again.")])
     if reading.profile and not reading.profile.samples:
         reading.findings.insert(0, _no_samples(folder, facts, settings))
+    elif reading.profile:
+        # Symbols of a rebuilt module are refused where its build id was recorded, and wrong where it wasn't.
+        by_build_id = "--buildid-mmap" in facts.noted.get("options", "")
+        for path in read_log(folder, "touched").splitlines() if PROFILERS[profiler].exports else ():
+            names = {name for name, module in reading.profile.frames() if module == PurePosixPath(path).name}
+            if path != facts.program and (names == {UNKNOWN} or not by_build_id):
+                return Reading(None, [_binary_changed(path, settings)])
+        assert facts.timing
+        if not facts.cut and not reading.findings and facts.unobserved > max(0.5, 0.1 * facts.timing.elapsed):
+            message = f"{profiler} stopped {facts.unobserved:.1f} s before the program did."
+            reading.findings.append(Finding("truncated", message, "See why with `logs`, and run it again."))
     return reading
+
+
+def _binary_changed(path: str, settings: Settings) -> Finding:
+    advice = "`after` must leave it in place." if settings.after else "Restore it, or measure again."
+    message = f"{path} has changed or gone since it was measured."
+    return Finding("binary-changed", message, f"Its symbols would be wrong. {advice}")
 
 
 def _no_samples(folder: Path, facts: Facts, settings: Settings) -> Finding:
@@ -113,16 +130,17 @@ def _metrics(folder: Path, settings: Settings) -> dict[str, float]:
     """The last match counts, since programs print their final figure last."""
     if not settings.metrics:
         return {}
-    output = f"{read_log(folder, 'stderr')}\n{read_log(folder, 'stdout')}"
+    matches: dict[str, str] = {}
+    for log in filter(Path.exists, [folder / "stderr", folder / "stdout"]):
+        with log.open(encoding="utf-8", errors="replace") as output:
+            while block := output.read(1 << 22) + output.readline(1 << 22):
+                for name, pattern in settings.metrics.items():
+                    matches.update((name, text) for text in re.findall(pattern, block, re.MULTILINE)[-1:])
     metrics = {}
-    for name, pattern in settings.metrics.items():
-        try:
-            value = float(re.findall(pattern, output, re.MULTILINE)[-1])
-        except (IndexError, ValueError):
-            continue
-        if math.isfinite(value):
-            metrics[name] = value
-    return metrics
+    for name, text in matches.items():
+        with suppress(ValueError):
+            metrics[name] = float(text)
+    return {name: metrics[name] for name in settings.metrics if math.isfinite(metrics.get(name, math.nan))}
 
 
 def _missing_metrics(settings: Settings, found: dict[str, float]) -> Iterator[Finding]:

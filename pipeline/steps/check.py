@@ -12,10 +12,9 @@ from pipeline.jobs.case_script import case_script, inherited_variables
 from pipeline.jobs.survey import Probe, survey
 from pipeline.machines.machine import Machine
 from pipeline.plan.profilers import candidates
+from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
-
-_LEAST_FREE_KIB = 1024
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Inspection:
     cases: dict[int, CaseCheck] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)
     """Each with its fix."""
+    borrows_py_spy: bool = False
+    """Whether the machine has none of its own, and gets ours."""
 
     def require_clear(self, machine: str) -> None:
         if self.obstacles:
@@ -67,11 +68,15 @@ def inspect(
     inspection = Inspection(MachineRecord(site=site, facts=facts, surroundings=variables))
     for first, *others in groups.values():
         probe = found.cases[first.number]
+        borrowed = "py-spy" in probe.table("lacks") and _can_lend_py_spy(facts)
+        if borrowed:
+            probe.lines = [line for line in probe.lines if not line[1].startswith("py-spy ")] + [("works", "py-spy")]
         deferred = bool(first.work and not staged_site)
         declared = {path: digest for digest, _, path in (line.partition(" ") for line in probe.all("declared"))}
         for case in first, *others:
             profiler = _choose(case, probe, earlier.get(case.number))
             inspection.cases[case.number] = CaseCheck(profiler, declared)
+            inspection.borrows_py_spy |= borrowed and profiler == "py-spy"
         if "/" not in (name := first.settings.command[0]) and not first.work and (path := probe.last("program")):
             # Another virtual environment makes the same name another program.
             inspection.machine.surroundings[f"where {name} is found#{digest_of(_needs(first))[:8]}"] = path
@@ -95,6 +100,11 @@ def _needs(case: PlannedCase) -> str:
     return repr([candidates(settings), sorted(inherited_variables(settings)), environment, named, paths, scripts])
 
 
+def _can_lend_py_spy(facts: Mapping[str, str]) -> bool:
+    alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
+    return alike and bundled_executable() is not None
+
+
 def _worth_probing(case: PlannedCase) -> list[str]:
     return list(dict.fromkeys([*candidates(case.settings), *candidates(case.settings, python_script=True)]))
 
@@ -109,7 +119,7 @@ def _obstacles(case: PlannedCase, probe: Probe, deferred: bool) -> Iterator[tupl
     settings, phase = case.settings, probe.last("phase")
     if folder := probe.last("unwritable"):
         yield f"the scratch folder is not writable: {folder}", "Set `scratch` to a folder that you can write to."
-    elif (free := probe.last("free")) and free.isdigit() and int(free) < _LEAST_FREE_KIB:
+    elif probe.all("full"):
         yield f"the disk of the scratch folder {probe.last('scratch')} is full.", "Free some space, or set `scratch`."
 
     if phase in ("variables", "workdir", "done") and probe.all("lacks") and not _choose(case, probe, None):

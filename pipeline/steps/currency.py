@@ -1,5 +1,6 @@
 """Whether a result's measurements still stand for the experiment as it is now."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,13 +11,24 @@ from pipeline.plan.plan import Plan
 from pipeline.steps.check import Inspection
 from pipeline.steps.inputs import Traces, changed_paths, true_inputs
 from pipeline.steps.standing import measured_on
-from pipeline.store.record import Attempt, PlannedCase
+from pipeline.store.record import Attempt, InputFile, PlannedCase
 from pipeline.store.result import Result
 
 
 def watched_paths(result: Result, machine: str) -> set[str]:
-    inputs = true_inputs(measured_on(result, machine), result.record.machines[machine].site)
+    inputs = _outside_work_folders(result, machine, measured_on(result, machine))
     return {path for files in inputs.values() for path in files}
+
+
+def _outside_work_folders(
+    result: Result, machine: str, traces: Mapping[Attempt, Traces]
+) -> dict[Attempt, dict[str, InputFile]]:
+    """A work folder may be gone. What it held follows from `files` and `build`."""
+    work = f"{result.record.machines[machine].site}/work/"
+    return {
+        attempt: {path: file for path, file in files.items() if not path.startswith(work)}
+        for attempt, files in true_inputs(traces).items()
+    }
 
 
 @dataclass
@@ -71,6 +83,6 @@ class Currency:
         for attempt, notes in state.notes.items():
             known = state.attempts.get(attempt)
             if attempt not in traces and (attempt == state.current or (known and known.verdict != "unfinished")):
-                traces[attempt] = read_facts(lambda name, notes=notes: notes.get(name, ""))  # type: ignore[misc]
-        inputs = true_inputs(traces, self.result.record.machines[machine].site)
+                traces[attempt] = read_facts(defaultdict(str, notes).__getitem__)
+        inputs = _outside_work_folders(self.result, machine, traces)
         return {attempt: changed_paths(files, state.files) for attempt, files in inputs.items()}

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from pipeline.errors import MissingStep
-from pipeline.plan.plan import load_experiment, make_plan
+from pipeline.machines.machine import Unreachable
+from pipeline.plan.plan import load_experiment
 from pipeline.steps import collect, fetch, report, resolve, stage
-from pipeline.steps.opening import Opened, Opening, adopt_symbols, open_stored
+from pipeline.steps.opening import Opened, Opening, adopt_adjustable, open_stored
 from pipeline.steps.session import Session
 from pipeline.steps.share import Share
 from pipeline.steps.standing import summarize
 from pipeline.store.result import Result
-from pipeline.store.series import Series, find_result
+from pipeline.store.series import find_result
 
 
 def run_all(session: Session) -> Opened:
@@ -66,6 +67,8 @@ def run_collect(session: Session) -> Opened:
     def steps(share: Share) -> None:
         if again:
             stage.stage(share, opening.plan)
+        if collect.outstanding(share, request.redo):
+            stage.lend_py_spy(share)
         if collect.collect(share, redo=request.redo) and not request.detach:
             share.follow()
 
@@ -78,8 +81,7 @@ def run_resolve(session: Session) -> Opened:
     opened = open_stored(session, find_result(request.path, request.results), idle_too=request.redo)
     result = opened.result
     if request.path.is_file():
-        experiment = load_experiment(request.path, request.overrides)
-        adopt_symbols(result, make_plan(experiment, Series(request.path, request.results).root))
+        adopt_adjustable(result, load_experiment(request.path, request.overrides).cases)
     was_reported, counts = report.is_reported(result), []
 
     def steps(share: Share) -> None:
@@ -134,8 +136,16 @@ def _drive(session: Session, opened: Opened, steps: Callable[[Share], object]) -
             share.follow()
         steps(share)
 
+    def attend_or_advise(name: str) -> None:
+        try:
+            attend(name)
+        except Unreachable as error:
+            going_on = "The job goes on there. " if opened.shares[name].state.alive else ""
+            fix = f"{going_on}Nothing is lost: the same command attaches again and goes on."
+            raise Unreachable(str(error).splitlines()[0], fix) from error
+
     try:
-        session.on_each(opened.shares, attend)
+        session.on_each(opened.shares, attend_or_advise)
     except KeyboardInterrupt:
         session.cancelled.set()
         session.progress.note("Stopping. The runs that are done are kept, and the same command goes on from there.")

@@ -1,6 +1,6 @@
 """Which files a result's runs read, as opposed to wrote, and whether they are still the same."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Protocol
@@ -18,21 +18,19 @@ class Traces(Protocol):
     inputs: dict[str, InputFile]
 
 
-def true_inputs(attempts: Mapping[Attempt, Traces], site: str) -> dict[Attempt, dict[str, InputFile]]:
-    """The inputs of one machine's attempts. Files in work folders are left to `files` and `build`."""
+def true_inputs(attempts: Mapping[Attempt, Traces]) -> dict[Attempt, dict[str, InputFile]]:
+    """The inputs of one machine's attempts."""
+    writes = Counter(path for record in attempts.values() for path, file in record.inputs.items() if file.written)
     touched: dict[tuple[int, str], list[bool]] = defaultdict(list)
     for attempt, record in attempts.items():
         for path, file in record.inputs.items():
             is_code = path == record.program or PurePosixPath(path).suffix.lower() in _SCRIPTS
-            touched[attempt.run.case, path].append(file.prepared or (file.written and not is_code))
+            was_edited = is_code or (file.declared and writes[path] == 1)
+            touched[attempt.run.case, path].append(file.prepared or (file.written and not was_edited))
     # One change in many runs is an edit that happened to fall into a run.
     outputs = {path for (_, path), times in touched.items() if 2 * sum(times) > len(times)}
     return {
-        attempt: {
-            path: file
-            for path, file in record.inputs.items()
-            if path not in outputs and not path.startswith(f"{site}/work/")
-        }
+        attempt: {path: file for path, file in record.inputs.items() if path not in outputs}
         for attempt, record in attempts.items()
     }
 

@@ -1,12 +1,15 @@
 """Chooses the result that a command works on: the latest while it is current, else the next."""
 
+import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from pipeline.errors import PerfplanError
+from pipeline.errors import PerfplanError, UsageError
+from pipeline.experiment.case import Case
 from pipeline.jobs.job import JobState
-from pipeline.plan.plan import Plan, load_experiment, make_plan, pick_cases
+from pipeline.plan.plan import ADJUSTABLE, Plan, load_experiment, make_plan, pick_cases
 from pipeline.steps import check, fetch, report, resolve, stage
 from pipeline.steps.currency import Currency, watched_paths
 from pipeline.steps.session import Session
@@ -28,6 +31,10 @@ class Opening:
         self.plan: Plan = make_plan(load_experiment(request.path, request.overrides), self.series.root)
         self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
         self.folder = str(request.path.parent.resolve())
+        if re.search("[\n\ud800-\udfff]", self.folder + request.path.stem):
+            raise UsageError(
+                f"{self.folder}: this path has a line break, or is not UTF-8.", "Rename the folder or file."
+            )
         self.latest = self.series.latest()
         self.inspections: dict[str, check.Inspection] = {}
         self.states: dict[str, JobState] = {}
@@ -40,7 +47,9 @@ class Opening:
 
         def inspect_one(name: str) -> check.Inspection:
             cases = [case for case in self.picked if case.settings.machine == name]
-            inspection = check.inspect(self.session.machine(name), cases, self.folder, self.series.path, earlier)
+            inspection = check.inspect(
+                self.session.machine(cases[0].settings), cases, self.folder, self.series.path, earlier
+            )
             inspection.require_clear(name)
             return inspection
 
@@ -74,7 +83,7 @@ class Opening:
         # A machine whose inputs could not be verified gets no further runs.
         unverified = result.record.machines.keys() - self.states.keys()
         self.inspections = {name: found for name, found in self.inspections.items() if name not in unverified}
-        adopt_symbols(result, self.plan)
+        adopt_adjustable(result, self.plan.cases)
         result.record.description = self.plan.experiment.description
         return self._open(result, self.states)
 
@@ -141,6 +150,7 @@ class Opening:
             machine.surroundings |= inspection.machine.surroundings
             cases = [case for case in picked if case.settings.machine == name]
             share = shares[name] = Share(self.session, result, name, cases, states.get(name, JobState()))
+            share.borrows_py_spy = inspection.borrows_py_spy
             for case in cases:
                 found = inspection.cases[planned[case.identity].number]
                 if found.profiler:
@@ -184,12 +194,11 @@ def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too
     )
 
 
-def adopt_symbols(result: Result, plan: Plan) -> None:
-    """`symbols` is the one key that a result takes from the file after it was measured."""
-    symbols = {case.identity: case.settings.symbols for case in plan.cases}
+def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
+    now = {case.identity: case.settings for case in cases}
     for case in result.record.cases:
-        if symbols.get(case.identity, case.settings.symbols) != case.settings.symbols:
-            case.settings = case.settings.model_copy(update={"symbols": symbols[case.identity]})
+        if settings := now.get(case.identity):
+            case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in ADJUSTABLE})
 
 
 def _take_over(result: Result, older: Result, reusable: list[tuple[Attempt, PlannedCase]]) -> None:

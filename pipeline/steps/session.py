@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pipeline.errors import PerfplanError
+from pipeline.experiment.case import Settings
 from pipeline.machines.local import LocalMachine
 from pipeline.machines.machine import Machine
+from pipeline.machines.ssh import SshMachine
+from pipeline.machines.ssh_config import Destination
 
 _Answer = TypeVar("_Answer")
 
@@ -20,6 +23,7 @@ class Request:
 
     path: Path
     results: Path | None = None
+    ssh_config: Path | None = None
     only: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
     fresh: bool = False
@@ -49,11 +53,14 @@ class Session:
     cancelled: threading.Event = field(default_factory=threading.Event)
     _machines: dict[str, Machine] = field(default_factory=dict)
 
-    def machine(self, name: str) -> Machine:
+    def machine(self, settings: Settings) -> Machine:
+        """The machine of a case. All calls to it share one connection."""
+        name = settings.machine
         if name not in self._machines:
-            if name != "local":
-                raise PerfplanError(f"{name}: only the local machine is supported.")
-            self._machines[name] = LocalMachine()
+            destination = Destination(name, self.request.ssh_config)
+            self._machines[name] = (
+                LocalMachine() if name == "local" else SshMachine(destination, settings.ssh.client, self.progress.note)
+            )
             self.resources.callback(self._machines[name].close)
         return self._machines[name]
 
@@ -61,12 +68,13 @@ class Session:
         """The answers of the machines that gave one. One that fails adds to `errors`, and stops no other."""
         answers: dict[str, _Answer] = {}
         bugs: list[Exception] = []
+        errors: list[PerfplanError] = []
 
         def attend(name: str) -> None:
             try:
                 answers[name] = work(name)
             except PerfplanError as error:
-                self.errors.append(error)
+                errors.append(error)
             except Exception as error:
                 bugs.append(error)
 
@@ -79,4 +87,5 @@ class Session:
                 thread.join(1)  # Windows delivers Ctrl-C only between waits.
         if bugs:
             raise bugs[0]
+        self.errors += errors
         return answers

@@ -21,7 +21,8 @@ _ENDINGS = {
 def job_of(session: Session, result: Result, machine: str) -> Job:
     record = result.record
     label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
-    return Job(session.machine(machine), record.machines[machine].site, record.id, label)
+    settings = next(case.settings for case in record.cases if case.settings.machine == machine)
+    return Job(session.machine(settings), record.machines[machine].site, record.id, label)
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Share:
     stamps: dict[int, str] = field(default_factory=dict)
     """For each case with a work folder, what that is stamped with when it is ready."""
     failed_builds: set[str] = field(default_factory=set)
+    borrows_py_spy: bool = False
     attached: bool = False
     """Whether this command found the job already under way."""
     _starting: threading.Lock = field(default_factory=threading.Lock)
@@ -87,6 +89,11 @@ class Share:
                 self._show(event)
 
         self.state = self.job.follow(on_event)
+        if self.session.cancelled.is_set():
+            raise PerfplanError(f"The job on {self.name} was interrupted.")
+        if self.state.disk_full:
+            fix = "Free some space there. The same command then goes on."
+            raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.site} is full.", fix)
         if ending := _ENDINGS.get(self.state.job):
             message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
             self.session.errors.append(PerfplanError(message, "The same command measures what is left."))

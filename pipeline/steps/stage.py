@@ -7,6 +7,8 @@ from pipeline.jobs.case_script import case_script, mirror_path
 from pipeline.jobs.job import Task
 from pipeline.jobs.transfer import mirror
 from pipeline.plan.plan import Plan
+from pipeline.plan.sources import read_source
+from pipeline.profilers.py_spy import bundled_executable
 from pipeline.steps import check
 from pipeline.steps.share import Share
 from pipeline.store.record import PlannedCase, SourceFile, digest_of
@@ -20,9 +22,22 @@ def stamp(result_id: str, case: PlannedCase, declared: Mapping[str, str]) -> str
 def stage(share: Share, plan: Plan, redo: bool = False) -> None:
     """Paths come from the plan and not from the result, since the repository may have moved."""
     cases = [case for case in share.cases if case.work] if redo else share.unstaged()
-    if not cases:
+    if cases:
+        _fill_work_folders(share, plan, cases)
+    else:
         share.note("stage: up to date" if share.stamps else "stage: nothing to copy or build")
-        return
+    lend_py_spy(share)
+
+
+def lend_py_spy(share: Share) -> None:
+    if share.borrows_py_spy and (executable := bundled_executable()):
+        entries = read_source(executable, share.result.path).entries
+        if mirror(share.job, "tools", entries, [], share.note_waiting):
+            share.note("stage: py-spy sent")
+        share.borrows_py_spy = False
+
+
+def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> None:
     record = share.result.record
     planned = {case.identity: case for case in plan.cases}
     here = [case for case in plan.cases if case.settings.machine == share.name]
@@ -31,7 +46,7 @@ def stage(share: Share, plan: Plan, redo: bool = False) -> None:
         for path in {path for case in here for path in case.settings.files}
         for name, entry in plan.sources[path].entries.items()
     }
-    sent = mirror(share.job, wanted, {case.work for case in here if case.work}, share.note_waiting)
+    sent = mirror(share.job, "files", wanted, {case.work for case in here if case.work}, share.note_waiting)
 
     builders = {case.work: case for case in reversed(cases) if case.work}
     scripts = {
@@ -61,6 +76,7 @@ def _check_deferred(share: Share, cases: list[PlannedCase]) -> None:
     record, job = share.result.record, share.job
     inspection = check.inspect(job.machine, cases, record.folder, share.result.path.parent, record.profilers, job.site)
     inspection.require_clear(share.name)
+    share.borrows_py_spy |= inspection.borrows_py_spy
     measured = {attempt.run.case for attempt in [*share.result.attempts, *share.state.attempts]}
     for number, found in inspection.cases.items():
         if found.profiler and number not in measured:

@@ -36,7 +36,7 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
         for run in runs_of(result.record.cases)
     }
     for machine in result.record.machines:
-        inputs = true_inputs(measured_on(result, machine), result.record.machines[machine].site)
+        inputs = true_inputs(measured_on(result, machine))
         newest = last_seen(inputs.values())
         for attempt, files in inputs.items():
             if runs[attempt.run].status == "ok" and (paths := changed_paths(files, newest)):

@@ -40,10 +40,6 @@ class PlannedCase(Case):
     work: str | None
     """The name of its work folder, which it shares with the cases of the same files and build."""
 
-    @property
-    def identity(self) -> frozenset[tuple[str, str]]:
-        return frozenset(self.params.items())
-
 
 class Run(NamedTuple):
     """One repetition of a case. Both count from 1."""
@@ -117,6 +113,8 @@ class InputFile(Stored):
     digest: str
     written: bool = False
     """Whether it changed while the run went on."""
+    declared: bool = False
+    """Whether `stdin` or `inputs` names it."""
     prepared: bool = False
     """Whether `before` made it."""
 

@@ -36,6 +36,13 @@ def test_the_examples_find_their_multiplication(lab, example, profiler):
     assert "multiply_ijk" in (lab.folder / summary["path"] / "report.html").read_text()
 
 
+def test_init_may_source_a_script_that_is_not_written_for_set_e(lab):
+    need("bash")
+    lab.write("setvars.sh", "false\ndeclare -x FOUND=${BASH_SOURCE##*/}:$#")
+    lab.experiment(init=["source setvars.sh"], command="test $FOUND = setvars.sh:0")
+    assert lab.do().statuses == ["ok"]
+
+
 def test_dry_means_plan_and_help_is_help(lab):
     shutil.copy(REPOSITORY / "tasks.py", lab.folder)
     lab.experiment(command="touch ran")

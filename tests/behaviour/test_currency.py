@@ -99,6 +99,24 @@ def test_an_edit_in_mid_job_makes_the_earlier_runs_invalid(lab):
     assert (outcome.statuses, outcome.codes) == (["invalid", "ok"], ["input-changed"])
 
 
+def test_a_declared_input_that_was_edited_during_the_only_run_is_not_taken_for_output(lab):
+    lab.write("data", "old")
+    lab.experiment(command=["sh", "-c", "touch up; until [ -e go ]; do sleep 0.05; done"], inputs=["data"])
+    controller = lab.start()
+    wait_until((lab.folder / "up").exists)
+    for name in "data", "go":
+        lab.write(name, "new")
+    lab.finish(controller)
+    assert "Reusing 0 run(s)" in lab.do("run", "--reuse").output
+
+
+def test_the_variables_of_a_build_are_inputs(lab):
+    lab.experiment(build="echo $FLAVOUR >built", command="cat built")
+    lab.do()
+    lab.environment["FLAVOUR"] = "new"
+    assert "Reusing 0 run(s)" in lab.do("run", "--reuse").output
+
+
 def test_what_before_makes_is_no_change(lab):
     lab.experiment(before="echo ${{ n }} >data", command="cat data", matrix=MATRIX)
     lab.do("run", "--only", "n=1")

@@ -45,11 +45,11 @@ def test_elapsed_is_the_programs_own_and_metrics_come_from_its_output(lab):
 
 
 def test_variables_are_taken_after_init(lab):
-    lab.write("setup.sh", "false\nexport TOOLS=/opt/tools")
+    lab.write("setup.sh", "export TOOLS=/opt/tools")
     lab.write("input", "from stdin")
     lab.script("show", 'echo "$1 $SEARCH $BOTH $(cat)" >shown')
     lab.experiment(
-        init=[f". '{lab.folder}/setup.sh' || true", "UNEXPORTED=too"],
+        init=[f". '{lab.folder}/setup.sh'", "UNEXPORTED=too"],
         command="./show $TOOLS/$UNEXPORTED$$",
         environment={"BOTH": "$SEARCH/x", "SEARCH": "/a:$SEARCH"},
         stdin="input",

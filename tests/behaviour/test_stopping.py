@@ -13,7 +13,7 @@ pytestmark = everywhere
 @pytest.fixture(autouse=True)
 def stubborn_program(lab):
     """A wrapper whose children ignore TERM, and leave its session and its environment."""
-    lab.script("stubborn", "trap '' TERM INT HUP; touch up; while :; do sleep 1; done")
+    lab.script("stubborn", "trap '' TERM INT HUP; touch \"${1:-up}\"; while :; do sleep 1; done")
     lab.script("wrapper", "(setsid ./stubborn &); (env -i ./stubborn &); ./stubborn; true")
 
 
@@ -25,6 +25,15 @@ def test_ctrl_c(lab):
     lab.finish(controller, status=130)
     wait_until(lambda: not lab.processes(), seconds=5)
     assert lab.do("status").statuses == ["pending", "pending"]
+
+
+def test_ctrl_c_during_the_check(lab):
+    lab.experiment(init=f"'{lab.folder}/stubborn' '{lab.folder}/up'", command="true")
+    controller = lab.start()
+    wait_until((lab.folder / "up").exists)
+    controller.send_signal(signal.SIGINT)
+    lab.finish(controller, status=130)
+    wait_until(lambda: not lab.processes(), seconds=5)
 
 
 def test_duration_is_a_success(lab):

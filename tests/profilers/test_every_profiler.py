@@ -1,9 +1,11 @@
 """One suite for all profilers. The program is Python, which each of them can measure."""
 
+import signal
 import sys
 
 import pytest
 
+from tests.support.lab import wait_until
 from tests.support.needs import need
 
 SAMPLING = ["perf", "py-spy"]
@@ -52,6 +54,29 @@ def test_a_program_that_ends_before_the_delay_is_invalid(lab, measure):
     outcome = measure("0", delay=600, status=1)
     assert (outcome.statuses, outcome.codes) == (["invalid"], ["no-samples"])
     assert lab.processes() == []
+
+
+@pytest.mark.parametrize("profiler", SAMPLING)
+def test_a_profiler_that_stops_early_gives_no_valid_profile(lab, profiler):
+    if profiler == "perf":
+        need("perf")
+    lab.write(
+        "app.py",
+        "import os, time\nsum(range(20**6))\nopen('up', 'w')\nwhile not os.path.exists('go'): pass\ntime.sleep(1)",
+    )
+    lab.experiment(profiler=profiler, command=[sys.executable, "app.py"])
+    controller = lab.start()
+    wait_until((lab.folder / "up").exists)
+    [recorder] = [process for process in lab.processes() if process.name() == profiler]
+    recorder.send_signal(signal.SIGINT)
+    lab.write("go", "")
+    assert lab.finish(controller, status=1).codes == ["truncated"]
+
+
+@pytest.mark.parametrize("profiler", ["perf", "none"])
+def test_a_wrapper_may_signal_its_whole_process_group(lab, measure):
+    lab.script("wrapper", f"'{sys.executable}' split.py 0.1; trap '' TERM; kill 0")
+    assert measure(command=["./wrapper"]).statuses == ["ok"]
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)

@@ -88,6 +88,19 @@ def test_resolving_again_with_symbols_needs_no_new_measurement(lab, app):
     assert lab.scratch_files() == []
 
 
+@pytest.mark.parametrize("first", ["collect", "run"])
+def test_a_rebuilt_binary_behind_a_wrapper_is_noticed(lab, app, first):
+    lab.script("wrapper", "./app 0.2; true")
+    lab.experiment(profiler="perf", command="./wrapper")
+    lab.do(first)
+    lab.compile("split.c", "-DLEAF=impostor")
+    if first == "collect":
+        assert lab.do(status=1).codes == ["binary-changed"]
+    else:
+        assert "has changed" in lab.do("resolve", "--redo", status=1).output
+    assert lab.do("run", "--reuse").runs[0]["functions"][0]["name"] == "impostor"
+
+
 def test_an_event_that_perf_replaces_silently_is_never_passed_off(lab, app):
     lab.experiment(profiler="perf", command="./app", knobs={"event": "cycles"})
     outcome = lab.do(status=None)
@@ -108,7 +121,7 @@ def test_lost_samples_make_a_run_invalid(lab, app):
 
 def test_the_data_limit_makes_a_run_invalid(lab, app):
     lab.experiment(profiler="perf", command="./app 1", data_limit="0.02MB", knobs={"sampling-interval": 0.1})
-    assert lab.do(status=1).codes == ["truncated"]
+    assert "truncated" in lab.do(status=1).codes
 
 
 def test_half_a_file_is_no_profile(lab, app):

@@ -27,6 +27,15 @@ def test_a_script_with_a_python_shebang_is_python(lab):
     assert lab.do().runs[0]["profiler"] == "py-spy"
 
 
+def test_an_imported_module_that_was_sampled_is_an_input(lab):
+    source = lab.program("split.py")
+    lab.experiment(profiler="py-spy", command=[sys.executable, "-m", "split", "0.3"])
+    lab.do()
+    assert lab.do("run", "--reuse").runs[0]["reused_from"] == "001"
+    source.write_text(source.read_text().replace("leaf", "impostor"))
+    assert lab.do("run", "--reuse").runs[0]["functions"][0]["name"] == "impostor"
+
+
 def test_a_program_that_is_not_python_is_invalid(lab):
     lab.experiment(profiler="py-spy", command="sleep 0.3")
     assert lab.do(status=1).codes == ["no-samples"]

@@ -6,22 +6,21 @@ import sys
 import time
 
 
-def leaf(seconds):
-    until = time.process_time() + seconds
-    while time.process_time() < until:
-        sum(range(2000))
+def leaf(steps):
+    return sum(range(steps))
 
 
-def heavy(seconds):
-    leaf(0.75 * seconds)
+def heavy():
+    leaf(3 * 77_000)
 
 
-def light(seconds):
-    leaf(0.25 * seconds)
+def light():
+    leaf(77_000)
 
 
-heavy(float(sys.argv[1]))
-light(float(sys.argv[1]))
+while time.process_time() < float(sys.argv[1]):
+    heavy()
+    light()
 print("the last words", flush=True)
 if sys.argv[2:] == ["crash"]:
     os.kill(os.getpid(), signal.SIGSEGV)

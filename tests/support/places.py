@@ -7,5 +7,5 @@ def at(*places):
     return pytest.mark.parametrize("lab", places, indirect=True)
 
 
-everywhere = at("local")
-with_perf = at("local", "unprivileged")
+everywhere = at("local", "fabric", "openssh", "busybox")
+with_perf = at("local", "unprivileged", "fabric", "openssh")

@@ -2,14 +2,13 @@
 if job_is_alive; then
     tail -n +1 -f "$pp_job/events" &
     pp_tail=$!
-    exec 3<&0
-    # Standard input closes when the controller goes.
-    { read -r _ <&3; kill $pp_tail $$; } >/dev/null 2>&1 &
+    watch_controller $pp_tail $$
     await_holders "$pp_job/alive.fifo"
-    kill $pp_tail $!
+    kill $pp_tail "$pp_watcher"
     wait
 fi 2>/dev/null
 printf '\nended\n'
 sed 's/^/event /' "$pp_job/events" 2>/dev/null
 tail -n 5 "$pp_job/log" 2>/dev/null | sed 's/^/log /'
+! disk_is_full "$pp_job" || pp_say full
 print_state

@@ -1,9 +1,11 @@
-# Lists the experiment's files as this machine has them. Then reads the paths to delete, an empty line,
-# and an archive of what is new. The arguments are the work folders to keep.
+# mirror FOLDER [WORK...]: lists the folder as this machine has it. Then reads the paths to delete, an empty line,
+# and an archive of what is new. If work folders are named, the others are removed.
 lock_for_transfer
-make_private "$pp_site/files"
-cd "$pp_site/files" || exit
+make_private "$pp_site/$1"
+cd "$pp_site/$1" || exit
+shift
 for pp_work in ../work/*; do
+    [ $# -gt 0 ] || break
     pp_key=${pp_work##*/}
     case " $* " in
         *" ${pp_key%.stamp} "*) ;;

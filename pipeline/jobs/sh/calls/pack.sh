@@ -1,8 +1,9 @@
-# Sends the attempts that list_attempts names as one archive, without the files that list_received names.
+# Sends the attempts that list_attempts names as a stream of archives, without the files that list_received names.
 lock_for_transfer
 cd "$pp_job/runs" || exit
 list_attempts | while read -r pp_attempt; do
     [ -e "$pp_attempt/SHA256SUMS" ] || seal_attempt "$pp_attempt" || exit
 done || exit
 { list_received; pp_say -; list_attempts | xargs sh -c 'find "$@" -type f -o -type d -empty' -; } |
-    awk '!listed { received[$0]; listed = $0 == "-"; next } !($0 in received)' | tar -cf - -T -
+    awk '!listed { received[$0]; listed = $0 == "-"; next } !($0 in received)' |
+    tr '\n' '\0' | xargs -0 -r tar -cf -

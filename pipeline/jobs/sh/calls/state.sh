@@ -6,4 +6,4 @@ print_notes() {
     (cd "$pp_job/runs" 2>/dev/null && find . -maxdepth 3 \( "$@" \) -exec grep '' /dev/null {} +)
 }
 print_notes -name facts -o -name 'inputs*'
-{ list_watched; print_notes -name inputs | cut -d ' ' -f 4-; } | sort -u | describe_paths file
+{ list_watched; print_notes -name inputs -o -name inputs.sampled | cut -d ' ' -f 4-; } | sort -u | describe_paths file

@@ -14,8 +14,9 @@ done
 
 enter_runtime
 pp_probe=$pp_runtime/probe-$$
-trap 'rm -rf "$pp_probe"' EXIT
-trap 'exit 1' HUP PIPE TERM
+trap 'kill $pp_watcher; rm -rf "$pp_probe"' EXIT
+trap 'clear_alarm "$pp_alarm"; end_tree "probe-$$-"; exit 1' HUP PIPE TERM
+watch_controller $$
 pp_login=$PWD
 mkdir -p "$pp_probe/bin" "$pp_probe/cases" "$pp_probe/empty" && cd "$pp_probe" && write_files && cd "$pp_login" || exit
 find_shell

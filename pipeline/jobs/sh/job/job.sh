@@ -61,6 +61,8 @@ resolve_attempt() {
         exec 4>&- 5>&- 9>&-
         pp_say "begin resolve $2"
         run_task resolve "$1" "$pp_job/runs/$2"
+        # With room again, the same raw data will resolve.
+        [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
         seal_attempt "$pp_job/runs/$2" && announce_end resolve "$2"
     ) </dev/null &
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))

@@ -17,7 +17,7 @@ note_written() {
     while read -r _ pp_old _ pp_path; do
         if [ ! -e "$pp_path" ]; then
             pp_note "written $pp_path"
-        elif sign_path "$pp_path" && [ "$pp_signature" != "$pp_old" ]; then
+        elif [ "$pp_old" != special ] && sign_path "$pp_path" && [ "$pp_signature" != "$pp_old" ]; then
             pp_note "written $pp_path"
             pp_say "written-$pp_signature" >"$pp_job/digests/$pp_signature"
         fi
@@ -40,6 +40,7 @@ if [ -n "$pp_before" ]; then
     run_hook before "$pp_before"
 fi
 note_inputs inputs
+(set_environment; list_declared) | while IFS= read -r pp_path; do pp_note "declared $pp_path"; done
 pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
 (profile_program)

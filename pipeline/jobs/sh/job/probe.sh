@@ -12,7 +12,7 @@ note_scratch() {
     pp_note "scratch $pp_scratch"
     while [ ! -e "${pp_scratch:-/}" ]; do pp_scratch=${pp_scratch%/*}; done
     { [ -d "$pp_scratch/" ] && [ -w "$pp_scratch/" ]; } || pp_note "unwritable ${pp_scratch:-/}"
-    pp_note "free $(df -Pk "$pp_scratch/" | awk 'END { print $4 }')"
+    ! disk_is_full "$pp_scratch/" || pp_note full
 }
 
 note_program() {

@@ -11,6 +11,8 @@ note_clock() {
 hold_program() {
     mkfifo "$pp_dir/gate.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
+    # In a process group of its own, the program's `kill 0` spares us.
+    [ -z "${BASH_VERSION-}" ] || set -m
     (
         trap - INT QUIT
         exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr" 3>&-
@@ -21,6 +23,7 @@ hold_program() {
         exec_program
     ) &
     pp_pid=$!
+    set +m
 }
 
 # Lets the program go and waits for it. This shell has waited for no other child, so `times` is the program's.
@@ -56,4 +59,6 @@ finish_profiler() {
     wait "$pp_profiler_pid" 2>/dev/null
     pp_note "profiler-exit $?"
     clear_alarm "$pp_alarm"
+    # A profiler's last words are written as it stops.
+    pp_note "last-writes $(TZ=UTC0 stat -c %y "$pp_dir/profiler.log" "$pp_dir/times" 2>/dev/null | tr '\n' ,)"
 }

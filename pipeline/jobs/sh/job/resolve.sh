@@ -1,21 +1,53 @@
-# Turns raw data into names, here, where the binaries are.
+# Turns raw data into names, here, where the binaries are, and notes which files have samples.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
-command -v export_profile >/dev/null || exit 0
-rm -f "$pp_dir/binary-changed"
 
+require_same_program() {
+    while read -r _ _ pp_measured pp_path; do
+        [ "$pp_path" = "$pp_program" ] || continue
+        digest_path "$pp_path" && [ "$pp_digest" = "$pp_measured" ] && return
+        pp_say "$pp_path" >"$pp_dir/binary-changed"
+        exit 1
+    done <"$pp_dir/inputs"
+}
+
+changed_after() {
+    [ -n "$(find -L "$2" -prune -newerct "@$1" 2>/dev/null)" ]
+}
+
+# These are inputs too: the real program behind a wrapper, its libraries, its imports. Not so those that a run made.
+describe_sampled_files() {
+    list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
+        if changed_after "$pp_end" "$pp_path"; then
+            pp_say "$pp_path" >>"$pp_dir/touched"
+            pp_say "input unknown unknown $pp_path"
+        elif ! changed_after "$pp_start" "$pp_path"; then
+            pp_say "$pp_path" | describe_paths input
+        fi
+    done
+}
+
+rm -f "$pp_dir/binary-changed" "$pp_dir/touched"
+pp_end=
 while read -r pp_key pp_value; do
-    [ "$pp_key" != program ] || pp_program=$pp_value
+    case $pp_key in
+        program) pp_program=$pp_value ;;
+        start) pp_start=${pp_value% *} ;;
+        end) pp_end=${pp_value% *} ;;
+    esac
 done <"$pp_dir/facts"
-[ -n "${pp_program-}" ] || exit 0
-while read -r _ _ pp_measured pp_path; do
-    [ "$pp_path" = "$pp_program" ] || continue
-    digest_path "$pp_path" && [ "$pp_digest" = "$pp_measured" ] && break
-    pp_say "$pp_path" >"$pp_dir/binary-changed"
-    exit 1
-done <"$pp_dir/inputs"
+[ -n "$pp_end" ] || exit 0
 
-enter_base || exit
-. "$pp_bin/init.sh"
-enter_workdir || exit
-export_profile 2>"$pp_dir/export.log"
+if command -v export_profile >/dev/null; then
+    require_same_program
+    enter_base || exit
+    . "$pp_bin/init.sh"
+    enter_workdir && export_profile 2>"$pp_dir/export.log" || exit
+fi
+command -v list_sampled_files >/dev/null || exit 0
+# What `before` builds differs from run to run, and the first resolve came closest to the run.
+if [ -n "$pp_before$pp_after" ] || [ -e "$pp_dir/inputs.sampled" ]; then
+    describe_sampled_files >/dev/null
+else
+    describe_sampled_files >"$pp_dir/inputs.sampled"
+fi

@@ -27,6 +27,10 @@ make_private() {
     [ -d "$1" ] || (umask 077 && mkdir -p "$1") || exit
 }
 
+disk_is_full() {
+    df -Pk "$1" 2>/dev/null | awk 'END { exit !(NR > 1 && $2 > 0 && $4 < 256) }'
+}
+
 find_shell() {
     pp_shell=$(command -v bash || command -v sh)
 }

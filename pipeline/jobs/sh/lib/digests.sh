@@ -20,6 +20,8 @@ sign_path() {
 # Sets pp_signature and pp_digest.
 digest_path() {
     pp_digest=
+    # A FIFO or a device has no contents to hash.
+    [ -f "$1" ] || [ -d "$1" ] || { pp_signature=special pp_digest=special && return; }
     sign_path "$1" || return
     { read -r pp_digest <"$pp_job/digests/$pp_signature"; } 2>/dev/null && return
     if [ -d "$1" ]; then

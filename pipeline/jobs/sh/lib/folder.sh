@@ -43,7 +43,7 @@ unpack_archive() {
 
 # Calls that move data wait for whoever is measuring on this node.
 lock_for_transfer() {
-    take_lock "$pp_id-transfer/" "a transfer for $pp_label"
+    take_lock "transfer:${pp_site##*/}" "a transfer for $pp_label"
     trap release_lock EXIT
     trap 'exit 1' HUP PIPE TERM
     pp_say locked

@@ -12,11 +12,11 @@ take_lock() {
         for pp_youngest in "$pp_runtime"/*.ticket; do :; done
         [ "$pp_youngest" != "$pp_ticket" ] || break
         release_lock
-        outlive_ticket "$pp_youngest" "$1"
+        outlive_ticket "$pp_youngest"
     done
     for pp_older in "$pp_runtime"/*.ticket; do
         [ "$pp_older" != "$pp_ticket" ] || break
-        outlive_ticket "$pp_older" "$1"
+        outlive_ticket "$pp_older"
     done
 }
 
@@ -38,15 +38,15 @@ outlive_ticket() {
     pp_owner='' pp_owner_mark=''
     { read -r pp_owner pp_owner_mark pp_description <"$1.owner"; } 2>/dev/null
     if is_alive "$pp_owner"; then
-        if [ "$pp_owner_mark" = "$2" ]; then
-            # Our own earlier try, stranded by a link that stalled.
-            end_tree "$2" "${pp_owner%%:*}"
+        if [ "$pp_owner_mark" = "transfer:${pp_site##*/}" ]; then
+            # An experiment makes one transfer at a time, so this one was stranded by a link that stalled.
+            end_tree "$pp_owner_mark" "${pp_owner%%:*}"
         else
             pp_say "waiting $pp_description (pid ${pp_owner%%:*})"
         fi
     fi
     await_holders "$1"
     # A ticket that is still there was never released: what its owner started may be running.
-    [ ! -e "$1" ] || [ -z "$pp_owner_mark" ] || [ "$pp_owner_mark" = "$2" ] || end_tree "$pp_owner_mark"
+    [ ! -e "$1" ] || [ -z "$pp_owner_mark" ] || end_tree "$pp_owner_mark"
     rm -f "$1" "$1.owner"
 }

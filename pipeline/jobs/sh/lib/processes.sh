@@ -23,14 +23,22 @@ await_holders() {
     exec 8<&-
 }
 
+# Ends these processes when the controller goes, which closes our standard input. Sets pp_watcher.
+watch_controller() {
+    { { read -r _ <&3; kill "$@"; } >/dev/null 2>&1 & } 3<&0
+    pp_watcher=$!
+}
+
 # list_tree MARK [PID...]: the processes that inherited the mark or are named, their descendants and their sessions.
 list_tree() {
     pp_wanted=PERFPLAN_TREE=$1
     shift
-    { grep -lsF "$pp_wanted" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat 2>/dev/null; } | awk -v named="$*" '
+    # head names each file, and BusyBox's grep sees nothing behind a NUL.
+    head -c 1000000 /proc/[0-9]*/environ /proc/[0-9]*/stat 2>/dev/null | tr '\0' '\n' |
+        LC_ALL=C awk -v wanted="$pp_wanted" -v named="$*" '
         BEGIN { for (i = split(named, pids); i; i--) member[pids[i]] }
-        /^\/proc\// { split($0, path, "/"); member[path[3]]; next }
-        /^[0-9]+ \(/ { pid = $1 }
+        /^==> \/proc\/[0-9]+\// { split($2, path, "/"); pid = path[3]; file = path[4]; next }
+        file == "environ" { if (index($0, wanted) == 1) member[pid]; next }
         sub(/.*\) /, "") && ($1 != "Z" || $18 > 1) { parent[pid] = $2; session[pid] = $4 }
         END {
             do {
