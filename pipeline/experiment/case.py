@@ -63,6 +63,14 @@ class Ssh(Section):
     )
 
 
+When = Literal["never", "if-needed", "always"]
+
+
+class Setup(Section):
+    driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
+    restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
+
+
 class Settings(Section):
     """What to run, where, and under which profiler."""
 
@@ -70,6 +78,9 @@ class Settings(Section):
         default="local", description="Where the profiler runs: local, or [user@]name[:port], which may be an SSH alias."
     )
     ssh: Ssh = Field(default=Ssh(), description="How to reach the machine.")
+    target: Annotated[str, AfterValidator(values.target_name)] = Field(
+        default="host", description="What the profiler measures there: host, mic-native:N or mic-host-launch:N."
+    )
     profiler: Name = Field(default="auto", description="vtune, perf, py-spy, none (times only), or auto.")
     analysis: Name = Field(
         default="hotspots", description="hotspots, threading, counters, page-faults, or any VTune type."
@@ -77,7 +88,10 @@ class Settings(Section):
     knobs: dict[str, str] = Field(default={}, description="The settings of the analysis.")
     profiler_args: Arguments = Field(default=(), description="Further arguments for the profiler, passed unchecked.")
     command: Annotated[Arguments, AfterValidator(values.names_a_program)] = Field(
-        description="The program and its arguments: a list, or a string that is split into words once."
+        default=(), description="The program and its arguments: a list, or a string that is split into words once."
+    )
+    attach: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, description="In place of command: a pid, a process name, or system. Needs duration."
     )
     stdin: MachinePath | None = Field(default=None, description="The file that the program reads as its input.")
     workdir: MachinePath | None = Field(default=None, description="The folder that the program starts in.")
@@ -116,6 +130,16 @@ class Settings(Section):
     scratch: MachinePath | None = Field(
         default=None, description="The folder on the machine for work folders and raw data."
     )
+    setup: Setup = Field(default=Setup(), description="All that may be done as root, through sudo -n.")
+
+    @property
+    def card(self) -> int | None:
+        """The number of the Xeon Phi that is measured."""
+        return None if self.target == "host" else int(self.target.partition(":")[2])
+
+    @property
+    def runs_on_card(self) -> bool:
+        return self.target.startswith("mic-native")
 
     def objections(self) -> Iterator[Objection]:
         """The mistakes that lie between keys."""

@@ -93,3 +93,15 @@ def names_a_program(words: tuple[str, ...]) -> tuple[str, ...]:
     if not words or not words[0]:
         raise Invalid("there is no program to run", "Write the program and its arguments, such as ./app 100.")
     return words
+
+
+def target_name(text: str) -> str:
+    if text.lower() == "host":
+        return "host"
+    if match := re.fullmatch(r"(mic-native|mic-host-launch):(?:mic)?([0-9]{1,3})", text.lower()):
+        return f"{match[1]}:{int(match[2])}"
+    card = next(iter(re.findall(r"[0-9]+", text)), "0")
+    fix = f"Write mic-native:{card} to run on card {card}, or mic-host-launch:{card} to start on the host."
+    if "mic" not in text.lower() and not text.isdigit():
+        fix = "Write host, mic-native:N or mic-host-launch:N. Another computer goes under `machine`."
+    raise Invalid(f'"{text}" is not a target', fix)

@@ -18,6 +18,14 @@ Stack = tuple[Frame, ...]
 """Callers first, the running function last."""
 
 
+class Line(NamedTuple):
+    """A source line of a function."""
+
+    frame: Frame
+    file: str
+    number: int
+
+
 @dataclass(frozen=True)
 class Function:
     name: str
@@ -33,6 +41,11 @@ class Profile:
     unit: str = "seconds"
     samples: int = 0
     threads: dict[str, dict[Stack, float]] = field(default_factory=dict)
+    lines: dict[Line, float] = field(default_factory=dict)
+    """The self weight of the hottest lines."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The profiler's own figures for the whole run, under its own names."""
+    function_metrics: dict[Frame, dict[str, float]] = field(default_factory=dict)
 
     def add(self, thread: str, stack: Stack, weight: float, samples: int = 1) -> None:
         stacks = self.threads.setdefault(thread, {})

@@ -20,6 +20,7 @@ class Knob:
     default: str | None = None
     choices: tuple[str, ...] = ()
     bounds: tuple[float, float] | None = None
+    whole: bool = False
 
     def expected(self, text: str) -> str | None:
         """What the value should be, if it isn't."""
@@ -30,8 +31,8 @@ class Knob:
                 number = float(text)
             except ValueError:
                 number = math.nan
-            if not self.bounds[0] <= number <= self.bounds[1]:
-                return "a number from {:g} to {:g}".format(*self.bounds)
+            if not self.bounds[0] <= number <= self.bounds[1] or (self.whole and not text.isdigit()):
+                return "a {}number from {:g} to {:g}".format("whole " * self.whole, *self.bounds)
         return None
 
 
@@ -42,6 +43,8 @@ SWITCH = ("true", "false")
 class Reading:
     profile: Profile | None = None
     findings: list[Finding] = field(default_factory=list)
+    elapsed: float | None = None
+    """The program's wall time, from a profiler that starts the program itself."""
 
 
 class Profiler(ABC):

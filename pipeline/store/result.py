@@ -1,6 +1,5 @@
 """A result folder. No other module knows its layout."""
 
-import gzip
 import json
 import os
 import shutil
@@ -14,7 +13,8 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from pipeline.errors import PerfplanError
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Profile
+from pipeline.profile.portable import pack, unpack
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.summary import FORMAT, Summary
 
@@ -91,7 +91,7 @@ class Result:
         arrived, attempts = self.incoming / attempt.name, self.attempts
         (arrived / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
         if profile is not None:
-            (arrived / "profile.json.gz").write_bytes(_pack(profile))
+            (arrived / "profile.json.gz").write_bytes(pack(profile))
         (arrived / "raw").mkdir(exist_ok=True)
         (arrived / "raw").chmod(0o700)
         if self.record.reported:
@@ -115,7 +115,7 @@ class Result:
     def profile(self, attempt: Attempt) -> Profile | None:
         file = self.folder(attempt) / "profile.json.gz"
         try:
-            return _unpack(file.read_bytes()) if file.exists() else None
+            return unpack(file.read_bytes()) if file.exists() else None
         except Exception as error:
             raise _damaged(file) from error
 
@@ -142,25 +142,3 @@ def write_file(path: Path, data: bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     partial.write_bytes(data)
     partial.replace(path)
-
-
-def _pack(profile: Profile) -> bytes:
-    frames: dict[Frame, int] = {}
-    threads = {
-        thread: [
-            [weight, [frames.setdefault(frame, len(frames)) for frame in stack]] for stack, weight in stacks.items()
-        ]
-        for thread, stacks in profile.threads.items()
-    }
-    document = {"unit": profile.unit, "samples": profile.samples, "frames": list(frames), "threads": threads}
-    return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
-
-
-def _unpack(data: bytes) -> Profile:
-    document = json.loads(gzip.decompress(data))
-    frames = [Frame(*frame) for frame in document["frames"]]
-    threads = {
-        thread: {tuple(map(frames.__getitem__, stack)): weight for weight, stack in stacks}
-        for thread, stacks in document["threads"].items()
-    }
-    return Profile(document["unit"], document["samples"], threads)

@@ -38,6 +38,7 @@ class RunSummary(Stored):
     clock: str | None = Field(None, description="The source and resolution of `elapsed`.")
     cut: bool = Field(False, description="Whether `duration` ended the program.")
     metrics: dict[str, float] = Field({}, description="The program's own figures.")
+    profiler_metrics: dict[str, float] = Field({}, description="The profiler's own figures, such as CPI Rate.")
     unit: str | None = Field(None, description="What `self` and `total` count: seconds, or an event.")
     samples: int | None = None
     total: float | None = Field(None, description="The weight of all samples.")

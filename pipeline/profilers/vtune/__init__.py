@@ -1,0 +1,1 @@
+"""Intel VTune, and amplxe-cl before it."""
