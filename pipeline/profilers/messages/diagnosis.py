@@ -1,0 +1,72 @@
+"""What a log says went wrong."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from pipeline.profilers.messages import card, loader, vtune
+from pipeline.profilers.messages.message import Message, Role, Severity
+
+# The first entry that matches a line claims it. VTune comes last: it quotes other tools, and ends in catch-alls.
+MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *vtune.MESSAGES)
+
+_LONGEST_LINE = 2000
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    severity: Severity
+    code: str
+    said: str
+    cause: str
+    fix: str
+
+
+def _proves_failure(message: Message) -> bool:
+    return message.severity == "fatal" and message.role not in (Role.CLUE, Role.SUSPECT)
+
+
+def _any_of(messages: list[Message]) -> str:
+    by_lead: dict[str, list[str]] = {}
+    for message in messages:
+        by_lead.setdefault(message.lead, []).append(message.text)
+    return "|".join(f"{lead}({'|'.join(texts)})" for lead, texts in by_lead.items())
+
+
+FATAL = _any_of([message for message in MESSAGES if _proves_failure(message)])
+"""For `grep -E`: the collection failed."""
+
+DRIVER_FAULT = _any_of([message for message in MESSAGES if message.driver])
+"""For `grep -E`: installing the sampling driver again may cure the failure."""
+
+
+def diagnose(text: str) -> list[Diagnosis]:
+    """The worst first, each told once, without the errors that follow from an earlier one."""
+    roles: dict[tuple[str, Role], Diagnosis] = {}
+    for message, diagnosis in _recognised(text):
+        roles.setdefault((diagnosis.cause, message.role), diagnosis)
+
+    def fatal(*wanted: Role) -> list[Diagnosis]:
+        return [one for (_, role), one in roles.items() if role in wanted and one.severity == "fatal"]
+
+    warnings = [one for one in roles.values() if one.severity != "fatal"]
+    if fatal(Role.CAUSE, Role.SYMPTOM, Role.VERDICT):
+        errors = fatal(Role.CAUSE, Role.CLUE) or fatal(Role.SUSPECT, Role.SYMPTOM)[:1] or fatal(Role.VERDICT)[:1]
+    else:
+        errors = [replace(one, severity="data-losing", code="profiler-warning") for one in fatal(Role.SUSPECT)]
+    return sorted(errors + warnings, key=lambda one: get_args(Severity).index(one.severity))
+
+
+def _recognised(text: str) -> Iterator[tuple[Message, Diagnosis]]:
+    # One fast pass over the whole log for each entry leaves few to try on each line.
+    present = [(message, re.compile(message.pattern)) for message in MESSAGES if re.search(message.text, text)]
+    for line in dict.fromkeys(text.splitlines()):
+        # The tool's words end a line that the program left open.
+        said = line[-_LONGEST_LINE:].strip()
+        for message, pattern in present:
+            if match := pattern.search(said):
+                parts = match.groups()[re.compile(message.lead).groups :]
+                cause, fix = message.cause.format(*parts), message.fix.format(*parts)
+                yield message, Diagnosis(message.severity, message.code, said, cause, fix)
+                break
