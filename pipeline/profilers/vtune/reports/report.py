@@ -1,0 +1,68 @@
+"""What a report says, and what several reports of one result say together."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pipeline.profile.model import UNKNOWN, Frame, Line, Profile
+
+Kind = Literal["top-down", "callstacks", "hotspots", "hw-events", "summary"]
+THREAD = "all"
+_BEST_FIRST: tuple[Kind, ...] = ("top-down", "callstacks", "hotspots", "hw-events", "summary")
+
+
+@dataclass
+class Report:
+    kind: Kind
+    profile: Profile
+    elapsed: float | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the user should know about the reading, such as a part of the file that was left out."""
+    by_function: bool = True
+    """False where the frames stand for files, modules, threads or processes."""
+
+
+def combine(reports: Iterable[Report]) -> Report:
+    """The reports of one result as one. Each figure comes from the best report that has it, so none counts twice."""
+    ranked = sorted(reports, key=_rank)
+    if not ranked:
+        raise ValueError("VTune exported no report; see its messages for the cause")
+    best = ranked[0]
+    modules = _modules(ranked)
+
+    def placed(frame: Frame) -> Frame:
+        return modules.get(frame.name, frame) if frame.module == UNKNOWN else frame
+
+    profile = Profile(best.profile.unit)
+    for stack, weight in best.profile.stacks().items():
+        profile.add(THREAD, tuple(map(placed, stack)), weight, samples=0)
+    # A flat report has a function's own ratios, where a tree has one for each call path.
+    for report in sorted(ranked, key=lambda report: (bool(report.profile.lines), report.kind != "hotspots")):
+        profile.metrics = report.profile.metrics | profile.metrics
+        if report.by_function or report is best:
+            for frame, figures in report.profile.function_metrics.items():
+                profile.function_metrics[placed(frame)] = figures | profile.function_metrics.get(placed(frame), {})
+        if not profile.lines and report.profile.unit == profile.unit:
+            for line, weight in report.profile.lines.items():
+                line = Line(placed(line.frame), line.file, line.number)
+                profile.lines[line] = profile.lines.get(line, 0) + weight
+    elapsed = next((report.elapsed for report in ranked if report.elapsed is not None), None)
+    return Report(best.kind, profile, elapsed, [note for report in ranked for note in report.notes], best.by_function)
+
+
+def _rank(report: Report) -> tuple[bool, bool, int, bool]:
+    profile = report.profile
+    return not profile.threads, not report.by_function, _BEST_FIRST.index(report.kind), bool(profile.lines)
+
+
+def _modules(reports: list[Report]) -> dict[str, Frame]:
+    """The frame of each function name that only one module has."""
+    frames: dict[str, set[Frame]] = defaultdict(set)
+    for report in reports:
+        if report.by_function:
+            for frame in report.profile.frames() | report.profile.function_metrics.keys():
+                if frame.name != UNKNOWN:
+                    frames[frame.name].add(frame)
+    known = {name: [frame for frame in found if frame.module != UNKNOWN] for name, found in frames.items()}
+    return {name: found[0] for name, found in known.items() if len(found) == 1}

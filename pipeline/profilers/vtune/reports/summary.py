@@ -1,0 +1,62 @@
+"""The whole run's figures in a summary, and its hottest functions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from pipeline.profile.model import Profile
+from pipeline.profilers.vtune.reports.cells import number
+from pipeline.profilers.vtune.reports.functions import read_table
+from pipeline.profilers.vtune.reports.outlines import PLATFORM, Entry
+from pipeline.profilers.vtune.reports.report import Report
+from pipeline.profilers.vtune.reports.tables import Table
+
+_ELAPSED = "Elapsed Time"
+_TEXTS = ("Parameter", "Application Command Line", "Operating System", "Computer Name", "User Name", "Name", "MPI Rank")
+_FUNCTION_WEIGHTS = {"CPU Time", "Memory Consumption"}
+Figure = tuple[tuple[str, ...], float]
+
+
+def read_summary(entries: list[Entry]) -> Report:
+    profile = Profile()
+    figures = list(_figures(entries))
+    for table in _tables(entries):
+        if table.header[0] == "Function" and _FUNCTION_WEIGHTS & set(table.header) and not profile.threads:
+            profile = read_table(table).profile
+        figures += _table_figures(table)
+    repeats = Counter(path[-1] for path in dict(figures))
+    # Parents are joined as in VTune's own column names.
+    profile.metrics = {":".join(path) if repeats[path[-1]] > 1 else path[-1]: value for path, value in figures}
+    if _ELAPSED not in profile.metrics:
+        raise ValueError("the summary is cut: it has no elapsed time; copy or export it again")
+    return Report("summary", profile, profile.metrics[_ELAPSED])
+
+
+def _figures(entries: list[Entry]) -> Iterator[Figure]:
+    parents: list[Entry] = []
+    for entry in entries:
+        while parents and parents[-1].depth >= entry.depth:
+            parents.pop()
+        name, *values = entry.cells
+        if len(values) == 1 and name not in _TEXTS and (value := number(values[0])) is not None:
+            above = (parent.cells[0] for parent in parents if parent.cells[0] not in ("", _ELAPSED, PLATFORM))
+            yield (*above, name), value
+        parents.append(entry)
+
+
+def _tables(entries: list[Entry]) -> Iterator[Table]:
+    for is_table, group in groupby((entry.cells for entry in entries), key=lambda cells: len(cells) > 2):
+        if is_table:
+            header, *rows = group
+            yield Table(header, [row + [""] * (len(header) - len(row)) for row in rows])
+
+
+def _table_figures(table: Table) -> Iterator[Figure]:
+    for name, *cells in table.rows:
+        if table.header[0].endswith("Event Type"):
+            named = {name: cells[0]}
+        elif table.header[0] == "Bandwidth Domain":
+            named = {f"{name}:{column}": cell for column, cell in zip(table.header[1:], cells, strict=False)}
+        else:
+            return
+        yield from (((key,), value) for key, cell in named.items() if (value := number(cell)) is not None)
