@@ -73,9 +73,14 @@ _ERRORS = led_by(
     ),
     Message("Cannot find a running process", "The process to attach to is not running.", "Check `attach`."),
     Message(
-        "Injector: caught unexpected signal",
+        "Injector(: caught unexpected| [(][0-9]+[)] was terminated by a) signal",
         "User-mode sampling crashed while it instrumented a process, often a shell that the program starts.",
         "Leave that process out with `profiler-args: -strategy dash:notrace:trace`, or " + _HARDWARE + ".",
+    ),
+    Message(
+        "Assertion failed: find_pyobject_offsets",
+        "User-mode sampling does not know this version of Python.",
+        "Write `profiler: py-spy`, or update VTune.",
     ),
     Message(
         "Stack size provided to sigaltstack is too small",

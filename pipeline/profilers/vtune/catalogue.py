@@ -19,7 +19,7 @@ class Years(NamedTuple):
 
     def __str__(self) -> str:
         if self.until == Years().until:
-            return f"{self.since} and later" if self.since else "all versions"
+            return f"{self.since} and later" if self.since else "no known limit"
         if self.since == self.until:
             return str(self.since)
         return f"{self.since} to {self.until}" if self.since else f"{self.until} and earlier"
@@ -68,7 +68,7 @@ def _choice(name: str, meaning: str, *choices: str) -> Setting:
     return Setting(name, Knob(meaning, choices=choices))
 
 
-def _whole(name: str, meaning: str, least: int = 0, most: int = 2**31 - 1) -> Setting:
+def _whole(name: str, meaning: str, least: int = 0, most: int = 10**10) -> Setting:
     return Setting(name, Knob(meaning, bounds=(least, most), whole=True))
 
 
@@ -186,7 +186,14 @@ CATALOGUE: dict[str, Analysis] = {
     "uarch-exploration": Analysis(
         "Where the processor's pipeline stalls.",
         "hardware",
-        (_INTERVAL, _BANDWIDTH, _PEAK),
+        (
+            *(_INTERVAL, _BANDWIDTH, _PEAK),
+            _text("pmu-collection-mode", "Sample by function, or only count for the whole run.", "detailed", "summary"),
+            *(
+                _switch(f"collect-{part}", f"Break down the pipeline's {part} share.")
+                for part in ("frontend-bound", "bad-speculation", "memory-bound", "core-bound", "retiring")
+            ),
+        ),
         years=Years(2019),
         possible=Years(2018),
         predecessor="general-exploration",
@@ -288,13 +295,18 @@ CATALOGUE: dict[str, Analysis] = {
         "other",
         (
             *_GPU_TARGET,
-            _text("profiling-mode", "Characterize kernels, or look at their source.")._replace(confirmed=False),
+            _text("profiling-mode", "Characterize kernels, or look at their source."),
             _text("characterization-mode", "The set of metrics for each kernel.")._replace(confirmed=False),
-            _text("source-analysis", "The latency that is charged to source lines.")._replace(confirmed=False),
+            _text("source-analysis", "The latency that is charged to source lines."),
         ),
     ),
     "gpu-offload": Analysis("Whether the CPU or the GPU limits the program.", "other", _GPU_TARGET),
-    "xpu-offload": Analysis("How work is shared among CPU, GPU and NPU.", "other", years=Years(2024)),
+    "xpu-offload": Analysis(
+        "How work is shared among CPU, GPU and NPU.",
+        "other",
+        (_switch("profile-npu", "Measure the NPU too."),),
+        Years(2024),
+    ),
     "graphics-rendering": Analysis("The use of CPU and GPU in rendering.", "other", (_GPU_COUNTERS,)),
     "cpugpu-concurrency": Analysis("How the work of CPU and GPU overlaps.", "other"),
     "fpga-interaction": Analysis(
@@ -361,7 +373,18 @@ CATALOGUE: dict[str, Analysis] = {
     "runss": Analysis(
         "User-mode sampling and tracing of what you choose.",
         "user-mode",
-        (_INTERVAL, _TASKS, _SYNC, _LOOPS, *_GPU),
+        (
+            *(_INTERVAL, _TASKS, _SYNC, _LOOPS, *_GPU),
+            *(
+                _text(f"{name}-mode", f"Whether to record {what}, and their stacks.", "off", "nostack", "stack")
+                for name, what in (
+                    ("cpu-samples", "samples"),
+                    ("waits", "waits"),
+                    ("signals", "wake-ups"),
+                    ("io", "I/O calls"),
+                )
+            ),
+        ),
         card="unlikely",
     ),
 }

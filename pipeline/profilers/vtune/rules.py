@@ -62,7 +62,9 @@ def uses_driver(settings: Settings) -> bool:
 
 def wants_stacks(settings: Settings) -> bool:
     request = _Request.of(settings)
-    if request.collector == "user-mode" or request.value("collection-detail").startswith("stack"):
+    if request.collector == "user-mode":
+        return request.value("cpu-samples-mode", "stack") == "stack"
+    if request.value("collection-detail").startswith("stack"):
         return True
     unasked = settings.analysis in CATALOGUE and CATALOGUE[settings.analysis].stacks
     return request.value("enable-stack-collection", "true" if unasked else "false") == "true"
