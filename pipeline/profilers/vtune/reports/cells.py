@@ -9,17 +9,18 @@ from functools import lru_cache
 Splitter = Callable[[str], list[str]]
 
 DELIMITER = r'(?P<delimiter>\t|  +|[^\w\s"(/-]+)'
-PROMPT = re.compile(r"\S*(?: \S+)?[$#>%] *$|\S*(?: \S+)?\$ |(?:PS )?[A-Z]:\\.*>|```")
+PROMPT = re.compile(r"\S*(?: \S+)?[$#](?: |$)|(?:PS )?[A-Z]:\\.*>|```")
 RULE = re.compile(r" *-{2,}(?: +-+)* *$")
 
 _PROGRESS = re.compile(r"^.*Generating a report *")
 _MESSAGES = ("amplxe: ", "vtune: ", "war:", "Executing actions")
 _NUMBER = re.compile(
-    r"(?P<digits>-?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(?P<unit>[a-zA-Z/]+|%)?\*?(?: (?:of |out of |\().*)?"
+    r"(?P<digits>-?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?) ?"
+    r"(?P<unit>(?!of |out )[a-zA-Z/]+|%)?\*?(?: (?:of |out of |\().*)?"
 )
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "usec": 1e-6, "ns": 1e-9}
-_SCALES = _SECONDS | {None: 1, "%": 1, "GB/s": 1, "GB/sec": 1, "B": 1, "Hz": 1}
+_SCALES = _SECONDS | {None: 1, "%": 1, "GB/s": 1e9, "B": 1, "Hz": 1}
 _SCALES |= {"KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 
 
@@ -42,6 +43,8 @@ def delimited(delimiter: str) -> Splitter:
 
     def split(line: str) -> list[str]:
         body = line.lstrip(" ")
+        if not body:
+            return [""]
         if delimiter.startswith(" "):
             cells = re.split("  +", body.rstrip())
         elif '"' not in body:

@@ -82,7 +82,7 @@ class Columns:
 
 
 def _known(name: str) -> str:
-    return UNKNOWN if name in ("", "[Unknown]", "N/A") else name
+    return UNKNOWN if name in ("", "[Unknown]", "N/A", "N/A*") else name
 
 
 def _measure(index: int, title: str) -> Measure | None:

@@ -71,8 +71,9 @@ def _check_tree(columns: Columns, rows: Rows) -> None:
     if not whole or not share:
         return
     least = (columns.weigh(leaf) - _ROUNDING) * whole / (share + 0.05)
-    most = sum(weight + _ROUNDING for weight in map(columns.weigh, rows) if weight)
-    if not most or most < 0.98 * least:
+    weights = [weight for weight in map(columns.weigh, rows) if weight]
+    most = sum(weights) + _ROUNDING * max(len(weights), len(leaves))
+    if not weights or most < 0.98 * least:
         raise ValueError(
             "the top-down tree is cut: its rows don't add up to its total; export it again, without -limit"
         )

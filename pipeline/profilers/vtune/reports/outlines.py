@@ -1,6 +1,7 @@
 """A summary's three layouts (sections, nested text, levelled CSV), each as the same outline."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from pipeline.profilers.vtune.reports.cells import DELIMITER, PROMPT, RULE, aligned, cut_short, delimited, indent
@@ -12,6 +13,7 @@ _ELAPSED = re.compile(r" *Elapsed Time: +[\d.,]+s\s*$")
 _FIRST_FIGURES = re.compile(
     r"\s+(?:CPU Time|Paused Time|Total Thread Count|Clockticks|CPI Rate|IPC|[SD]P GFLOPS|Allocation Size|GPU )"
 )
+_WHOLE_FIGURE = re.compile(r" \d+\.\d{3}$|[\d:] +$")
 _SECTION_HEAD = re.compile(rf"(?:Parameter|Elapsed Time:?|(?:Hardware|Uncore) Event Type)(?:{DELIMITER}| \d)")
 
 
@@ -29,9 +31,10 @@ def outline_at(lines: list[str], start: int) -> Outline | None:
     """The summary that begins at line `start`, and the line after it."""
     if match := _LEVELLED.match(lines[start]):
         return _levelled(lines, start, match["delimiter"])
-    if _ELAPSED.match(lines[start]) and any(map(_FIRST_FIGURES.match, lines[start + 1 : start + 12])):
-        # A program may print an elapsed time of its own just before.
-        return None if _ELAPSED.match(lines[start + 1]) else _nested(lines, start)
+    if _ELAPSED.match(lines[start]):
+        # A program may print an elapsed time of its own, but not with VTune's figures beneath.
+        beneath = takewhile(lambda line: not line[:1].strip(), lines[start + 1 : start + 30])
+        return _nested(lines, start) if any(map(_FIRST_FIGURES.match, beneath)) else None
     if _is_section(lines, start) and _SECTION_HEAD.match(lines[start + 2]):
         return _sections(lines, start)
     return None
@@ -44,7 +47,7 @@ def _entry(depth: int, cells: list[str]) -> Entry:
 
 def _stops_midway(lines: list[str], index: int, in_platform: bool) -> bool:
     """Whether this is an unended line among the platform's details, which are spared. Elsewhere one raises."""
-    if index < len(lines) - 1 or not lines[index].strip():
+    if index < len(lines) - 1 or not lines[index]:
         return False
     if in_platform:
         return True
@@ -78,6 +81,7 @@ def _nested(lines: list[str], start: int) -> Outline:
         line = lines[index]
         text, depth = line.strip(), indent(line)
         if not text or text.startswith("|") or RULE.match(line):
+            _stops_midway(lines, index, in_platform)
             continue
         left_platform = in_platform and depth <= margin and entries[-1].cells[0] != "Operating System"
         if left_platform or PROMPT.match(line) or (entries and depth <= margin and _ELAPSED.match(line)):
@@ -118,7 +122,7 @@ def _sections(lines: list[str], start: int) -> Outline:
                     break
                 cells = split(line)
                 cells = line.rsplit(": ", 1) if len(cells) == 1 else cells
-                if len(cells) < 4:
+                if len(cells) < 4 and not _WHOLE_FIGURE.search(line):
                     _stops_midway(lines, index, in_platform=False)
                 if not RULE.match(line):
                     entries.append(_entry(indent(line), [cells[0].removesuffix(":"), *cells[1:]]))

@@ -1,6 +1,6 @@
 """The whole run's figures in a summary, and its hottest functions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -29,7 +29,10 @@ def read_summary(entries: list[Entry]) -> Report:
     profile.metrics = {":".join(path) if repeats[path[-1]] > 1 else path[-1]: value for path, value in figures}
     if _ELAPSED not in profile.metrics:
         raise ValueError("the summary is cut: it has no elapsed time; copy or export it again")
-    return Report("summary", profile, profile.metrics[_ELAPSED])
+    # Only the oldest layout, whose sections have no names here, doesn't end with the platform.
+    is_whole = any(entry.cells[0] in ("", PLATFORM) for entry in entries)
+    notes = [] if is_whole else [f'The summary stops before "{PLATFORM}", so figures may be missing.']
+    return Report("summary", profile, profile.metrics[_ELAPSED], notes)
 
 
 def _figures(entries: list[Entry]) -> Iterator[Figure]:
@@ -51,12 +54,15 @@ def _tables(entries: list[Entry]) -> Iterator[Table]:
             yield Table(header, [row + [""] * (len(header) - len(row)) for row in rows])
 
 
-def _table_figures(table: Table) -> Iterator[Figure]:
+def _table_figures(table: Table) -> list[Figure]:
+    """Event counts, of all core types together, and bandwidths."""
+    figures: dict[tuple[str, ...], float] = defaultdict(float)
     for name, *cells in table.rows:
-        if table.header[0].endswith("Event Type"):
-            named = {name: cells[0]}
-        elif table.header[0] == "Bandwidth Domain":
-            named = {f"{name}:{column}": cell for column, cell in zip(table.header[1:], cells, strict=False)}
-        else:
-            return
-        yield from (((key,), value) for key, cell in named.items() if (value := number(cell)) is not None)
+        for column, cell in zip(table.header[1:], cells, strict=False):
+            if (value := number(cell)) is None:
+                continue
+            if table.header[0].endswith("Event Type") and "Event Count" in column:
+                figures[name,] += value
+            elif table.header[0] == "Bandwidth Domain":
+                figures[f"{name}:{column}",] = value
+    return list(figures.items())

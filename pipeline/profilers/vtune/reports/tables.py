@@ -15,7 +15,7 @@ _VTUNE_COLUMN = re.compile(
     r"Memory (?:Bound|Consumption)|^Module$|Function \(Full\)"
 )
 _UNREAD = ("Start Address", "Function (Full)", "PID", "TID")
-_WHOLE_NUMBER = re.compile(r"\d(?:s|%|\.\d{6})$")
+_WHOLE_CELL = re.compile(r"\d(?:s|%|\.\d{6})$|(?:\.(?:exe|dll)|\])$")
 
 
 @dataclass
@@ -50,7 +50,8 @@ def table_at(lines: list[str], start: int) -> tuple[Table, int] | None:
             break
         end += 1
     rows = [row for row in table.rows if row]
-    if not rows and lines[-1].strip() and end == len(lines):
+    stops_in_indent = end == len(lines) and lines[-1].isspace() and len(lines[-1]) < len(following)
+    if stops_in_indent and "Function Stack" in header:
         raise cut_short(end - 1)
     if rows and _is_cut(header, rows, ended=last < len(lines) - 1):
         raise cut_short(last)
@@ -79,7 +80,7 @@ def _is_row(cells: list[str], header: list[str]) -> bool:
 
 def _check_end(lines: list[str], end: int, cells: list[str], header: list[str], after: list[list[str]]) -> None:
     """Raises unless the line that ends a table is something other than a broken row."""
-    if (PROMPT.match(lines[end]) and not lines[end].endswith(">")) or _HEADER.match(lines[end]):
+    if PROMPT.match(lines[end]) or _HEADER.match(lines[end]):
         return
     more_rows = any(_is_row(row, header) for row in after)
     if more_rows or (len(cells) > len(header) and _has_number(cells)):
@@ -96,7 +97,7 @@ def _is_cut(header: list[str], rows: list[list[str]], ended: bool) -> bool:
     *earlier, cell = (row[-1] for row in rows)
     if not cell:
         return not ended or (bool(earlier) and all(earlier) and header[-1] in (*_UNREAD, "CPU Time", "Overhead Time"))
-    if _WHOLE_NUMBER.search(cell) or header[-1] in _UNREAD:
+    if _WHOLE_CELL.search(cell) or header[-1] in _UNREAD:
         return False
     if number(cell) is None:
         return not ended and cell not in earlier
