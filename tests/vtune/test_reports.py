@@ -205,7 +205,7 @@ def test_an_old_summary_gives_its_figures_and_events():
 
 @pytest.mark.parametrize("text", REPORTS, ids=range(len(REPORTS)))
 def test_a_report_reads_the_same_in_a_log_and_as_windows_saves_it(text):
-    log = f"$ ./job\nElapsed Time: 9.0s\nrésumé: 3\n{PROGRESS}{text}vtune: Executing actions 100 % done\nme@box:~$ "
+    log = f"Elapsed Time: 9.0s\nrésumé: 3\n{PROGRESS}\x1b[0m{text}vtune: Executing actions 100 % done\nme@box:~$ "
     assert read(log) == read(text)
     for encoding in ("utf-16", "utf-8-sig", "cp1252"):
         assert read_report(log.replace("\n", "\r\n").encode(encoding)) == read(text)

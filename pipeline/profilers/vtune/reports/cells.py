@@ -13,6 +13,7 @@ PROMPT = re.compile(r"\S*(?: \S+)?[$#](?: |$)|(?:PS )?[A-Z]:\\.*>|```")
 RULE = re.compile(r" *-{2,}(?: +-+)* *$")
 
 _PROGRESS = re.compile(r"^.*Generating a report *")
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[a-zA-Z]")
 _MESSAGES = ("amplxe: ", "vtune: ", "war:", "Executing actions")
 _NUMBER = re.compile(
     r"(?P<digits>-?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?) ?"
@@ -26,7 +27,8 @@ _SCALES |= {"KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "KHz": 1e3, "MHz": 1e6,
 
 def report_lines(text: str) -> list[str]:
     """The lines, with VTune's messages blanked. The last is empty unless the text stops in mid-line."""
-    text = text.replace("\xa0", " ").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOUR.sub("", text).replace("\xa0", " ")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # With both streams in one file, a report's first line is glued to the progress text.
     lines = (_PROGRESS.sub("", line) if "Generating a report" in line else line for line in text.split("\n"))
     return ["" if line.startswith(_MESSAGES) else line for line in lines]
