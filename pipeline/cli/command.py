@@ -41,13 +41,14 @@ def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
     """The function gets a session, a console, and those options that it names. It returns the exit status."""
 
     def register(body: Body) -> Body:
+        task_name = body.__name__.removesuffix("_")
         names = [*options, "results", "set", "ssh_config", "json", "also"]
 
         def task(context: Context, path: str, **given: Any) -> None:
             if path in ("--help", "-h"):
                 from pipeline.cli.program import program
 
-                program().run([sys.argv[0], "--help", body.__name__])
+                program().run([sys.argv[0], "--help", task_name])
             # Invoke turns this off, and every start would compile our modules again.
             sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
             chosen = dry if dry and context.config.run.dry else body
@@ -61,7 +62,7 @@ def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
                 *(parameter(name, parameter.KEYWORD_ONLY, default=_OPTIONS[name][0]) for name in names),
             ]
         )
-        task.__name__, task.__doc__ = body.__name__, body.__doc__
+        task.__name__, task.__doc__ = task_name, body.__doc__
         helps = {"path": "The experiment file."} | {name: _OPTIONS[name][1] for name in names}
         lists = [name for name in names if _OPTIONS[name][0] == []]
         ns.add_task(Task(task, help=helps, iterable=lists, auto_shortflags=False))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pipeline.cli.command import command
 
@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 def validate(session: Session, console: Console) -> int:
     """Check the file. Touches no machine."""
     from pipeline.plan.plan import load_experiment
+    from pipeline.plan.profilers import notes
 
     path = session.request.path
     cases = load_experiment(path, session.request.overrides).cases
     runs = sum(case.settings.repeat for case in cases)
+    for note in dict.fromkeys(note for case in cases for note in notes(case.settings)):
+        console.note(f"{path}: note: {note}")
     console.note(f"{path}: valid, {runs} run(s) of {len(cases)} case(s)")
     console.documents.append({"status": "ok", "experiment": str(path), "cases": len(cases), "runs": runs})
     return 0
@@ -60,11 +63,27 @@ def check(session: Session, console: Console) -> int:
 
 
 @command("only", "redo", dry=plan)
+def driver(session: Session, console: Console) -> int:
+    """Build and load VTune's drivers, or install them for the card, as `setup` allows."""
+    return _prepare(session, console, "driver")
+
+
+@command("only", "redo", dry=plan)
+def mpss(session: Session, console: Console) -> int:
+    """Restart the mpss service and wait for the card, as `setup` allows."""
+    return _prepare(session, console, "mpss")
+
+
+@command("only", "redo", dry=plan)
 def stage(session: Session, console: Console) -> int:
     """Copy the files and build them."""
-    from pipeline.steps.engine import run_stage
+    return _prepare(session, console, "stage")
 
-    console.documents.append(run_stage(session).summary().model_dump(mode="json"))
+
+def _prepare(session: Session, console: Console, step: Literal["driver", "mpss", "stage"]) -> int:
+    from pipeline.steps.engine import run_preparation
+
+    console.documents.append(run_preparation(session, step).summary().model_dump(mode="json"))
     return 0
 
 
@@ -146,3 +165,12 @@ def clean(session: Session, console: Console) -> int:
         console.note("Nothing is left on the machines.")
     console.documents.append({"unfetched": kept})
     return 0
+
+
+@command()
+def import_(session: Session, console: Console) -> int:
+    """Make a result of an existing profile or report."""
+    from pipeline.cli.outcome import show_result
+    from pipeline.steps.importing import import_profile
+
+    return show_result(import_profile(session), console)

@@ -87,7 +87,7 @@ class Settings(Section):
     )
     knobs: dict[str, str] = Field(default={}, description="The settings of the analysis.")
     profiler_args: Arguments = Field(default=(), description="Further arguments for the profiler, passed unchecked.")
-    command: Annotated[Arguments, AfterValidator(values.names_a_program)] = Field(
+    command: Arguments = Field(
         default=(), description="The program and its arguments: a list, or a string that is split into words once."
     )
     attach: Annotated[str, Field(min_length=1)] | None = Field(
@@ -141,8 +141,39 @@ class Settings(Section):
     def runs_on_card(self) -> bool:
         return self.target.startswith("mic-native")
 
+    @property
+    def program_name(self) -> str:
+        return self.command[0].rpartition("/")[2] if self.command else ""
+
+    @property
+    def starts_mpi(self) -> bool:
+        return self.program_name.startswith(("mpirun", "mpiexec"))
+
+    def _launches_from_host(self) -> bool:
+        names_a_host = self.starts_mpi and any(word.lstrip("-") in ("host", "hosts") for word in self.command)
+        return names_a_host or self.program_name in ("ssh", "micnativeloadex")
+
     def objections(self) -> Iterator[Objection]:
         """The mistakes that lie between keys."""
+        if "command" in self.model_fields_set and not self.attach and not any(self.command[:1]):
+            yield Objection(
+                ("command",), "there is no program to run", "Write it with its arguments, such as ./app 100."
+            )
+        if self.attach and self.command:
+            yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
+        if self.attach and not self.duration:
+            yield Objection(
+                ("attach",), "nothing would end this collection", "Add a duration, such as `duration: 30s`."
+            )
+        if self.runs_on_card and self._launches_from_host():
+            yield Objection(
+                ("command",),
+                f"under {self.target} the command runs on the card, but this one belongs on the host",
+                f"Write the card's own program, since VTune logs in itself, or `target: mic-host-launch:{self.card}`.",
+            )
+        if self.program_name in ("vtune", "amplxe-cl"):
+            fix = "Write only your program. perfplan starts VTune, always on the host."
+            yield Objection(("command",), "this would profile the profiler", fix)
         if self.timeout is not None and self.timeout <= (end := self.delay + (self.duration or 0)):
             yield Objection(
                 ("timeout",),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Check = Callable[[Settings], Iterable[Objection]]
 
 _INVALID: Any = object()
-_NEEDED_BY_CHECK = {"profiler", "analysis", "knobs"}
+_NEEDED_BY_CHECK = {"profiler", "analysis", "knobs", "target"}
 _EXPECTED = {
     "int_parsing": "a whole number",
     "int_parsing_size": "a smaller number",
@@ -44,7 +44,7 @@ class Expansion:
         self.matrix, self.problems, self.model = matrix, matrix.problems, model
         self.templates = Templates(matrix)
         self.names = {field.alias or name: name for name, field in model.model_fields.items()}
-        self.scratch = model.model_construct(command=())
+        self.scratch = model.model_construct()
         self.fills: dict[str, Fill | None] = {}
         self.flawed: set[str] = set()
         for key, (node, kind) in self.templates.known(self.root, Kind(model), "", EXPERIMENT_KEYS).items():
@@ -52,9 +52,8 @@ class Expansion:
             self.fills[key] = self.templates.compile(node, kind, key)
             if self.problems.reported > reported:
                 self.flawed.add(key)
-        self._report_missing(
-            self.root, [field.alias or "" for field in model.model_fields.values() if field.is_required()]
-        )
+        if "attach" not in self.root.entries:
+            self._report_missing(self.root, ["command"])
         matrix.report_unused(self.root)
         self.choices = matrix.choices(document.entries.get("exclude"))
 
@@ -66,7 +65,7 @@ class Expansion:
         varying = {self.names[key]: column for key, column in columns.items() if len(column) > 1}
         fixed = {self.names[key]: column[0] for key, column in columns.items() if len(column) == 1}
         always_invalid = {name for name, value in fixed.items() if value is _INVALID}
-        base = self.model.model_construct(command=()).model_copy(
+        base = self.model.model_construct().model_copy(
             update={name: value for name, value in fixed.items() if value is not _INVALID}
         )
         axes = [(name, axis.own.axis, axis.own.texts) for name, axis in self.matrix.axes.items()]
@@ -76,8 +75,9 @@ class Expansion:
         for row, choice in enumerate(self.choices):
             valid = {name: column[row] for name, column in varying.items() if column[row] is not _INVALID}
             settings = base.model_copy(update=valid)
-            objections = [*settings.objections()]
-            if check and _NEEDED_BY_CHECK.isdisjoint(always_invalid | (varying.keys() - valid.keys())):
+            invalid = always_invalid | (varying.keys() - valid.keys())
+            objections = [*settings.objections()] if "duration" not in invalid else []
+            if check and _NEEDED_BY_CHECK.isdisjoint(invalid):
                 objections += check(settings)
             for objection in objections:
                 if objection.key not in pickers:

@@ -89,12 +89,6 @@ def distinct_base_names(paths: tuple[str, ...]) -> tuple[str, ...]:
     return paths
 
 
-def names_a_program(words: tuple[str, ...]) -> tuple[str, ...]:
-    if not words or not words[0]:
-        raise Invalid("there is no program to run", "Write the program and its arguments, such as ./app 100.")
-    return words
-
-
 def target_name(text: str) -> str:
     if text.lower() == "host":
         return "host"

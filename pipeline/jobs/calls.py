@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from importlib import resources
 
 from pipeline import shell
 from pipeline.profilers.registry import PROFILERS
 
-_LIBRARY = "basics", "processes", "lock", "digests", "folder"
-_JOB_SCRIPTS = "job", "guard", "task", "init", "build", "measure", "program", "resolve", "probe"
+_LIBRARY = "basics", "processes", "lock", "card", "digests", "folder", "probing"
 
 
 @cache
@@ -20,13 +20,20 @@ def library(variables: Mapping[str, str]) -> str:
     return "".join([*assignments, *(_script(f"lib/{name}") for name in _LIBRARY)])
 
 
-def job_files(variables: Mapping[str, str], cases: Mapping[int, str]) -> dict[str, str]:
+@cache
+def _job_scripts() -> dict[str, str]:
+    names = sorted(file.name for file in resources.files(__package__).joinpath("sh/job").iterdir())
+    scripts = {name: _script(f"job/{name.removesuffix('.sh')}") for name in names}
+    scripts |= {f"{name}.sh": profiler.script() for name, profiler in PROFILERS.items()}
+    return {f"bin/{name}": script for name, script in scripts.items()}
+
+
+def job_files(variables: Mapping[str, str], cases: Mapping[str, str]) -> dict[str, str]:
     """The scripts that a job's folder holds, by their path there."""
     return {
         "bin/lib.sh": library(variables),
-        **{f"bin/{name}.sh": _script(f"job/{name}") for name in _JOB_SCRIPTS},
-        **{f"bin/{name}.sh": profiler.script() for name, profiler in PROFILERS.items()},
-        **{f"cases/{number}.sh": script for number, script in cases.items()},
+        **_job_scripts(),
+        **{f"cases/{name}.sh": script for name, script in cases.items()},
     }
 
 

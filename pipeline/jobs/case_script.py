@@ -1,7 +1,7 @@
 """A case as shell: the settings and command lines that the job's scripts work from."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePath
 
@@ -25,39 +25,74 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "before": settings.before,
         "after": settings.after,
         "delay": _seconds(settings.delay),
+        "duration": _seconds(settings.duration),
         "timeout": _seconds(settings.timeout),
         "stop_after": _seconds(stop_after),
         "stop_reason": "timeout" if settings.duration is None else "duration",
         "exit_codes": " ".join(map(str, settings.exit_codes)),
-        "has_files": "yes" if case.contents else "",
+        "has_files": "yes" * bool(case.contents),
+        "uses_mpi": "yes" * settings.starts_mpi,
         "stamp": stamp,
+        "driver": settings.setup.driver,
+        "restart_mpss": settings.setup.restart_mpss,
+        "card": "" if settings.card is None else f"mic{settings.card}",
+        "card_script": "",
     }
     if settings.machine == "local" and "py-spy" in profilers:
         values["bundled_py_spy"] = str(bundled_executable() or "")
-    declared = [*filter(None, [settings.stdin]), *settings.inputs]
-    stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin else ""
+    home = shell.quote(folder) if settings.machine == "local" else '"$HOME"'
     functions: dict[str, Iterable[str]] = {
         "copy_files": _copy_files(case),
-        "enter_base": [f"cd {_base(case, folder)}"],
-        "enter_workdir": _using([settings.workdir], "cd -- {}"),
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
-        "set_environment": _exports(settings.environment),
-        "require_variables": _requirements([*settings.command, *declared, *settings.profiler_args]),
-        "list_program": [f"find_program {shell.expand(settings.command[0])}"],
-        "list_declared": [f"list_paths {shell.expand_all(declared)}"],
-        "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
-        "exec_program": [f"exec {shell.expand_all(settings.command)}{stdin}"],
     }
+    if settings.runs_on_card:
+        values["card_script"] = _script(case, {"on_card": "yes"}, _program(case, settings, '"$HOME"'), settings.attach)
+        settings = Settings.model_construct(profiler_args=settings.profiler_args)
+    functions |= _program(case, settings, home)
     if len(profilers) == 1:
-        functions |= {name: [line] for name, line in PROFILERS[profilers[0]].commands(settings).items()}
+        values |= PROFILERS[profilers[0]].variables(case.settings)
+        functions |= PROFILERS[profilers[0]].commands(case.settings)
+    return _script(case, values, functions, settings.attach)
+
+
+def _script(
+    case: PlannedCase, values: Mapping[str, str], functions: Mapping[str, Iterable[str]], attach: str | None
+) -> str:
     return "".join(
         [
-            *(f"pp_{name}={shell.quote(value)}\n" for name, value in values.items()),
+            *(f"pp_{name}={shell.quote(value)}\n" for name, value in {**values, "attach": attach or ""}.items()),
             f'pp_work="$pp_site"/work/{case.work or "none"}\n',
             *(shell.function(name, lines) for name, lines in functions.items()),
         ]
     )
+
+
+def _program(case: PlannedCase, settings: Settings, home: str) -> dict[str, Iterable[str]]:
+    """The functions that belong where the program runs."""
+    declared = [*filter(None, [settings.stdin]), *settings.inputs]
+    stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin else ""
+    return {
+        "enter_base": ['cd "$pp_work"' if case.contents else f"cd {home}"],
+        "enter_workdir": _using([settings.workdir], "cd -- {}"),
+        "set_environment": _exports(_environment(settings)),
+        "require_variables": _requirements([*settings.command, *declared, *settings.profiler_args]),
+        "list_program": [f"find_program {shell.expand(word)}" for word in settings.command[:1]],
+        "list_declared": [f"list_paths {shell.expand_all(declared)}"],
+        "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
+        "exec_program": [f"exec {shell.expand_all(settings.command)}{stdin}"],
+    }
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    """Offloaded code gets MIC_NAME as NAME only under a prefix, and Intel MPI reaches a card only if told to."""
+    implied = {}
+    if settings.target.startswith("mic-host-launch"):
+        if any(name.startswith("MIC_") and name != "MIC_LD_LIBRARY_PATH" for name in settings.environment):
+            implied["MIC_ENV_PREFIX"] = "MIC"
+        if settings.starts_mpi:
+            implied["I_MPI_MIC"] = "enable"
+    return implied | settings.environment
 
 
 def inherited_variables(settings: Settings) -> set[str]:
@@ -76,12 +111,6 @@ def mirror_path(path: str) -> str:
 
 def _seconds(seconds: float | None) -> str:
     return f"{seconds:.3f}" if seconds else ""
-
-
-def _base(case: PlannedCase, folder: str) -> str:
-    if case.contents:
-        return '"$pp_work"'
-    return shell.quote(folder) if case.settings.machine == "local" else '"$HOME"'
 
 
 def _copy_files(case: PlannedCase) -> Iterator[str]:

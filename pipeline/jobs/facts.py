@@ -39,9 +39,12 @@ class Facts:
         return self.phases[-1] if self.phases else "start"
 
 
-def read_log(folder: Path, name: str) -> str:
-    file = folder / name
-    return file.read_text("utf-8", "replace") if file.exists() else ""
+def read_log(folder: Path, name: str, last_bytes: int = 1 << 30) -> str:
+    if not (folder / name).exists():
+        return ""
+    with (folder / name).open("rb") as file:
+        file.seek(max(0, (folder / name).stat().st_size - last_bytes))
+        return file.read().decode(errors="replace")
 
 
 def read_facts(read: Callable[[str], str]) -> Facts:

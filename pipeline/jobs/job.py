@@ -10,9 +10,9 @@ from pipeline.store.record import Attempt
 
 
 class Task(NamedTuple):
-    kind: Literal["build", "warmup", "measure", "resolve"]
+    kind: Literal["driver", "mpss", "build", "trial", "warmup", "measure", "resolve"]
     case: int
-    name: str
+    name: str = "-"
 
 
 class AttemptState(NamedTuple):
@@ -58,7 +58,7 @@ class Job:
         script = calls.call("state", self.variables, "" if watched is None else "inputs", watched=watched or ())
         return _parse_state(self.machine.run(script))
 
-    def start(self, tasks: Iterable[Task], cases: Mapping[int, str], *, fail_fast: bool = False) -> None:
+    def start(self, tasks: Iterable[Task], cases: Mapping[str, str], *, fail_fast: bool = False) -> None:
         files = calls.job_files(self.variables | {"fail_fast": "yes" if fail_fast else ""}, cases)
         files["queue"] = "".join(f"{kind} {case} {name}\n" for kind, case, name in tasks)
         self.machine.run(calls.call("start", self.variables, files=files))

@@ -29,7 +29,7 @@ class Survey:
     cases: dict[int, Probe]
 
 
-def survey(machine: Machine, site: str, cases: Mapping[int, str], variables: Iterable[str]) -> Survey:
+def survey(machine: Machine, site: str, cases: Mapping[str, str], variables: Iterable[str]) -> Survey:
     """Until the site is known there are no work folders, so any name will do."""
     context = {"site": site or "/nonexistent", "job": "/nonexistent"}
     script = calls.call("survey", context, *cases, files=calls.job_files(context, cases), variables=variables)

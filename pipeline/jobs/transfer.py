@@ -1,12 +1,11 @@
 """Files to the machine, and attempts back from it."""
 
 import hashlib
-import re
 import shutil
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from pipeline.errors import PerfplanError
@@ -118,8 +117,8 @@ def _receive(job: Job, names: list[str], into: Path, on_wait: OnWait) -> None:
 def extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
     with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True, bufsize=_CHUNK) as archive:
         for member in archive:
-            parts = member.name.split("/")
-            leaves = ".." in parts or re.search(r"[\\:]", member.name) or "/".join(parts[:2]) not in attempts
+            parts = PurePath(member.name).parts
+            leaves = any(part == ".." or PurePath(part).anchor for part in parts) or "/".join(parts[:2]) not in attempts
             if leaves or not (member.isfile() or member.isdir()):
                 raise PerfplanError(f"The machine sent {member.name!r}, which is no file of these runs.")
             target = into.joinpath(*parts)

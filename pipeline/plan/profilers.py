@@ -1,50 +1,59 @@
 """Which profilers can serve a case."""
 
 import re
-from collections.abc import Iterator
 
 from pipeline.errors import suggest
 from pipeline.experiment.case import Objection, Settings
-from pipeline.profilers.profiler import Profiler
 from pipeline.profilers.registry import PROFILERS
 
 _PYTHON = re.compile(r"(.*/)?(python[\d.]*t?|.*\.py)")
+_verdicts: dict[object, tuple[list[str], list[Objection]]] = {}
 
 
 def candidates(settings: Settings, *, python_script: bool = False) -> list[str]:
     """The profilers that have the case's analysis and knobs, best first."""
-    if settings.profiler != "auto":
-        return [settings.profiler]
-    names = _preferred(settings, python_script)
-    fitting = [name for name in names if not any(_objections_of(PROFILERS[name], settings))]
-    # A Python program never falls back to a profile of its interpreter.
-    return ["py-spy"] if "py-spy" in fitting else fitting
+    return _verdict(settings, python_script)[0]
 
 
 def objections(settings: Settings) -> list[Objection]:
+    return _verdict(settings, False)[1]
+
+
+def notes(settings: Settings) -> list[str]:
+    """What passes, but deserves a word. With a choice of profilers, `check` says it for the chosen one."""
+    names = candidates(settings)
+    return PROFILERS[names[0]].notes(settings) if len(names) == 1 else []
+
+
+def _verdict(settings: Settings, python_script: bool) -> tuple[list[str], list[Objection]]:
+    # A case with other mistakes may lack its command.
+    python = python_script or bool(
+        _PYTHON.fullmatch(settings.command[0] if settings.command else settings.attach or "python")
+    )
+    attach = settings.attach and settings.attach == "system"
+    key = settings.profiler, settings.analysis, tuple(settings.knobs.items()), settings.target, attach, python
+    if key not in _verdicts:
+        _verdicts[key] = _judge(settings, python)
+    return _verdicts[key]
+
+
+def _judge(settings: Settings, python: bool) -> tuple[list[str], list[Objection]]:
     if settings.profiler not in ("auto", *PROFILERS):
         message = f'"{settings.profiler}" is not a profiler'
-        return [Objection(("profiler",), message, suggest(settings.profiler, ["auto", *PROFILERS]))]
-    names = _preferred(settings, False) if settings.profiler == "auto" else [settings.profiler]
-    by_profiler = (list(_objections_of(PROFILERS[name], settings)) for name in names)
-    return min(by_profiler, key=lambda found: (any(one.key == ("analysis",) for one in found), len(found)))
-
-
-def _preferred(settings: Settings, python_script: bool) -> list[str]:
-    # A case with other mistakes may lack its command.
-    command = settings.command or ("python",)
-    return ["py-spy", "perf"] if python_script or _PYTHON.fullmatch(command[0]) else ["perf"]
-
-
-def _objections_of(profiler: Profiler, settings: Settings) -> Iterator[Objection]:
-    known = profiler.analyses.get(settings.analysis)
-    if known is None:
-        message = f'{profiler.name} has no analysis "{settings.analysis}"'
-        yield Objection(("analysis",), message, suggest(settings.analysis, profiler.analyses))
-    elif known:
-        for name, text in settings.knobs.items():
-            if name not in known:
-                message = f"{settings.analysis} under {profiler.name} has no such knob"
-                yield Objection(("knobs", name), message, suggest(name, known), at_key=True)
-            elif expected := known[name].expected(text):
-                yield Objection(("knobs", name), f'"{text}" is not {expected}', known[name].meaning)
+        return [], [Objection(("profiler",), message, suggest(settings.profiler, ["auto", *PROFILERS]))]
+    if settings.profiler != "auto":
+        names = [settings.profiler]
+    else:
+        names = ["vtune"] if settings.card is not None else [*["py-spy"] * python, "vtune", "perf"]
+    against = {name: PROFILERS[name].objections(settings) for name in names}
+    # VTune lets unlisted names pass, but not those that another profiler lists, or nearly.
+    meant_for_other = any(PROFILERS[name].resembles(settings) for name in names if name != "vtune")
+    if "vtune" in names and meant_for_other and PROFILERS["vtune"].unlisted(settings):
+        del against["vtune"]
+    fitting = [name for name in against if not against[name]]
+    if fitting:
+        # A Python program never falls back to a profile of its interpreter.
+        return ["py-spy"] if "py-spy" in fitting else fitting, []
+    return [], min(
+        reversed(against.values()), key=lambda found: (any(one.key == ("analysis",) for one in found), len(found))
+    )

@@ -17,7 +17,10 @@ KINDS = {
     "program-crashed": Kind("failed", "A signal ended the program."),
     "timeout": Kind("failed", "The program, or `init`, `before` or `after`, outlasted `timeout`."),
     "script-failed": Kind("failed", "A line of `init`, `before` or `after` failed, or the run could not be set up."),
-    "profiler-failed": Kind("failed", "The profiler could not start."),
+    "profiler-failed": Kind("failed", "The profiler could not start, or gave up."),
+    "profiler-hung": Kind("failed", "The profiler did not stop after `duration`, and was killed."),
+    "missing-library": Kind("failed", "The loader did not find a library that the program needs."),
+    "implausible-elapsed": Kind("invalid", "The profiler's elapsed time contradicts the job's own clock."),
     "no-samples": Kind("invalid", "The profile holds no sample."),
     "unreadable": Kind("invalid", "The profiler's data is missing or damaged."),
     "truncated": Kind("invalid", "The profile covers only the first part of the run."),
@@ -25,6 +28,7 @@ KINDS = {
     "wrong-event": Kind("invalid", "The profiler sampled another event than the one asked for."),
     "binary-changed": Kind("invalid", "The program changed between measuring and resolving its symbols."),
     "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
+    "profiler-warning": Kind("ok", "The profiler said that part of its data is missing."),
     "missing-metric": Kind("ok", "A pattern in `metrics` found no number in the program's output."),
 }
 

@@ -11,7 +11,12 @@ class NoProfiler(Profiler):
     name = "none"
     analyses: ClassVar[dict[str, dict[str, Knob]]] = {"hotspots": {}}
 
-    def commands(self, settings: Settings) -> dict[str, str]:
+    attaches_to = ()
+
+    def trial(self, settings: Settings) -> None:
+        return None
+
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
         return {}
 
     def read(self, folder: Path, settings: Settings) -> Reading:

@@ -29,14 +29,15 @@ class Perf(Profiler):
         }
     }
 
-    def commands(self, settings: Settings) -> dict[str, str]:
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
         knobs = self.knobs(settings)
         record = [
             *("--no-bpf-event", "--no-buildid-cache", "--event", shell.escape(knobs["event"])),
             *("--freq", str(round(1000 / float(knobs["sampling-interval"])))),
             *(() if knobs["call-graph"] == "none" else ("--call-graph", knobs["call-graph"])),
             *("--max-size", f"{int(settings.data_limit)}B", "--delay=-1", "--control", "fd:7,8"),
-            *("--output", "${pp_dir}/raw/perf.data", "--pid", "${pp_pid}"),
+            *("--output", "${pp_dir}/raw/perf.data"),
+            *(["--all-cpus"] if settings.attach == "system" else ["--pid", "${pp_pid}"]),
             *settings.profiler_args,
         ]
         script = [
@@ -45,8 +46,8 @@ class Perf(Profiler):
             *("--fields", "comm,pid,tid,period,event,ip,sym,dso"),
         ]
         return {
-            "exec_profiler": f'exec setsid perf record "$@" {shell.expand_all(record)}',
-            "print_samples": shell.expand_all(script),
+            "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
+            "print_samples": [shell.expand_all(script)],
         }
 
     def read(self, folder: Path, settings: Settings) -> Reading:

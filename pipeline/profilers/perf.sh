@@ -39,10 +39,10 @@ profile_program() {
     # perf answers once it is attached, and closes the FIFO if it can't.
     if [ -z "$pp_delay" ]; then echo enable; else echo disable; fi >&7
     set_alarm 60 kill -KILL $pp_profiler_pid
-    read -r _ <&8 && pp_attached=yes || pp_attached=
+    read -r _ <&8 && pp_answered=yes || pp_answered=
     clear_alarm "$pp_alarm"
-    if [ -z "$pp_attached" ]; then
-        kill -KILL "$pp_pid"
+    if [ -z "$pp_answered" ]; then
+        drop_program
         pp_say failed >"$pp_dir/result"
     else
         set_alarm "$pp_delay" echo enable >&7
@@ -51,6 +51,10 @@ profile_program() {
         clear_alarm "$pp_delay_alarm"
     fi
     finish_profiler
+}
+
+trial_worked() {
+    grep -q 'Captured and wrote' profiler.log
 }
 
 export_profile() {

@@ -2,12 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import ClassVar
 
 from pipeline import shell
-from pipeline.experiment.case import Settings
+from pipeline.errors import suggest
+from pipeline.experiment.case import Objection, Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 
@@ -38,11 +41,16 @@ class Knob:
 
 SWITCH = ("true", "false")
 
+_TRIAL_SECONDS = 60
+_NOT_IN_TRIAL = "stdin", "inputs", "environment", "before", "after", "delay", "exit_codes", "data_limit"
+
 
 @dataclass
 class Reading:
     profile: Profile | None = None
     findings: list[Finding] = field(default_factory=list)
+    expects_functions: bool = True
+    """Else the analysis only counts, and a profile without samples is in order."""
     elapsed: float | None = None
     """The program's wall time, from a profiler that starts the program itself."""
 
@@ -53,6 +61,9 @@ class Profiler(ABC):
     name: ClassVar[str]
     analyses: ClassVar[dict[str, dict[str, Knob]]]
     how_to_install: ClassVar[str] = ""
+    attaches_to: ClassVar[tuple[str, ...]] = ("process", "system")
+    starts_program: ClassVar[bool] = False
+    """Else it attaches to one that the job starts and times."""
     exports: ClassVar[tuple[str, ...]] = ()
     """The files that `resolve` makes from the raw data and the binaries."""
 
@@ -65,9 +76,65 @@ class Profiler(ABC):
         defaults = {name: knob.default for name, knob in known.items() if knob.default is not None}
         return defaults | {name: text.lower() if known[name].choices else text for name, text in settings.knobs.items()}
 
+    def objections(self, settings: Settings, version: str = "") -> list[Objection]:
+        """Why it can't serve a case. `version` is what it prints of itself, once that is known."""
+        return list(self._objections(settings))
+
+    def notes(self, settings: Settings) -> list[str]:
+        """What passes, but deserves a word."""
+        return []
+
+    def unlisted(self, settings: Settings) -> bool:
+        return (
+            settings.analysis not in self.analyses
+            or not settings.knobs.keys() <= self.analyses[settings.analysis].keys()
+        )
+
+    def resembles(self, settings: Settings) -> bool:
+        """Whether the analysis and all knobs are this profiler's, or misspellings of them."""
+        analysis = get_close_matches(settings.analysis, self.analyses, n=1, cutoff=0.8)
+        return any(
+            all(get_close_matches(knob, self.analyses[name], cutoff=0.8) for knob in settings.knobs)
+            for name in analysis
+        )
+
+    def trial(self, settings: Settings) -> Settings | None:
+        """The case turned into a tiny collection of a probe program. awk, since VTune may crash on a shell."""
+        system_wide = settings.attach == "system"
+        return settings.model_copy(
+            update={
+                **{key: Settings.model_fields[key].default for key in _NOT_IN_TRIAL},
+                "command": () if system_wide else ("awk", "BEGIN { while (i < 100000) i++ }"),
+                "attach": "system" if system_wide else None,
+                "duration": 0.1 if system_wide else None,
+                "timeout": min(settings.timeout or _TRIAL_SECONDS, _TRIAL_SECONDS),
+            }
+        )
+
+    def variables(self, settings: Settings) -> dict[str, str]:
+        """What its shell file needs to know of a case."""
+        return {}
+
+    def _objections(self, settings: Settings) -> Iterator[Objection]:
+        if settings.card is not None:
+            yield Objection(("profiler",), f"{self.name} can't measure a card", "Write vtune, or leave the key out.")
+        if settings.attach and ("system" if settings.attach == "system" else "process") not in self.attaches_to:
+            yield Objection(("attach",), f"profiler {self.name} can't attach to this", "Write `profiler: perf`.")
+        known = self.analyses.get(settings.analysis)
+        if known is None:
+            message = f'{self.name} has no analysis "{settings.analysis}"'
+            yield Objection(("analysis",), message, suggest(settings.analysis, self.analyses))
+        for name, text in settings.knobs.items() if known else ():
+            assert known
+            if name not in known:
+                message = f"{settings.analysis} under {self.name} has no such knob"
+                yield Objection(("knobs", name), message, suggest(name, known), at_key=True)
+            elif expected := known[name].expected(text):
+                yield Objection(("knobs", name), f'"{text}" is not {expected}', known[name].meaning)
+
     @abstractmethod
-    def commands(self, settings: Settings) -> dict[str, str]:
-        """The case's command lines, by the name of the shell function that runs each."""
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
+        """The case's command lines, by the name of the shell function that runs them."""
 
     @abstractmethod
     def read(self, folder: Path, settings: Settings) -> Reading:

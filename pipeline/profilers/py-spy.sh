@@ -27,6 +27,10 @@ await_python() {
     done
 }
 
+trial_worked() {
+    grep -q 'Sampling process' profiler.log
+}
+
 list_sampled_files() {
     grep -o '"file":"/[^"]*' "$pp_dir/raw/py-spy.json" | cut -c 9- | grep -v '/lib/python[0-9.t]*/'
 }

@@ -13,6 +13,8 @@ from pipeline.profile.model import Frame, Profile
 from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
 
 _THREAD = re.compile(r'.*Thread (\w+) "(.*)"', re.DOTALL)
+_AWAIT_FIRST_WORDS = """import os, sys, time
+while not (os.path.exists(sys.argv[1]) and os.path.getsize(sys.argv[1])): time.sleep(0.005)"""
 
 
 def bundled_executable() -> Path | None:
@@ -32,7 +34,17 @@ class PySpy(Profiler):
         }
     }
 
-    def commands(self, settings: Settings) -> dict[str, str]:
+    attaches_to = ("process",)
+
+    def trial(self, settings: Settings) -> Settings | None:
+        """Only the case's own interpreter will do, and `before` may be what makes that."""
+        trial = super().trial(settings)
+        if not trial or settings.before or not re.fullmatch(r"(.*/)?python[\d.]*t?", next(iter(settings.command), "")):
+            return None
+        command = settings.command[0], "-c", _AWAIT_FIRST_WORDS, "${pp_dir}/profiler.log"
+        return trial.model_copy(update={"command": command, "environment": settings.environment})
+
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
         knobs = self.knobs(settings)
         record = [
             *("${pp_spy}", "record", "--pid", "${pp_root}", "--subprocesses", "--full-filenames"),
@@ -41,7 +53,7 @@ class PySpy(Profiler):
             *("--format", "speedscope", "--output", "${pp_dir}/raw/py-spy.json"),
             *settings.profiler_args,
         ]
-        return {"exec_profiler": f"exec setsid {shell.expand_all(record)}"}
+        return {"exec_profiler": [f"exec setsid {shell.expand_all(record)}"]}
 
     def read(self, folder: Path, settings: Settings) -> Reading:
         output = folder / "raw" / "py-spy.json"

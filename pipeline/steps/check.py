@@ -2,19 +2,23 @@
 
 import platform
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
 from pipeline.jobs.case_script import case_script, inherited_variables
-from pipeline.jobs.survey import Probe, survey
+from pipeline.jobs.survey import Probe, Survey, survey
 from pipeline.machines.machine import Machine
 from pipeline.plan.profilers import candidates
 from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.obstacles import obstacles
+from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
+
+_MOST_CLOCK_DIFFERENCE = 60
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Inspection:
     cases: dict[int, CaseCheck] = field(default_factory=dict)
     obstacles: dict[str, str] = field(default_factory=dict)
     """Each with its fix."""
+    notes: dict[str, None] = field(default_factory=dict)
     borrows_py_spy: bool = False
     """Whether the machine has none of its own, and gets ours."""
 
@@ -39,118 +44,145 @@ class Inspection:
             raise PerfplanError("\n\n".join(lines))
 
 
-def inspect(
-    machine: Machine,
-    cases: Sequence[PlannedCase],
-    folder: str,
-    series: Path,
-    earlier: Mapping[int, str],
-    staged_site: str = "",
-) -> Inspection:
-    """`earlier` holds the profilers to keep while they work. Until there is a `staged_site`, much is deferred."""
-    groups: dict[str, list[PlannedCase]] = {}
-    for case in cases:
-        groups.setdefault(_needs(case), []).append(case)
-    scripts = {first.number: case_script(first, folder, _worth_probing(first)) for first, *_ in groups.values()}
-    names = sorted({name for first, *_ in groups.values() for name in inherited_variables(first.settings)})
-    found = survey(machine, staged_site, scripts, names)
-    if not found.cases:
-        if tool := found.machine.last("lacks"):
-            raise PerfplanError(f"{machine.name} has no `{tool}`.", "Install coreutils and util-linux, or BusyBox.")
-        system = found.machine.last("system")
-        raise PerfplanError(f"{machine.name} runs {system}, and measuring needs Linux.", "Set `machine` to one.")
+@dataclass
+class Inspector:
+    machine: Machine
+    cases: Sequence[PlannedCase]
+    folder: str
+    series: Path
+    earlier: Mapping[int, str]
+    """The profilers to keep while they work."""
+    staged_site: str = ""
+    """Until there is one, whatever `files` and `build` may supply is deferred."""
+    with_trials: bool = False
+    """Without, a trial is made only to choose between profilers: `collect` opens with its own."""
 
-    scratch = next(filter(None, (probe.last("scratch") for probe in found.cases.values())), "")
-    owner = digest_of([platform.node(), str(series.resolve()), machine.name])[:12]
-    site = f"{scratch}/{re.sub(r'[^A-Za-z0-9_.-]', '_', series.name)}-{owner}"
-    facts = {key: value for key, value in found.machine.lines if key != "variable"}
-    variables = {f"${name}": digest for name, digest in found.machine.table("variable").items()}
-    inspection = Inspection(MachineRecord(site=site, facts=facts, surroundings=variables))
-    for first, *others in groups.values():
-        probe = found.cases[first.number]
-        borrowed = "py-spy" in probe.table("lacks") and _can_lend_py_spy(facts)
-        if borrowed:
-            probe.lines = [line for line in probe.lines if not line[1].startswith("py-spy ")] + [("works", "py-spy")]
-        deferred = bool(first.work and not staged_site)
-        declared = {path: digest for digest, _, path in (line.partition(" ") for line in probe.all("declared"))}
-        for case in first, *others:
-            profiler = _choose(case, probe, earlier.get(case.number))
-            inspection.cases[case.number] = CaseCheck(profiler, declared)
-            inspection.borrows_py_spy |= borrowed and profiler == "py-spy"
-        if "/" not in (name := first.settings.command[0]) and not first.work and (path := probe.last("program")):
-            # Another virtual environment makes the same name another program.
-            inspection.machine.surroundings[f"where {name} is found#{digest_of(_needs(first))[:8]}"] = path
-        inspection.obstacles.update(_obstacles(first, probe, deferred))
-        inspection.machine.facts |= {name: version for name, version in probe.table("works").items() if version}
-    if not scratch and not inspection.obstacles:
-        inspection.obstacles["`scratch` names a variable that is not set."] = "Set it, or write the folder out."
-    return inspection
+    def inspect(self) -> Inspection:
+        groups: dict[str, list[PlannedCase]] = {}
+        for case in self.cases:
+            groups.setdefault(_needs(case), []).append(case)
+        found = self._survey([first for first, *_ in groups.values()])
+        inspection = Inspection(self._describe(found))
+        probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
+        borrowed = {number for number, probe in found.cases.items() if _lend_py_spy(probe, inspection.machine.facts)}
+        chosen = self._choose(probes, inspection)
+
+        for needs, group in groups.items():
+            first, probe = group[0], probes[group[0].number]
+            declared = {path: digest for digest, _, path in (line.partition(" ") for line in probe.all("declared"))}
+            inspection.cases |= {case.number: CaseCheck(chosen.get(case.number), declared) for case in group}
+            inspection.obstacles.update(obstacles(first, probe, chosen.get(first.number), self._is_deferred(first)))
+            inspection.borrows_py_spy |= first.number in borrowed and chosen.get(first.number) == "py-spy"
+            inspection.machine.facts |= {name: version for name, version in probe.table("works").items() if version}
+            if (name := next(iter(first.settings.command), "/")).count("/") == 0 and not first.work:
+                # Another virtual environment makes the same name another program.
+                where = f"where {name} is found#{digest_of(needs)[:8]}"
+                inspection.machine.surroundings[where] = probe.last("program") or ""
+            inspection.notes |= dict.fromkeys(_notes(first, probe, chosen.get(first.number)))
+        if not inspection.machine.site and not inspection.obstacles:
+            inspection.obstacles["`scratch` names a variable that is not set."] = "Set it, or write the folder out."
+        return inspection
+
+    def _is_deferred(self, case: PlannedCase) -> bool:
+        return bool(case.work and not self.staged_site)
+
+    def _survey(self, cases: list[PlannedCase]) -> Survey:
+        scripts = {str(case.number): case_script(case, self.folder, _worth_probing(case)) for case in cases}
+        names = sorted({name for case in cases for name in inherited_variables(case.settings)})
+        found, name = survey(self.machine, self.staged_site, scripts, names), self.machine.name
+        if tool := found.machine.last("lacks"):
+            raise PerfplanError(f"{name} has no `{tool}`.", "Install coreutils and util-linux, or BusyBox.")
+        if not found.cases:
+            system = found.machine.last("system")
+            raise PerfplanError(f"{name} runs {system}, and measuring needs Linux.", "Set `machine` to one.")
+        return found
+
+    def _describe(self, found: Survey) -> MachineRecord:
+        scratch = next(filter(None, (probe.last("scratch") for probe in found.cases.values())), "")
+        owner = digest_of([platform.node(), str(self.series.resolve()), self.machine.name])[:12]
+        return MachineRecord(
+            site=scratch and f"{scratch}/{re.sub(r'[^A-Za-z0-9_.-]', '_', self.series.name)}-{owner}",
+            facts={key: value for key, value in found.machine.lines if key != "variable"},
+            surroundings={f"${name}": digest for name, digest in found.machine.table("variable").items()},
+        )
+
+    def _choose(self, probes: Mapping[int, Probe], inspection: Inspection) -> dict[int, str]:
+        """The first profiler of each case that is there and, where it has a rival, passes a trial."""
+        left = {case.number: _present(case, probes[case.number], self.earlier.get(case.number)) for case in self.cases}
+        untried = [case for case in self.cases if left[case.number]]
+        while untried := [case for case in untried if self._can_try(case, left[case.number], probes[case.number])]:
+            first_choice = {case.number: left[case.number][0] for case in untried}
+            groups = alike_in_trial(untried, first_choice)
+            scripts = {
+                f"trial-{case.number}": self._trial_script(case, first_choice[case.number]) for case, *_ in groups
+            }
+            tried = survey(self.machine, self.staged_site, scripts, ()).cases if scripts else {}
+            untried = []
+            for first, *others in groups:
+                if tried[first.number].last("verdict") == "failed":
+                    name = first_choice[first.number]
+                    obstacle, fix = explain_trial(first, name, "\n".join(tried[first.number].all("log")))
+                    for case in first, *others:
+                        if left[case.number][1:]:
+                            inspection.notes[f"not {name}, since {obstacle}"] = None
+                            del left[case.number][0]
+                            untried.append(case)
+                        else:
+                            inspection.obstacles[obstacle] = fix
+        return {number: names[0] for number, names in left.items() if names}
+
+    def _can_try(self, case: PlannedCase, names: list[str], probe: Probe) -> bool:
+        settings = case.settings
+        needs_setup = settings.card is not None or settings.setup != type(settings.setup)()
+        needs_files = self._is_deferred(case) and (settings.init or names[0] == "py-spy")
+        lent = probe.table("works").get(names[0]) == "" and names[0] == "py-spy"
+        ready = probe.last("phase") == "done" or self._is_deferred(case)
+        return (self.with_trials or len(names) > 1) and ready and not (needs_setup or needs_files or lent)
+
+    def _trial_script(self, case: PlannedCase, profiler: str) -> str:
+        if self._is_deferred(case):
+            anywhere = case.settings.model_copy(update={"files": (), "workdir": None})
+            case = case.model_copy(update={"contents": {}, "settings": anywhere})
+        return trial_script(case, self.folder, profiler)
 
 
 def _needs(case: PlannedCase) -> str:
     """Cases that need the same things are probed once."""
-    settings = case.settings
+    settings, variables = case.settings, sorted(inherited_variables(case.settings))
     environment = sorted(
-        (name, word if name.endswith("PATH") or shell.variables(word) else "")
+        (name, word if name.endswith("PATH") or name in variables or shell.variables(word) else "")
         for name, word in settings.environment.items()
     )
-    named = [settings.environment.get(name) for name in sorted(inherited_variables(settings))]
-    paths = [settings.command[0], settings.workdir, settings.stdin, settings.inputs, settings.scratch]
-    scripts = [settings.init, bool(settings.before), case.work]
-    return repr([candidates(settings), sorted(inherited_variables(settings)), environment, named, paths, scripts])
-
-
-def _can_lend_py_spy(facts: Mapping[str, str]) -> bool:
-    alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
-    return alike and bundled_executable() is not None
+    paths = [settings.command[:1], settings.attach, settings.workdir, settings.stdin, settings.inputs, settings.scratch]
+    profiler = [candidates(settings), settings.analysis, sorted(settings.knobs), settings.target, settings.setup]
+    return repr([profiler, variables, environment, paths, settings.init, bool(settings.before), case.work])
 
 
 def _worth_probing(case: PlannedCase) -> list[str]:
     return list(dict.fromkeys([*candidates(case.settings), *candidates(case.settings, python_script=True)]))
 
 
-def _choose(case: PlannedCase, probe: Probe, earlier: str | None) -> str | None:
+def _present(case: PlannedCase, probe: Probe, earlier: str | None) -> list[str]:
+    """A choice that was made before comes first. A version that lacks the analysis comes last."""
+    versions = probe.table("works")
     fitting = candidates(case.settings, python_script=probe.last("python-script") is not None)
-    working = [name for name in fitting if name in probe.table("works")]
-    return earlier if earlier in working else next(iter(working), None)
+    present = sorted((name for name in fitting if name in versions), key=lambda name: name != earlier)
+    able = [name for name in present if not PROFILERS[name].objections(case.settings, versions[name])]
+    return able[:1] if able[:1] == [earlier] and earlier != "vtune" else able or present[:1]
 
 
-def _obstacles(case: PlannedCase, probe: Probe, deferred: bool) -> Iterator[tuple[str, str]]:
-    settings, phase = case.settings, probe.last("phase")
-    if folder := probe.last("unwritable"):
-        yield f"the scratch folder is not writable: {folder}", "Set `scratch` to a folder that you can write to."
-    elif probe.all("full"):
-        yield f"the disk of the scratch folder {probe.last('scratch')} is full.", "Free some space, or set `scratch`."
-
-    if phase in ("variables", "workdir", "done") and probe.all("lacks") and not _choose(case, probe, None):
-        lacking = {name: why for name, why in probe.table("lacks").items() if name in candidates(settings)}
-        fixes = [PROFILERS[name].how_to_install for name in lacking]
-        yield "; ".join(lacking.values()) + ".", " ".join([*fixes, "`profiler: none` measures times only."])
-
-    said = "".join(f"\n    {_without_script_name(line)}" for line in probe.all("log"))
-    if phase == "variables":
-        yield f"a variable is missing:{said}", "Variables are taken on the machine, after `init`."
-    elif phase == "init" and not (deferred and case.contents):
-        yield f"`init` failed:{said}", "Every line of it must succeed, within two minutes, without a terminal."
-    elif phase in ("folder", "workdir", None) and not deferred:
-        yield f"the program has no folder to start in:{said}", "Create it, or correct `workdir`."
-    elif phase == "done" and not deferred and not settings.before:
-        yield from _missing_files(case, probe)
+def _lend_py_spy(probe: Probe, facts: Mapping[str, str]) -> bool:
+    """Counts ours in where the machine has none and could run it."""
+    alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
+    if "py-spy" not in probe.table("lacks") or not alike or not bundled_executable():
+        return False
+    probe.lines = [line for line in probe.lines if not line[1].startswith("py-spy ")] + [("works", "py-spy")]
+    return True
 
 
-def _missing_files(case: PlannedCase, probe: Probe) -> Iterator[tuple[str, str]]:
-    name = shell.unescape(case.settings.command[0])
-    if not probe.last("program"):
-        if "/" in name:
-            copy = f"To copy it there, list it in `files` and write ./{PurePosixPath(name).name}."
-            yield f"the program {name} was not found.", f"Paths are the machine's, from the starting folder. {copy}"
-        else:
-            yield f"the program {name} is not on the PATH.", f"Write ./{name} for one in the starting folder."
-    elif probe.last("not-executable") is not None:
-        yield f"the program {probe.last('program')} is not executable.", "Run chmod +x on it, or name its interpreter."
-    for path in probe.all("missing"):
-        yield f"the input {path} is missing or unreadable.", "Correct `stdin` or `inputs`."
-
-
-def _without_script_name(line: str) -> str:
-    return re.sub(r"^.*/(?:bin|cases)/[\w.-]+\.sh: (?:line )?\d+: ", "", line)
+def _notes(case: PlannedCase, probe: Probe, profiler: str | None) -> list[str]:
+    notes = PROFILERS[profiler].notes(case.settings) if profiler else []
+    card, host = probe.last("card-clock"), probe.last("host-clock")
+    if card and host and abs(difference := int(card) - int(host)) > _MOST_CLOCK_DIFFERENCE:
+        notes = [*notes, f"the card's clock is {difference:+} s from the host's, which can spoil VTune's times"]
+    return notes

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from pipeline.errors import MissingStep
+from pipeline.errors import MissingStep, PerfplanError
 from pipeline.jobs.job import Task
 from pipeline.steps.share import Share
 from pipeline.steps.standing import summarize_runs
+from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import Attempt, runs_of
 
 
@@ -33,8 +34,25 @@ def collect(share: Share, *, redo: bool = False, then_resolve: bool = False) -> 
         raise MissingStep(share.result, "stage")
     chosen = ", ".join(dict.fromkeys(profilers[attempt.run.case] for attempt in attempts))
     share.note(f"collect: {len(attempts)} run(s), profiler {chosen}")
-    share.start(_tasks(share, attempts, then_resolve))
+    cases = map(share.result.case, dict.fromkeys(attempt.run.case for attempt in attempts))
+    groups, folder = alike_in_trial(cases, profilers), share.result.record.folder
+    trials = [Task("trial", group[0].number, ",".join(str(case.number) for case in group)) for group in groups]
+    scripts = {f"trial-{case.number}": trial_script(case, folder, profilers[case.number]) for case, *_ in groups}
+    share.start([*trials, *_tasks(share, attempts, then_resolve)], scripts)
     return True
+
+
+def await_job(share: Share) -> None:
+    """Follows a job that may be measuring, and explains what kept it from that."""
+    share.follow()
+    for chore in share.failed:
+        output = share.output_of(chore)
+        if chore.kind == "trial":
+            profiler = share.result.record.profilers[chore.case]
+            obstacle, fix = explain_trial(share.result.case(chore.case), profiler, output)
+        else:
+            obstacle, fix = f"{chore.kind} failed:\n{output}", ""
+        share.session.errors.append(PerfplanError(f"{share.name}: {obstacle}", fix))
 
 
 def _tasks(share: Share, attempts: list[Attempt], then_resolve: bool) -> Iterator[Task]:

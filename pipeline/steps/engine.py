@@ -1,6 +1,7 @@
 """Orders the steps. Each skips what is done, so any of them can be run again at any time."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from pipeline.errors import MissingStep
 from pipeline.machines.machine import Unreachable
@@ -8,6 +9,7 @@ from pipeline.plan.plan import load_experiment
 from pipeline.steps import collect, fetch, report, resolve, stage
 from pipeline.steps.opening import Opened, Opening, adopt_adjustable, open_stored
 from pipeline.steps.session import Session
+from pipeline.steps.setup import set_up
 from pipeline.steps.share import Share
 from pipeline.steps.standing import summarize
 from pipeline.store.result import Result
@@ -24,12 +26,16 @@ def run_all(session: Session) -> Opened:
         opened = opening.start_next(changes)
 
     def steps(share: Share) -> None:
-        if collect.outstanding(share):
+        if collect.outstanding(share) and not (share.attached and share.failed):
+            # Before a restart of mpss or a new build takes away what they need.
+            resolve.resolve(share)
+            set_up(share, "driver")
+            set_up(share, "mpss")
             stage.stage(share, opening.plan)
             if collect.collect(share, then_resolve=True):
                 if request.detach:
                     return
-                share.follow()
+                collect.await_job(share)
         resolve.resolve(share)
         fetch.fetch(share)
 
@@ -41,15 +47,25 @@ def run_all(session: Session) -> Opened:
 
 def run_check(session: Session) -> Opening:
     opening = Opening(session)
-    opening.inspect()
+    opening.inspect(with_trials=True)
     return opening
 
 
-def run_stage(session: Session) -> Opened:
-    opening = Opening(session)
+def run_preparation(session: Session, step: Literal["driver", "mpss", "stage"]) -> Opened:
+    opening, redo = Opening(session), session.request.redo
     changes, latest = opening.compare(), opening.latest
     opened = opening.resume(latest) if latest and not changes else opening.start_next(changes)
-    _drive(session, opened, lambda share: stage.stage(share, opening.plan, session.request.redo))
+
+    def steps(share: Share) -> None:
+        if step == "stage":
+            stage.stage(share, opening.plan, redo)
+        elif not set_up(share, step, redo=redo):
+            key = "driver" if step == "driver" else "restart-mpss"
+            share.note(
+                f"{step}: nothing is done as root without `setup: {{{key}: if-needed}}` and a case that needs it"
+            )
+
+    _drive(session, opened, steps)
     return opened
 
 
@@ -70,7 +86,7 @@ def run_collect(session: Session) -> Opened:
         if collect.outstanding(share, request.redo):
             stage.lend_py_spy(share)
         if collect.collect(share, redo=request.redo) and not request.detach:
-            share.follow()
+            collect.await_job(share)
 
     _drive(session, opened, steps)
     return opened
@@ -133,7 +149,7 @@ def _drive(session: Session, opened: Opened, steps: Callable[[Share], object]) -
             if session.request.detach:
                 return
             share.attached = True
-            share.follow()
+            collect.await_job(share)
         steps(share)
 
     def attend_or_advise(name: str) -> None:

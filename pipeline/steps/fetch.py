@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pipeline.errors import MissingStep, PerfplanError
 from pipeline.jobs.transfer import damaged_files, receive
 from pipeline.profile.model import Profile
-from pipeline.steps.assess import assess
 from pipeline.steps.share import Share
 from pipeline.store.record import Attempt, AttemptRecord
 from pipeline.store.result import Result
@@ -26,6 +25,8 @@ def fetch(share: Share) -> int:
 
 def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, AttemptRecord, Profile | None]]:
     """Each attempt as it lies in the result's incoming folder, judged."""
+    from pipeline.steps.judging.assess import assess
+
     result = share.result
     damaged: dict[Attempt, list[str]] = {attempt: [] for attempt in attempts}
     # What arrives damaged twice was damaged on the machine.

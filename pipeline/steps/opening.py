@@ -39,7 +39,7 @@ class Opening:
         self.inspections: dict[str, check.Inspection] = {}
         self.states: dict[str, JobState] = {}
 
-    def inspect(self) -> None:
+    def inspect(self, *, with_trials: bool = False) -> None:
         """Checks each machine. Those with obstacles are left out of `inspections`."""
         record = self.latest and self.latest.record
         chosen = {case.identity: record.profilers.get(case.number) for case in record.cases} if record else {}
@@ -47,9 +47,11 @@ class Opening:
 
         def inspect_one(name: str) -> check.Inspection:
             cases = [case for case in self.picked if case.settings.machine == name]
-            inspection = check.inspect(
-                self.session.machine(cases[0].settings), cases, self.folder, self.series.path, earlier
-            )
+            machine = self.session.machine(cases[0].settings)
+            inspector = check.Inspector(machine, cases, self.folder, self.series.path, earlier, with_trials=with_trials)
+            inspection = inspector.inspect()
+            for note in inspection.notes:
+                self.session.progress.note(f"{name}: note: {note}")
             inspection.require_clear(name)
             return inspection
 

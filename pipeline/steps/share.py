@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pipeline.errors import PerfplanError
 from pipeline.jobs.case_script import case_script
@@ -16,6 +17,17 @@ _ENDINGS = {
     "killed": "The job on {} was killed, or could not go on.",
     "rebooted": "{} was rebooted while the job ran.",
 }
+
+
+class Chore(NamedTuple):
+    """A task of the job that is no run."""
+
+    kind: str
+    script: str
+
+    @property
+    def case(self) -> int:
+        return int(self.script.removeprefix("trial-"))
 
 
 def job_of(session: Session, result: Result, machine: str) -> Job:
@@ -35,7 +47,8 @@ class Share:
     state: JobState
     stamps: dict[int, str] = field(default_factory=dict)
     """For each case with a work folder, what that is stamped with when it is ready."""
-    failed_builds: set[str] = field(default_factory=set)
+    failed: dict[Chore, None] = field(default_factory=dict)
+    """Those of the last job."""
     borrows_py_spy: bool = False
     attached: bool = False
     """Whether this command found the job already under way."""
@@ -63,9 +76,12 @@ class Share:
             machine.in_use = in_use
             self.result.save()
 
-    def start(self, tasks: Iterable[Task], scripts: Mapping[int, str] | None = None) -> None:
+    def start(self, tasks: Iterable[Task], scripts: Mapping[Any, str] | None = None) -> None:
+        """`scripts` are those beside, or in place of, the cases' own."""
         tasks = list(tasks)
-        scripts = scripts or {number: self._script(number) for number in {task.case for task in tasks}}
+        scripts = {str(name): script for name, script in (scripts or {}).items()}
+        for number in {task.case for task in tasks if str(task.case) not in scripts}:
+            scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
         # Recorded first, so that no job is ever running unknown to its result.
         self.mark_in_use(True)
         with self._starting:
@@ -78,14 +94,15 @@ class Share:
         with self._starting:
             return self.job.stop()
 
-    def follow(self) -> None:
-        """Waits until the job has ended, in whatever way."""
-        seen = -1
+    def follow(self) -> bool:
+        """Waits until the job has ended, in whatever way. Says whether it had anything to tell."""
+        seen, told = -1, False
+        self.failed.clear()
 
         def on_event(number: int, event: list[str]) -> None:
-            nonlocal seen
+            nonlocal seen, told
             if number > seen:
-                seen = number
+                seen, told = number, told or event[0] == "note"
                 self._show(event)
 
         self.state = self.job.follow(on_event)
@@ -97,10 +114,13 @@ class Share:
         if ending := _ENDINGS.get(self.state.job):
             message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
             self.session.errors.append(PerfplanError(message, "The same command measures what is left."))
+        return told
 
-    def _script(self, number: int) -> str:
-        record = self.result.record
-        return case_script(self.result.case(number), record.folder, [record.profilers[number]])
+    def script(self, case: PlannedCase, profiler: str) -> str:
+        return case_script(case, self.result.record.folder, [profiler])
+
+    def output_of(self, chore: Chore) -> str:
+        return self.job.read(f"tasks/{chore.kind}-{chore.script}/shell.log", -30_000).decode(errors="replace").rstrip()
 
     def _show(self, event: list[str]) -> None:
         progress = self.session.progress
@@ -113,10 +133,14 @@ class Share:
                 progress.begin(self.name, self._describe(kind, name))
             case ["end", "measure" | "warmup" as kind, name, verdict, began, ended]:
                 progress.end(self.name, self._describe(kind, name), verdict, float(ended) - float(began))
-            case ["begin", "build" | "resolve" as kind, _]:
+            case ["begin", kind, _]:
                 progress.begin(self.name, kind)
-            case ["end", "build", work, "failed", *_]:
-                self.failed_builds.add(work)
+            case ["end", kind, script, "failed", *_] if kind != "resolve":
+                self.failed[Chore(kind, script)] = None
+            case ["end", kind, script, *_]:
+                self.failed.pop(Chore(kind, script), None)
+            case ["note", *words]:
+                self.note(" ".join(words))
 
     def _describe(self, kind: str, name: str) -> str:
         run = Attempt.named(name).run

@@ -9,7 +9,7 @@ from pipeline.jobs.transfer import mirror
 from pipeline.plan.plan import Plan
 from pipeline.plan.sources import read_source
 from pipeline.profilers.py_spy import bundled_executable
-from pipeline.steps import check
+from pipeline.steps.check import Inspector
 from pipeline.steps.share import Share
 from pipeline.store.record import PlannedCase, SourceFile, digest_of
 
@@ -53,11 +53,11 @@ def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> No
         case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(share, work))
         for work, case in builders.items()
     }
-    share.start((Task("build", case.number, work) for work, case in reversed(builders.items())), scripts)
+    share.start((Task("build", case.number) for case in reversed(builders.values())), scripts)
     share.follow()
-    for work in sorted(share.failed_builds):
-        output = share.job.read(f"builds/{work}/shell.log", -4000).decode(errors="replace").rstrip()
-        which = f" for {builders[work].label}" if len(builders) > 1 else ""
+    for chore in share.failed:
+        output = "\n".join(share.output_of(chore).splitlines()[-40:])
+        which = f" for {share.result.case(chore.case).label}" if len(builders) > 1 else ""
         share.session.errors.append(PerfplanError(f"{share.name}: staging failed{which}:\n{output}"))
     unready = {case.number for case in share.unstaged()}
     share.cases = [case for case in share.cases if case.number not in unready]
@@ -65,7 +65,7 @@ def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> No
         share.cases = []
     if staged := [case for case in share.cases if case.work]:
         _check_deferred(share, staged)
-        share.note(f"stage: {sent} file(s) sent, {len(builders) - len(share.failed_builds)} work folder(s) ready")
+        share.note(f"stage: {sent} file(s) sent, {len(builders) - len(share.failed)} work folder(s) ready")
 
 
 def _stamps_of(share: Share, work: str) -> str:
@@ -74,7 +74,9 @@ def _stamps_of(share: Share, work: str) -> str:
 
 def _check_deferred(share: Share, cases: list[PlannedCase]) -> None:
     record, job = share.result.record, share.job
-    inspection = check.inspect(job.machine, cases, record.folder, share.result.path.parent, record.profilers, job.site)
+    inspection = Inspector(
+        job.machine, cases, record.folder, share.result.path.parent, record.profilers, job.site
+    ).inspect()
     inspection.require_clear(share.name)
     share.borrows_py_spy |= inspection.borrows_py_spy
     measured = {attempt.run.case for attempt in [*share.result.attempts, *share.state.attempts]}

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from pipeline.jobs.job import JobState
 from pipeline.profile.findings import Finding
-from pipeline.steps.assess import blank_summary
 from pipeline.steps.inputs import changed_paths, last_seen, true_inputs
 from pipeline.store.record import Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
@@ -28,7 +27,7 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
 
 def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, RunSummary]:
     def blank(attempt: Attempt) -> RunSummary:
-        return blank_summary(attempt, result.case(attempt.run.case), result.record.profilers.get(attempt.run.case))
+        return result.case(attempt.run.case).blank_summary(attempt, result.record.profilers.get(attempt.run.case))
 
     latest = result.latest_attempts()
     runs = {

@@ -40,6 +40,16 @@ class PlannedCase(Case):
     work: str | None
     """The name of its work folder, which it shares with the cases of the same files and build."""
 
+    def blank_summary(self, attempt: "Attempt", profiler: str | None) -> RunSummary:
+        return RunSummary(
+            name=attempt.run.name,
+            params=self.params,
+            repetition=attempt.run.repetition,
+            machine=self.settings.machine,
+            profiler=profiler,
+            attempt=attempt.number or None,
+        )
+
 
 class Run(NamedTuple):
     """One repetition of a case. Both count from 1."""

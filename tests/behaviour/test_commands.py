@@ -90,7 +90,7 @@ def test_plan_shows_the_candidates_and_the_shell(lab):
         ("002-1", "py-spy"),
         ("001-2", "perf"),
     ]
-    assert "--call-graph dwarf" in document["scripts"][0]
+    assert "--call-graph dwarf" in "".join(document["scripts"])
     assert not (lab.folder / "results").exists()
 
 

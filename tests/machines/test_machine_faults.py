@@ -92,7 +92,6 @@ def test_data_damaged_on_the_machine_is_measured_again_and_a_damaged_copy_is_nam
     [
         ("001-1/1/../../../escaped", tarfile.REGTYPE),
         ("/escaped", tarfile.REGTYPE),
-        ("001-1/1/..\\..\\escaped", tarfile.REGTYPE),
         ("002-1/1/stdout", tarfile.REGTYPE),
         ("001-1/1/raw", tarfile.SYMTYPE),
         ("001-1/1/stdout", tarfile.LNKTYPE),

@@ -70,7 +70,7 @@ def _serving(command, server):
         wait_until(answers)
         yield server
     finally:
-        process.terminate()
+        process.kill()
         process.wait()
 
 
@@ -107,7 +107,7 @@ def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=
     return _serving(command, server)
 
 
-def busybox_server(folder, shared):
+def busybox_server(folder, shared, *, own_processes=False):
     """A root file system of nothing but BusyBox and dropbear, which also sees the folder `shared`."""
     need_root("for a chroot")
     root = folder / "root"
@@ -133,4 +133,5 @@ def busybox_server(folder, shared):
         *(f"touch {root}{device} && mount --bind {device} {root}{device}" for device in ("/dev/null", "/dev/urandom")),
         f"exec chroot {root} /bin/dropbear -F -E -s -r /etc/key -P /tmp/pid -p 127.0.0.1:{server.port}",
     ]
-    return _serving([need("unshare"), "--mount", "sh", "-c", " && ".join(script)], server)
+    apart = ["--pid", "--kill-child"] if own_processes else []
+    return _serving([need("unshare"), "--mount", *apart, "sh", "-c", " && ".join(script)], server)

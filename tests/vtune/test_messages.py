@@ -130,7 +130,6 @@ RECORDED = {
     "log_macc_data_limit.txt": ("data-losing", "limit of 1000 MB"),
     "log_2015_no_licence.txt": ("data-losing", "no licence"),
     "log_hpc_driverless.txt": ("data-losing", "Hyper-Threading"),
-    "log_sw_hotspots_ok.txt": ("data-losing", "no hardware metrics"),
 }
 
 

@@ -179,7 +179,7 @@ _WARNINGS = led_by(
         "VTune found no licence, and wrote no report. The raw data is whole.",
         "Check the licence server, or set INTEL_LICENSE_FILE in `init`; then run `resolve --redo`.",
     ),
-    losing(
+    harmless(
         "Microarchitecture performance insights will not be available",
         "Without the sampling driver there are no hardware metrics. The times of functions are not affected.",
         LOAD_DRIVER + ", or `knobs: {{enable-characterization-insights: false}}`.",

@@ -1,11 +1,12 @@
 # Starts the job in a session of its own, unless one is under way.
 job_is_alive && exit 0
 await_holders "$pp_job/alive.fifo"
+interrupt_run
 end_tree "$pp_id/"
 make_private "$pp_job"
 cd "$pp_job" || exit
-rm -rf bin cases builds ./*.fifo runner finished stopped
-mkdir -p bin cases builds runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
+rm -rf bin cases tasks ./*.fifo runner finished stopped
+mkdir -p bin cases tasks runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
 find_shell
 # bash can give a background job back the INT and QUIT that shells take from it.
 # shellcheck disable=SC2016

@@ -5,4 +5,5 @@ if job_is_alive; then
     pp_say stopped
 fi
 await_holders "$pp_job/alive.fifo"
+interrupt_run
 end_tree "$pp_id/"

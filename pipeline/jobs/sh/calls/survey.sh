@@ -19,17 +19,21 @@ trap 'clear_alarm "$pp_alarm"; end_tree "probe-$$-"; exit 1' HUP PIPE TERM
 watch_controller $$
 pp_login=$PWD
 mkdir -p "$pp_probe/bin" "$pp_probe/cases" "$pp_probe/empty" && cd "$pp_probe" && write_files && cd "$pp_login" || exit
+pp_say "pp_job=\${0%/bin/*}" >>"$pp_probe/bin/lib.sh"
 find_shell
 for pp_case; do
-    pp_say "case $pp_case"
+    pp_say "case ${pp_case#trial-}"
+    case $pp_case in trial-*) pp_script=trial ;; *) pp_script=probe ;; esac
+    # A trial would disturb whoever is measuring.
+    [ $pp_script = probe ] || ! lock_is_held || continue
     pp_mark=probe-$$-$pp_case/
-    PERFPLAN_TREE=$pp_mark setsid "$pp_shell" "$pp_probe/bin/probe.sh" "$pp_case" "$pp_probe" \
+    PERFPLAN_TREE=$pp_mark setsid "$pp_shell" "$pp_probe/bin/$pp_script.sh" "$pp_case" "$pp_probe" \
         </dev/null >"$pp_probe/log" 2>&1 &
     pp_task=$!
     set_alarm 120 end_tree "$pp_mark" $pp_task >/dev/null
-    wait $pp_task 2>/dev/null
+    wait $pp_task 2>/dev/null || pp_say "verdict failed"
     clear_alarm "$pp_alarm"
     end_tree "$pp_mark" $pp_task
-    cat "$pp_probe/facts" && rm "$pp_probe/facts"
-    tail -n 10 "$pp_probe/log" | awk '{ print "log " $0 }'
+    [ $pp_script = trial ] || { cat "$pp_probe/facts" && rm "$pp_probe/facts"; }
+    tail -n 300 "$pp_probe/log" | awk '{ print "log " $0 }'
 done

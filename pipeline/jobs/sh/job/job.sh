@@ -2,14 +2,14 @@
 . "${0%/*}/lib.sh"
 find_shell
 
-# run_task SCRIPT CASE FOLDER: in a session of its own, of which nothing is left afterwards.
+# run_task SCRIPT CASE FOLDER [forced]: in a session of its own, of which nothing is left afterwards.
 run_task() {
     pp_mark=$PERFPLAN_TREE$1/${3#"$pp_job"/}/
     read -r pp_began _ </proc/uptime
     (
         trap - INT QUIT
         export PERFPLAN_TREE="$pp_mark"
-        exec setsid "$pp_shell" "$pp_job/bin/$1.sh" "$2" "$3" >>"$3/shell.log" 2>&1
+        exec setsid "$pp_shell" "$pp_job/bin/$1.sh" "$2" "$3" ${4:+"$4"} >>"$3/shell.log" 2>&1
     ) </dev/null 4>&- 5>&- 9>&- &
     pp_task=$!
     wait $pp_task 2>/dev/null && pp_verdict=ok || pp_verdict=failed
@@ -29,7 +29,7 @@ await_resolvers() {
 
 # An attempt is made once, however often it is queued.
 measure_attempt() {
-    [ -z "$pp_halted" ] && [ ! -d "$pp_job/runs/$2" ] || return 0
+    may_measure "$1" && [ ! -d "$pp_job/runs/$2" ] || return 0
     mkdir -p "$pp_job/runs/$2/raw" || exit
     pp_say "begin measure $2"
     run_task measure "$1" "$pp_job/runs/$2"
@@ -39,19 +39,38 @@ measure_attempt() {
 }
 
 warm_up() {
-    [ -z "$pp_halted" ] || return 0
-    mkdir -p "$pp_job/warmup" || exit
+    may_measure "$1" || return 0
+    mkdir -p "$pp_job/warmup/raw" || exit
     pp_say "begin warmup $2"
     run_task measure "$1" "$pp_job/warmup"
     rm -rf "$pp_job/warmup"
     announce_end warmup "$2"
 }
 
-build_folder() {
-    mkdir -p "$pp_job/builds/$2" || exit
-    pp_say "begin build $2"
-    run_task build "$1" "$pp_job/builds/$2"
-    announce_end build "$2"
+# do_chore SCRIPT CASE [forced]
+do_chore() {
+    rm -rf "$pp_job/tasks/$1-$2"
+    mkdir -p "$pp_job/tasks/$1-$2" || exit
+    pp_say "begin $1 $2"
+    run_task "$1" "$2" "$pp_job/tasks/$1-$2" "${3#-}"
+    announce_end "$1" "$2"
+    [ "$pp_verdict" = ok ]
+}
+
+# try_collection CASE CASES: bars the cases if it fails. A fault of the driver gets its cure once.
+try_collection() {
+    do_chore trial "trial-$1" - && return
+    if [ -e "$pp_job/tasks/trial-trial-$1/curable" ] && [ -z "$pp_cured" ]; then
+        pp_cured=yes
+        pp_say "note the trial collection hung or met a fault of the driver; setting up again"
+        do_chore driver "$1" forced && do_chore mpss "$1" forced && do_chore trial "trial-$1" - && return
+    fi
+    pp_barred=$pp_barred,$2 pp_halted=$pp_fail_fast
+}
+
+may_measure() {
+    case $pp_barred, in *",$1,"*) return 1 ;; esac
+    [ -z "$pp_halted" ]
 }
 
 resolve_attempt() {
@@ -77,11 +96,12 @@ exec 4>"$pp_job/lifeline.fifo"
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
-pp_resolvers='' pp_busy=0 pp_halted=''
+pp_resolvers='' pp_busy=0 pp_halted='' pp_barred='' pp_cured=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers
     case $pp_kind in
-        build) build_folder "$pp_case" "$pp_name" ;;
+        driver | mpss | build) do_chore "$pp_kind" "$pp_case" "$pp_name" ;;
+        trial) try_collection "$pp_case" "$pp_name" ;;
         warmup) warm_up "$pp_case" "$pp_name" ;;
         measure) measure_attempt "$pp_case" "$pp_name" ;;
         resolve) resolve_attempt "$pp_case" "$pp_name" ;;

@@ -2,6 +2,7 @@
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
 . "$pp_bin/$pp_profiler.sh"
+[ -z "$pp_attach" ] || [ -n "${pp_starts_program-}" ] || . "$pp_bin/attach.sh"
 
 run_hook() {
     [ -n "$2" ] || return 0
@@ -15,9 +16,9 @@ run_hook() {
 # A file that the run itself writes is no input of it, and is not worth hashing before the next.
 note_written() {
     while read -r _ pp_old _ pp_path; do
-        if [ ! -e "$pp_path" ]; then
+        if ! sign_path "$pp_path"; then
             pp_note "written $pp_path"
-        elif [ "$pp_old" != special ] && sign_path "$pp_path" && [ "$pp_signature" != "$pp_old" ]; then
+        elif [ "$pp_signature" != "$pp_old" ]; then
             pp_note "written $pp_path"
             pp_say "written-$pp_signature" >"$pp_job/digests/$pp_signature"
         fi
@@ -43,8 +44,10 @@ note_inputs inputs
 (set_environment; list_declared) | while IFS= read -r pp_path; do pp_note "declared $pp_path"; done
 pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
+[ -z "$pp_attach" ] || find_attached || pp_fail "$pp_attached"
 (profile_program)
-read -r pp_result <"$pp_dir/result"
+pp_result=failed
+[ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
 run_hook after "$pp_after"
 note_written
 pp_note "phase done"

@@ -15,12 +15,17 @@ note_scratch() {
     ! disk_is_full "$pp_scratch/" || pp_note full
 }
 
-note_program() {
-    pp_program=$(set_environment; list_program)
-    [ -f "$pp_program" ] || return 0
-    pp_note "program $pp_program"
-    [ -x "$pp_program" ] || pp_note not-executable
-    head -c 100 "$pp_program" | head -n 1 | grep -q '^#!.*python' && pp_note python-script
+note_card() {
+    pp_note cards
+    list_cards | sed 's/^/card /' >>"$pp_dir/facts"
+    is_online "$pp_card" || return
+    if ! pp_text=$(card_ssh "$pp_card" true 2>&1 </dev/null); then
+        pp_note "card-login $(pp_say "$pp_text" | tail -n 1)"
+        return 1
+    fi
+    pp_note "host-clock $(date +%s)"
+    [ -z "$pp_uses_mpi" ] || on_card find_mpi_proxy "'$(find_program pmi_proxy)'" >>"$pp_dir/facts"
+    on_card probe_card >>"$pp_dir/facts"
 }
 
 pp_note "phase folder"
@@ -38,15 +43,9 @@ for pp_candidate in $pp_profiler; do
         pp_note "$pp_works $pp_candidate ${pp_text%%"$pp_newline"*}"
     )
 done
-(set_environment && require_variables) || exit
-pp_note "phase workdir"
-enter_workdir || exit
-note_program
-(set_environment; list_declared) | while IFS= read -r pp_path; do
-    if [ -e "$pp_path" ] && digest_path "$pp_path"; then
-        pp_note "declared $pp_digest $pp_path"
-    else
-        pp_note "missing $pp_path"
-    fi
-done
-pp_note "phase done"
+if [ "$pp_driver$pp_restart_mpss" != nevernever ] && [ "$(id -u)" != 0 ]; then
+    sudo -n -l >/dev/null 2>&1 || pp_note no-sudo
+fi
+pp_note "phase card"
+[ -z "$pp_card" ] || note_card
+[ -n "$pp_card_script" ] || probe_program

@@ -36,6 +36,14 @@ release_program() {
     note_clock end
     times >"$pp_dir/times"
     clear_alarm "$pp_alarm"
+    judge_status
+}
+
+drop_program() {
+    kill -KILL "$pp_pid"
+}
+
+judge_status() {
     pp_note "exit $pp_status"
     if [ ! -s "$pp_dir/result" ]; then
         case " $pp_exit_codes " in
@@ -48,8 +56,12 @@ release_program() {
 stop_program() {
     note_clock "$1"
     if [ "$1" = duration ]; then pp_say ok; else pp_say failed; fi >"$pp_dir/result"
-    [ -z "$pp_profiler_pid" ] || kill -INT "$pp_profiler_pid"
+    halt_profiler "$1"
     end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
+}
+
+halt_profiler() {
+    [ -z "$pp_profiler_pid" ] || kill -INT "$pp_profiler_pid"
 }
 
 # Asks the profiler to write its data, and gives it five minutes.

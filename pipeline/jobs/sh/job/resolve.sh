@@ -28,7 +28,7 @@ describe_sampled_files() {
 }
 
 rm -f "$pp_dir/binary-changed" "$pp_dir/touched"
-pp_end=
+pp_end='' pp_program=''
 while read -r pp_key pp_value; do
     case $pp_key in
         program) pp_program=$pp_value ;;

@@ -1,9 +1,19 @@
 # The start of every task, whose arguments are a case and a folder for what the task finds.
 . "${0%/*}/lib.sh"
-pp_bin=${0%/*} pp_dir=$2
+pp_bin=${0%/*} pp_case=$1 pp_dir=$2 pp_forced=${3-}
 
 pp_note() {
     pp_say "$*" >>"$pp_dir/facts"
+}
+
+# To whoever follows the job.
+pp_tell() {
+    pp_say "note $*" >>"$pp_job/events"
+}
+
+# Set-up comes before staging, so there may be no work folder yet.
+enter_setup_folder() {
+    enter_base 2>/dev/null || cd "$pp_dir" || exit
 }
 
 # A phase that fails or outlasts `timeout` ends the task. The last phase noted is then the one at fault.
@@ -23,4 +33,5 @@ end_phase() {
 }
 
 . "$pp_bin/../cases/$1.sh"
+[ -z "$pp_card" ] || . "$pp_bin/card-host.sh"
 set --

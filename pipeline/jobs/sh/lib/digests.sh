@@ -7,7 +7,15 @@ list_folder() {
 
 # Sets pp_signature, which changes whenever the file is written.
 sign_path() {
-    if [ -d "$1" ]; then
+    if is_on_card "$1"; then
+        # shellcheck disable=SC2016
+        pp_signature=$(ask_about_path "$1" 'stat -L -c card-%i-%s-%Z "$path"')
+    elif [ ! -e "$1" ]; then
+        return 1
+    elif [ ! -f "$1" ] && [ ! -d "$1" ]; then
+        # A FIFO or a device has no contents to hash.
+        pp_signature=special
+    elif [ -d "$1" ]; then
         pp_signature=$(list_folder "$1" stat -c '%n %s %y' | sha256sum)
         pp_signature=${pp_signature%% *}
     else
@@ -20,11 +28,14 @@ sign_path() {
 # Sets pp_signature and pp_digest.
 digest_path() {
     pp_digest=
-    # A FIFO or a device has no contents to hash.
-    [ -f "$1" ] || [ -d "$1" ] || { pp_signature=special pp_digest=special && return; }
     sign_path "$1" || return
     { read -r pp_digest <"$pp_job/digests/$pp_signature"; } 2>/dev/null && return
-    if [ -d "$1" ]; then
+    if is_on_card "$1"; then
+        # shellcheck disable=SC2016
+        pp_digest=$(ask_about_path "$1" 'sha256sum <"$path"') || return
+    elif [ "$pp_signature" = special ]; then
+        pp_digest=special
+    elif [ -d "$1" ]; then
         pp_digest=$(list_folder "$1" sha256sum | sha256sum)
     else
         pp_digest=$(sha256sum <"$1") || return
@@ -37,7 +48,7 @@ digest_path() {
 # describe_paths LABEL: "LABEL SIGNATURE DIGEST PATH" for each path on standard input.
 describe_paths() {
     while IFS= read -r pp_path; do
-        [ -e "$pp_path" ] && digest_path "$pp_path" && pp_say "$1 $pp_signature $pp_digest $pp_path"
+        digest_path "$pp_path" && pp_say "$1 $pp_signature $pp_digest $pp_path"
     done
     return 0
 }

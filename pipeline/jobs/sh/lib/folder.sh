@@ -4,6 +4,13 @@ job_is_alive() {
     { read -r pp_runner <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner"
 }
 
+# A profiler that must be asked to stop, or has processes on a card, leaves word of its case and folder.
+interrupt_run() {
+    { { read -r pp_case && read -r pp_dir; } <"$pp_job/interruptible"; } 2>/dev/null || return 0
+    rm -f "$pp_job/interruptible"
+    sh "$pp_job/bin/interrupt.sh" "$pp_case" "$pp_dir" </dev/null >/dev/null 2>&1 5>&- 9>&-
+}
+
 print_state() {
     if job_is_alive; then
         pp_say "job alive"

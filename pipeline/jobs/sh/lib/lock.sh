@@ -20,6 +20,13 @@ take_lock() {
     done
 }
 
+lock_is_held() {
+    for pp_file in "$pp_runtime"/*.ticket.owner; do
+        { read -r pp_owner _ <"$pp_file"; } 2>/dev/null && is_alive "$pp_owner" && return
+    done
+    return 1
+}
+
 release_lock() {
     rm -f "$pp_ticket" "$pp_ticket.owner"
     exec 9>&-

@@ -89,6 +89,21 @@ set_alarm() {
     pp_alarm=$!
 }
 
+# within SECONDS COMMAND...: a command with a time limit.
+within() {
+    (
+        pp_limit=$1
+        shift
+        "$@" &
+        pp_bounded=$!
+        set_alarm "$pp_limit" end_tree none "$pp_bounded"
+        wait $pp_bounded
+        pp_status=$?
+        clear_alarm "$pp_alarm"
+        exit $pp_status
+    )
+}
+
 # An alarm that has gone off finishes its work first.
 clear_alarm() {
     [ -n "$1" ] || return 0

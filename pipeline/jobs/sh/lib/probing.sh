@@ -1,0 +1,49 @@
+# What a case needs, where its program runs.
+
+probe_program() {
+    pp_note "phase variables"
+    (set_environment && require_variables) || exit
+    pp_note "phase workdir"
+    enter_workdir || exit
+    pp_program=$(set_environment; list_program)
+    if [ -f "$pp_program" ]; then
+        pp_note "program $pp_program"
+        [ -x "$pp_program" ] || pp_note not-executable
+        head -c 100 "$pp_program" | head -n 1 | grep -q '^#!.*python' && pp_note python-script
+    fi
+    (set_environment; list_declared) | while IFS= read -r pp_path; do
+        if digest_path "$pp_path" 2>/dev/null; then
+            pp_note "declared $pp_digest $pp_path"
+        else
+            pp_note "missing $pp_path"
+        fi
+    done
+    [ -z "$pp_attach" ] || find_attached || pp_note "not-attached $pp_attached"
+    pp_note "phase done"
+}
+
+# Sets pp_attached to the pid that `attach` means, or else to what is wrong.
+find_attached() {
+    case $pp_attach in
+        system) pp_attached=system && return ;;
+        *[!0-9]*) pp_attached=$(list_named "$pp_attach") ;;
+        *) identify_process "$pp_attach" && pp_attached=$pp_attach || pp_attached= ;;
+    esac
+    case $pp_attached in
+        '') pp_attached="there is no process $pp_attach." ;;
+        *" "*) pp_attached="several processes are named $pp_attach: $pp_attached." ;;
+        *) return 0 ;;
+    esac
+    return 1
+}
+
+# The kernel keeps 15 bytes of a name. Children of one with the same name, such as workers, are left to it.
+list_named() {
+    cat /proc/[0-9]*/stat 2>/dev/null | pp_name=$1 LC_ALL=C awk '
+        index($0, $1 " (" substr(ENVIRON["pp_name"], 1, 15) ") ") == 1 {
+            pid = $1
+            sub(/.*\) /, "")
+            if ($1 != "Z") parent[pid] = $2
+        }
+        END { for (pid in parent) if (!(parent[pid] in parent)) printf "%s%s", found++ ? " " : "", pid }'
+}

@@ -1,0 +1,112 @@
+"""VTune's command lines, and the reading of what it exports."""
+
+import math
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline import shell
+from pipeline.experiment.case import Objection, Settings
+from pipeline.profilers.profiler import Profiler, Reading
+from pipeline.profilers.vtune import rules
+
+REPORTS = {
+    "summary": ["-report", "summary"],
+    "hotspots": ["-report", "hotspots"],
+    "top-down": ["-report", "top-down", "-call-stack-mode", "all"],
+    "lines": ["-report", "hotspots", "-group-by", "function,source-line"],
+    "hw-events": ["-report", "hw-events"],
+}
+AS_CSV = ["-format", "csv", "-csv-delimiter", "tab"]
+
+_WITHOUT_FUNCTIONS = {"performance-snapshot", "platform-profiler", "system-overview", "io", "disk-io", "throttling"}
+
+
+class VTune(Profiler):
+    name = "vtune"
+    how_to_install = "Put VTune's set-up in `init`, as in `source /opt/intel/oneapi/setvars.sh`."
+    starts_program = True
+    exports = ("exported",)
+    analyses = rules.ANALYSES
+
+    def script(self) -> str:
+        return shell.script(__package__, "vtune.sh")
+
+    def objections(self, settings: Settings, version: str = "") -> list[Objection]:
+        year = re.search(r"\b20\d\d\b", version)
+        return rules.objections(settings, int(year[0]) if year else None)
+
+    def notes(self, settings: Settings) -> list[str]:
+        return rules.notes(settings)
+
+    def variables(self, settings: Settings) -> dict[str, str]:
+        from pipeline.profilers.messages.diagnosis import DRIVER_FAULT, FATAL
+
+        setup, uses_driver = settings.setup, rules.uses_driver(settings)
+        curable = uses_driver and (setup.driver if settings.card is None else setup.restart_mpss) != "never"
+        switches = {"uses_driver": uses_driver, "wants_stacks": rules.wants_stacks(settings), "curable": curable}
+        return {name: "yes" * on for name, on in switches.items()} | {"fatal": FATAL, "driver_fault": DRIVER_FAULT}
+
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
+        search = [word for path in settings.symbols for word in ("-search-dir", path, "-source-search-dir", path)]
+        finalize = shell.expand_all(["${pp_vtune}", "-finalize", "-result-dir", "${pp_result}", *search])
+        reports = [name for name in REPORTS if name != "hw-events" or rules.uses_driver(settings)]
+        stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin and not settings.runs_on_card else ""
+        return {
+            "exec_program": [f"exec {shell.expand_all(_collect(settings))}{stdin}"],
+            "finalize_result": [f'{finalize} "$@" $pp_in_full'],
+            "write_reports": [shell.expand_all(report_command(name)) for name in reports],
+        }
+
+    def read(self, folder: Path, settings: Settings) -> Reading:
+        results = sorted((folder / "raw" / "exported").glob("vtune*"))
+        if not results:
+            raise ValueError("VTune left no result directory")
+        reading = read_exported(results[0])
+        reading.expects_functions = settings.analysis not in _WITHOUT_FUNCTIONS
+        return reading
+
+
+def report_command(name: str) -> list[str]:
+    output = ["-report-output", f"${{pp_exported}}/{name}.csv"]
+    return ["${pp_vtune}", *REPORTS[name], "-result-dir", "${pp_result}", *AS_CSV, *output]
+
+
+def read_exported(folder: Path) -> Reading:
+    from pipeline.profilers.vtune.reports.reader import combine, read_report
+
+    reports = [read_report((folder / "summary.csv").read_bytes())]
+    for file in sorted(set(folder.glob("*.csv")) - {folder / "summary.csv"}):
+        # A report that doesn't fit the analysis comes out empty.
+        with suppress(ValueError):
+            reports.append(read_report(file.read_bytes()))
+    report = combine(reports)
+    return Reading(report.profile, elapsed=report.elapsed)
+
+
+def _collect(settings: Settings) -> list[str]:
+    analysis = settings.analysis
+    words = ["${pp_vtune}", "-collect-with" if rules.is_custom(analysis) else "-collect", shell.escape(analysis)]
+    for name, text in settings.knobs.items():
+        words += ["-knob", shell.escape(f"{name}={rules.knob_value(analysis, name, text)}")]
+    if settings.card is not None:
+        words.append(f"-target-system={settings.target}")
+    words += ["-result-dir", "${pp_dir}/raw/vtune", "-data-limit", str(math.ceil(settings.data_limit / 1e6))]
+    words += ["-no-summary", "${pp_defer}"]
+    if settings.duration:
+        words += ["-duration", str(math.ceil(settings.delay + settings.duration))]
+    if settings.delay:
+        words.append("-start-paused")
+    words += settings.profiler_args
+    if settings.attach == "system":
+        return words
+    if settings.attach and settings.runs_on_card:
+        return [
+            *words,
+            "-target-pid" if settings.attach.isdigit() else "-target-process",
+            shell.escape(settings.attach),
+        ]
+    if settings.attach:
+        return [*words, "-target-pid", "${pp_attached}"]
+    program = ["${pp_card_site}/launch.sh"] if settings.runs_on_card else settings.command
+    return [*words, "-follow-child", "-return-app-exitcode", "--", *program]

@@ -1,0 +1,147 @@
+# VTune starts the program itself, with no shell between them, so the case's exec_program is VTune's command line.
+pp_starts_program=yes
+
+list_vtune_candidates() {
+    # No version since 2018 knows the cards, and those from 2020 keep an amplxe-cl that only warns.
+    [ -z "$pp_card" ] || find_program amplxe-cl
+    find_program vtune
+    find_program amplxe-cl
+    for pp_root in "${VTUNE_PROFILER_DIR-}" /opt/intel/oneapi/vtune/latest "${HOME-}/intel/oneapi/vtune/latest"; do
+        [ -n "$pp_card" ] || pp_say "$pp_root/bin64/vtune"
+    done
+    [ -n "$pp_card" ] || printf '%s\n' /opt/intel/vtune_profiler*/bin64/vtune | sort -r
+    printf '%s\n' /opt/intel/vtune_amplifier_20*/bin64/amplxe-cl | sort -r
+    printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r
+}
+
+prepare_profiler() {
+    pp_vtune=$(list_vtune_candidates | while IFS= read -r pp_path; do
+        [ ! -x "$pp_path" ] || { readlink -f "$pp_path" && break; }
+    done)
+    [ -n "$pp_vtune" ] || pp_fail "neither vtune nor amplxe-cl is on the PATH or under /opt/intel"
+    pp_vtune_root=${pp_vtune%/*/*}
+    sign_path "$pp_vtune"
+    pp_cache=$pp_job/cases/vtune-$pp_signature
+    if ! { read -r pp_vtune_version <"$pp_cache"; } 2>/dev/null; then
+        pp_vtune_version=$("$pp_vtune" --version 2>&1 | grep 'VTune.* 20[0-9][0-9]' | grep -v -i deprecat | head -n 1)
+        [ -n "$pp_vtune_version" ] || pp_fail "$pp_vtune does not tell its version"
+        { pp_say "$pp_vtune_version" >"$pp_cache"; } 2>/dev/null
+    fi
+    pp_vtune_year=${pp_vtune_version#* 20}
+    pp_vtune_year=20${pp_vtune_year%"${pp_vtune_year#??}"}
+
+    # `resolve` finalizes, and from all samples, where VTune's default thins them out.
+    pp_defer=-no-auto-finalize pp_in_full=
+    [ "$pp_vtune_year" -lt 2018 ] || pp_defer=-finalization-mode=deferred pp_in_full=-finalization-mode=full
+}
+
+probe_profiler() {
+    prepare_profiler
+    pp_say "$pp_vtune_version"
+}
+
+trial_worked() {
+    set -- raw/vtune*
+    [ -d "$1" ]
+}
+
+command_vtune() {
+    within 2 "$pp_vtune" -command "$1" -result-dir "$pp_dir/raw/vtune" >/dev/null 2>&1
+}
+
+# `duration` is VTune's own business, so this alarm means that it is late. It may still be saving its data.
+halt_profiler() {
+    command_vtune stop
+    if [ "$1" = duration ]; then pp_patience=120; else pp_patience=1; fi
+    while [ $pp_patience -gt 0 ] && kill -0 "$pp_pid" 2>/dev/null; do
+        sleep 1
+        pp_patience=$((pp_patience - 1))
+    done
+    [ "$1" != duration ] || ! kill -0 "$pp_pid" 2>/dev/null || pp_note hung
+}
+
+# The guard calls this when the job is stopped, before it ends the processes.
+interrupt_profiler() {
+    { read -r pp_vtune; read -r PATH; } <"$pp_dir/tools"
+    [ -z "$pp_card_script" ] || within 3 on_card end_program &
+    command_vtune stop
+    wait
+}
+
+# -resume-after changed its unit in some release, and so is no use.
+resume_after_delay() {
+    { tail -f "$pp_dir/stderr" & } | grep -q 'Collection started'
+    sleep "$pp_delay"
+    "$pp_vtune" -command resume -result-dir "$pp_dir/raw/vtune"
+}
+
+card_run_name() {
+    case $pp_dir in "$pp_job"/runs/*) pp_say "$pp_id${pp_dir#"$pp_job"/runs}" | tr / - ;; esac
+}
+
+profile_program() {
+    if [ -n "$pp_card" ]; then
+        stage_on_card && { [ -z "$pp_card_script" ] || write_launcher; } || exit
+    fi 2>>"$pp_dir/profiler.log"
+    printf '%s\n' "$pp_vtune" "$PATH" >"$pp_dir/tools"
+    printf '%s\n' "$pp_case" "$pp_dir" >"$pp_job/interruptible"
+    : >"$pp_dir/stderr"
+    [ -z "$pp_delay" ] || resume_after_delay >/dev/null 2>&1 &
+    # It needs some time to start.
+    [ "$pp_stop_reason" != duration ] || pp_stop_after=$((${pp_stop_after%.*} + 60))
+    if [ -n "$pp_timeout" ] && [ "${pp_timeout%.*}" -lt "${pp_stop_after%.*}" ]; then
+        pp_stop_after=$pp_timeout pp_stop_reason=timeout
+    fi
+    read -r pp_began _ </proc/uptime
+    hold_program
+    release_program
+    read -r pp_ended _ </proc/uptime
+    end_tree "${PERFPLAN_TREE}program/"
+    rm -f "$pp_job/interruptible" "$pp_dir/tools"
+    separate_messages
+    [ -z "$pp_card" ] || take_card_status
+    # The status of a program that -duration ended means nothing. The controller judges more finely.
+    if [ -n "$pp_duration" ] && ! grep -Eq '^(timeout|hung)' "$pp_dir/facts"; then
+        [ $((${pp_ended%.*} - ${pp_began%.*})) -lt "${pp_duration%.*}" ] || pp_say ok >"$pp_dir/result"
+    fi
+    ! grep -Eq "$pp_fatal" "$pp_dir/profiler.log" || pp_say failed >"$pp_dir/result"
+}
+
+separate_messages() {
+    grep -a -o -E '(vtune|amplxe): .*' "$pp_dir/stderr" >>"$pp_dir/profiler.log"
+    grep -a -v -E '^(vtune|amplxe): ' "$pp_dir/stderr" >"$pp_dir/stderr.new"
+    mv "$pp_dir/stderr.new" "$pp_dir/stderr"
+}
+
+take_card_status() {
+    pp_answer=$(on_card finish_run "$(card_run_name)" 2>>"$pp_dir/profiler.log")
+    pp_say "$pp_answer" | sed -n 's/^stderr //p' >>"$pp_dir/stderr"
+    pp_status=$(pp_say "$pp_answer" | sed -n 's/^exit //p')
+    [ -z "$pp_status" ] || grep -Eq '^(timeout|duration)' "$pp_dir/facts" || { rm -f "$pp_dir/result" && judge_status; }
+}
+
+export_profile() {
+    prepare_profiler
+    [ -z "$pp_card" ] || stage_on_card
+    rm -rf "$pp_dir/raw/exported"
+    pp_status=0
+    # Under MPI, VTune adds the host or the rank to the name.
+    for pp_result in "$pp_dir"/raw/vtune "$pp_dir"/raw/vtune.*; do
+        [ ! -d "$pp_result" ] || export_result || pp_status=1
+    done >&2
+    [ -z "$pp_card" ] || on_card release_run "$(card_run_name)" >&2
+    return $pp_status
+}
+
+export_result() {
+    set --
+    for pp_folder in "$pp_work" /opt/mpss/*/sysroots/k1om-mpss-linux/boot; do
+        [ ! -d "$pp_folder" ] || set -- "$@" -search-dir "$pp_folder"
+    done
+    within 7200 finalize_result "$@"
+    pp_exported=$pp_dir/raw/exported/${pp_result##*/}
+    mkdir -p "$pp_exported" || return
+    # Not every analysis has every report. In the C locale, numbers have decimal points.
+    (export LC_ALL=C; within 7200 write_reports)
+    [ -s "$pp_exported/summary.csv" ]
+}

@@ -1,0 +1,51 @@
+"""An attempt's summary, profile and verdict."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipeline.profile.findings import Finding, worst_effect
+from pipeline.profile.model import Profile, top_functions
+from pipeline.profilers.profiler import Reading
+from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.judging.evidence import Evidence
+from pipeline.steps.judging.failures import failure
+from pipeline.steps.judging.flaws import flaws, read_profile
+from pipeline.steps.judging.metrics import missing_metrics, read_metrics
+from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
+from pipeline.store.summary import RunSummary
+
+
+def assess(
+    folder: Path, attempt: Attempt, case: PlannedCase, profiler: str, damaged: list[str]
+) -> tuple[AttemptRecord, Profile | None]:
+    summary, evidence = case.blank_summary(attempt, profiler), Evidence(folder, case.settings, profiler)
+    if damaged:
+        message = f"{', '.join(damaged)} changed on the machine after the run."
+        conclude(summary, [Finding("unreadable", message, "Check its disk, and run again.")])
+    if damaged or not evidence.log("verdict"):
+        return AttemptRecord(summary=summary), None
+
+    facts, patterns = evidence.facts, case.settings.metrics
+    if facts.timing:
+        evidence.reading = read_profile(evidence)
+        summary.started, summary.cut = datetime.fromtimestamp(facts.timing.started, UTC), evidence.cut
+        summary.exit_code = None if evidence.cut or facts.timed_out else facts.exit_code
+        if not PROFILERS[profiler].starts_program:
+            summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
+        summary.metrics = read_metrics(folder, patterns)
+        summarize_profile(summary, evidence.reading)
+    failed = failure(evidence)
+    conclude(summary, [failed] if failed else [*flaws(evidence), *missing_metrics(patterns, summary.metrics)])
+    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile
+
+
+def summarize_profile(summary: RunSummary, reading: Reading) -> None:
+    if reading.elapsed is not None:
+        summary.elapsed, summary.clock = reading.elapsed, f"{summary.profiler}'s own, 1 ms"
+    if profile := reading.profile:
+        summary.unit, summary.samples, summary.total = profile.unit, profile.samples or None, round(profile.total, 9)
+        summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
+
+
+def conclude(summary: RunSummary, findings: list[Finding]) -> None:
+    summary.findings, summary.status, summary.step = findings, worst_effect(findings), "fetch"

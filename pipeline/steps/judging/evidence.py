@@ -1,0 +1,44 @@
+"""All that is known of one attempt."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+from pipeline.experiment.case import Settings
+from pipeline.jobs.facts import Facts, read_facts, read_log
+from pipeline.profilers.messages.diagnosis import Diagnosis, diagnose
+from pipeline.profilers.profiler import Reading
+
+
+@dataclass
+class Evidence:
+    folder: Path
+    settings: Settings
+    profiler: str
+    reading: Reading = field(default_factory=Reading)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return read_facts(partial(read_log, self.folder))
+
+    @property
+    def cut(self) -> bool:
+        """Whether `duration` ended the program: through the job, or through a profiler that keeps the time itself."""
+        duration, elapsed = self.settings.duration, self.reading.elapsed
+        return self.facts.cut or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
+
+    def log(self, name: str) -> str:
+        return read_log(self.folder, name, last_bytes=1 << 20)
+
+    def last_lines(self, *logs: str) -> str:
+        text = next(filter(None, (self.log(log).strip() for log in logs)), "")
+        return " ".join(line.strip() for line in text.splitlines()[-3:])
+
+    def diagnose(self, *logs: str) -> list[Diagnosis]:
+        return diagnose("\n".join(map(self.log, logs)))
+
+    def profiler_error(self) -> str:
+        """The first error, since usage text and consequences follow it."""
+        error = re.search(r"^ *error\b:?\s*(.+)", self.log("profiler.log"), re.IGNORECASE | re.MULTILINE)
+        return error[1] if error else ""

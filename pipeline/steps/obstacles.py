@@ -1,0 +1,97 @@
+"""What a probe's findings mean for a case: each obstacle with its fix."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from pipeline import shell
+from pipeline.experiment.case import Settings
+from pipeline.jobs.survey import Probe
+from pipeline.plan.profilers import candidates
+from pipeline.profilers.registry import PROFILERS
+from pipeline.store.record import PlannedCase
+
+Obstacles = Iterator[tuple[str, str]]
+
+
+def obstacles(case: PlannedCase, probe: Probe, profiler: str | None, deferred: bool) -> Obstacles:
+    """While the case is `deferred`, its files and its build may yet supply what is missing."""
+    settings = case.settings
+    if folder := probe.last("unwritable"):
+        yield f"the scratch folder is not writable: {folder}", "Set `scratch` to a folder that you can write to."
+    elif probe.all("full"):
+        yield f"the disk of the scratch folder {probe.last('scratch')} is full.", "Free some space, or set `scratch`."
+
+    if profiler:
+        for objection in PROFILERS[profiler].objections(settings, probe.table("works")[profiler]):
+            yield f"{'.'.join(objection.key)}: {objection.message}", objection.fix
+    elif lacking := {name: why for name, why in probe.table("lacks").items() if name in candidates(settings)}:
+        fixes = [PROFILERS[name].how_to_install for name in lacking]
+        alone = ["`profiler: none` measures times only."] if settings.card is None else []
+        yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
+    if probe.all("cards"):
+        yield from _card(settings, probe)
+    if probe.all("no-sudo") and "always" in (settings.setup.driver, settings.setup.restart_mpss):
+        yield _NO_SUDO
+    yield from _program(case, probe, deferred)
+
+
+_NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
+
+
+def _card(settings: Settings, probe: Probe) -> Obstacles:
+    card, states = f"mic{settings.card}", probe.table("card")
+    listed = ", ".join(f"{name} ({state})" for name, state in states.items())
+    if not states:
+        yield (
+            "there is no Xeon Phi card here, or no micctrl.",
+            "`machine` must be the card's host, with MPSS installed.",
+        )
+    elif card not in states:
+        yield f"there is no card {card}. The cards are: {listed}.", "Correct the number in `target`."
+    elif states[card] != "online" and settings.setup.restart_mpss == "never":
+        yield f"{card} is not online. The cards are: {listed}.", "Boot it, or add\n    setup: {restart-mpss: if-needed}"
+    elif states[card] != "online" and probe.all("no-sudo"):
+        yield _NO_SUDO
+    elif said := probe.last("card-login"):
+        fix = f"VTune needs `ssh {card}` to work without a prompt. As root, `micctrl --sshkeys=USER` installs your key."
+        yield f"key login to {card} fails: {said}", fix
+    for proxy in probe.all("card-lacks-proxy"):
+        fix = f"Copy the card's build of it, mic/bin/pmi_proxy in Intel MPI, to {proxy or '/bin'} on {card}."
+        yield f"MPI's pmi_proxy is not on {card}.", fix
+
+
+def _program(case: PlannedCase, probe: Probe, deferred: bool) -> Obstacles:
+    settings, phase = case.settings, probe.last("phase")
+    said = "".join(f"\n    {_without_script_name(line)}" for line in probe.all("log")[-10:])
+    if phase == "variables":
+        where = "on the card" if settings.runs_on_card else "on the machine, after `init`"
+        yield f"a variable is missing:{said}", f"Variables are taken {where}."
+    elif phase == "init" and not (deferred and case.contents):
+        yield f"`init` failed:{said}", "Every line of it must succeed, within two minutes, without a terminal."
+    elif phase in ("folder", "workdir", None) and not deferred:
+        yield f"the program has no folder to start in:{said}", "Create it, or correct `workdir`."
+    elif phase == "done" and not deferred and not settings.before:
+        if why := probe.last("not-attached"):
+            yield why, "Correct `attach`."
+        elif settings.command:
+            yield from _missing_files(settings, probe)
+
+
+def _missing_files(settings: Settings, probe: Probe) -> Obstacles:
+    name = shell.unescape(settings.command[0])
+    place = "card" if settings.runs_on_card else "machine"
+    if not probe.last("program"):
+        if "/" in name:
+            copy = f"To copy it there, list it in `files` and write ./{PurePosixPath(name).name}."
+            yield f"the program {name} was not found.", f"Paths are the {place}'s, from the starting folder. {copy}"
+        else:
+            yield f"the program {name} is not on the {place}'s PATH.", f"Write ./{name} for one in the starting folder."
+    elif probe.last("not-executable") is not None:
+        yield f"the program {probe.last('program')} is not executable.", "Run chmod +x on it, or name its interpreter."
+    for path in probe.all("missing"):
+        yield f"the input {path} is missing or unreadable.", "Correct `stdin` or `inputs`."
+
+
+def _without_script_name(line: str) -> str:
+    return re.sub(r"^(?:.*/(?:bin|cases)/[\w.-]+\.sh|sh): (?:line )?\d+: ", "", line)

@@ -1,0 +1,45 @@
+"""The tiny collection of a probe program that comes before the first run."""
+
+from collections.abc import Iterable, Mapping
+
+from pipeline.jobs.case_script import case_script
+from pipeline.profilers.registry import PROFILERS
+from pipeline.store.record import PlannedCase
+
+
+def alike_in_trial(cases: Iterable[PlannedCase], profilers: Mapping[int, str]) -> list[list[PlannedCase]]:
+    """The cases that one trial answers for."""
+    groups: dict[str, list[PlannedCase]] = {}
+    for case in cases:
+        name = profilers[case.number]
+        if trial := PROFILERS[name].trial(case.settings):
+            fields = {"analysis", "knobs", "target", "init", "profiler_args", "command", "attach"}
+            groups.setdefault(name + trial.model_dump_json(include=fields), []).append(case)
+    return list(groups.values())
+
+
+def trial_script(case: PlannedCase, folder: str, profiler: str) -> str:
+    return case_script(
+        case.model_copy(update={"settings": PROFILERS[profiler].trial(case.settings)}), folder, [profiler]
+    )
+
+
+def explain_trial(case: PlannedCase, profiler: str, output: str) -> tuple[str, str]:
+    """The obstacle and its fix."""
+    from pipeline.profilers.messages.diagnosis import diagnose
+
+    what = f"a trial collection with {profiler} failed"
+    if cause := next((found for found in diagnose(output) if found.severity == "fatal"), None):
+        return f"{what}. {cause.cause}\n    {cause.said}", cause.fix
+    lines = output.strip().splitlines()
+    errors = [line for line in lines if line.strip().lower().startswith("error")]
+    said = "".join(f"\n    {line.strip()}" for line in errors[:2] or lines[-8:])
+    if "collection hung" in output and case.settings.card is not None:
+        lines_to_add = "setup: {driver: if-needed, restart-mpss: if-needed}"
+        cure = "Reinstalling the card's driver and restarting mpss usually cures this"
+        tried = case.settings.setup.restart_mpss != "never"
+        return (
+            f"{what}:{said}",
+            f"{cure}, but has not here." if tried else f"{cure}. To allow that, add\n    {lines_to_add}",
+        )
+    return f"{what}:{said}", "Check `analysis`, `knobs` and `profiler-args`."

@@ -1,0 +1,166 @@
+"""VTune on the host, against its stand-in."""
+
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.standins.installation import Installation
+from tests.support.lab import wait_until
+from tests.support.needs import need
+from tests.support.places import at
+
+
+@pytest.fixture
+def year():
+    return 2024
+
+
+@pytest.fixture
+def vtune(lab, year):
+    lab.script("matrix", 'echo "$1 $THREADS $(cat)"; echo complaint >&2; sleep 0.2; exit "${2:-0}"')
+    return Installation(lab.root / "intel", year)
+
+
+def measure(lab, vtune, *options, task="run", status=0, **keys):
+    lab.experiment(**{"profiler": "vtune", "init": vtune.init, "command": "./matrix 800"} | keys)
+    return lab.do(task, *options, status=status)
+
+
+@at("local", "fabric")
+@pytest.mark.parametrize("year", [2015, 2019, 2024])
+def test_a_collection_gives_stacks_metrics_and_a_whole_result_directory(lab, vtune, year):
+    lab.write("input", "fed")
+    [run] = measure(lab, vtune, profiler="auto", environment={"THREADS": 4}, stdin="input", symbols=["lib"]).runs
+    assert (run["profiler"], run["exit_code"], run["findings"]) == ("vtune", 0, [])
+    assert [function["name"] for function in run["functions"]] == ["multiply", "prepare", "main"]
+    assert run["functions"][2]["total"] == pytest.approx(run["elapsed"], abs=1e-4)
+    assert run["profiler_metrics"]["CPI Rate"] == 0.8
+    assert lab.do("logs").document["001-1"] == {"stdout": "800 4 fed\n", "stderr": "complaint\n"}
+    fetched = lab.result() / "runs/001-1/1/raw/vtune"
+    assert (fetched / f"vtune.{'vtune' if year >= 2020 else 'amplxe'}").exists()
+    assert (fetched / "empty").is_dir()
+    assert (fetched / "sqlite-db/dicer.db").read_text() == "lib"
+    assert vtune.as_root() == []
+
+
+def test_no_shell_stands_between_vtune_and_the_program(lab, vtune):
+    measure(lab, vtune, analysis="threading", knobs={"sampling-and-waits": "SW"}, data_limit="300MB")
+    [collect] = [call for call in vtune.calls("vtune -collect") if "matrix" in call]
+    assert collect.startswith("vtune -collect threading -knob sampling-and-waits=sw -result-dir ")
+    assert collect.endswith(
+        " -data-limit 300 -no-summary -finalization-mode=deferred -follow-child -return-app-exitcode -- ./matrix 800"
+    )
+
+
+def test_the_programs_own_failure_shows(lab, vtune):
+    outcome = measure(lab, vtune, command="./matrix 800 7", status=1)
+    assert (outcome.codes, outcome.runs[0]["exit_code"]) == (["program-failed"], 7)
+    assert "complaint" in outcome.output
+
+
+def test_delay_resumes_a_paused_collection_and_duration_is_a_success(lab, vtune):
+    [run] = measure(lab, vtune, command="sleep 600", delay=0.3, duration=1.7).runs
+    assert (run["status"], run["cut"], run["exit_code"]) == ("ok", True, None)
+    assert "-duration 2 -start-paused" in vtune.calls("vtune -collect")[-1]
+    assert len(vtune.calls("vtune -command resume")) == 1
+    assert lab.processes() == []
+
+
+def test_ctrl_c_asks_vtune_to_stop_first(lab, vtune):
+    lab.experiment(profiler="vtune", init=vtune.init, command=["sh", "-c", "touch up; sleep 600"])
+    controller = lab.start()
+    wait_until((lab.folder / "up").exists)
+    controller.send_signal(signal.SIGINT)
+    lab.finish(controller, status=130)
+    assert (len(vtune.calls("vtune -command stop")), lab.processes()) == (1, [])
+
+
+def test_attach_by_name_leaves_the_process_alone(lab, vtune):
+    with subprocess.Popen([shutil.copy(need("sleep"), lab.root / lab.root.name[-8:]), "600"], cwd="/") as server:
+        try:
+            lab.experiment(profiler="vtune", init=vtune.init, attach=lab.root.name[-8:], duration=1)
+            assert lab.do().statuses == ["ok"]
+            assert vtune.calls("vtune -collect")[-1].endswith(f"-target-pid {server.pid}")
+            assert server.poll() is None
+        finally:
+            server.kill()
+
+
+def test_the_installed_version_judges_the_analysis_and_unlisted_knobs(lab, vtune):
+    assert "uarch-exploration" in measure(lab, vtune, analysis="general-exploration", status=1).output
+    outcome = measure(lab, vtune, knobs={"bogus-depth": 3}, status=1)
+    assert ("note:" in outcome.output, "Cannot find knob bogus-depth" in outcome.output) == (True, True)
+    assert not [call for call in vtune.calls() if "matrix" in call]
+
+
+def test_auto_passes_over_a_vtune_that_does_not_work_and_says_so(lab, vtune):
+    need("perf")
+    lab.compile("split.c")
+    vtune.set(always_fails="Error: Cannot start data collection because the scope of ptrace system call is limited.")
+    outcome = measure(lab, vtune, profiler="auto", command="./app 0.1")
+    assert (outcome.runs[0]["profiler"], "not vtune, since" in outcome.output) == ("perf", True)
+    vtune.set(always_fails="")
+    assert lab.do().runs[0]["profiler"] == "perf"
+
+
+def test_without_setup_nothing_runs_as_root_and_the_lines_to_add_are_given(lab, vtune):
+    outcome = measure(lab, vtune, analysis="uarch-exploration", status=1)
+    assert ("driver: if-needed" in outcome.output, outcome.statuses, vtune.as_root()) == (True, ["pending"], [])
+
+
+def test_if_needed_loads_the_driver_once_and_leaves_a_healthy_system_alone(lab, vtune):
+    for _ in range(2):
+        measure(lab, vtune, analysis="runsa", knobs={"event-config": "INST_RETIRED.ANY"}, setup={"driver": "if-needed"})
+    assert [call.split()[0] for call in vtune.as_root()] == ["build-driver", "insmod-sep"]
+    assert vtune.calls("vtune -collect-with runsa -knob event-config=INST_RETIRED.ANY ")
+
+
+def test_always_means_once_for_a_result(lab, vtune):
+    measure(lab, vtune, task="driver", setup={"driver": "always"})
+    assert "up to date" in lab.do("driver").output
+    lab.do()
+    assert len(vtune.as_root()) == 2
+    lab.do("driver", "--redo")
+    assert len(vtune.as_root()) == 4
+
+
+@pytest.mark.parametrize(
+    ("state", "code", "words"),
+    [
+        ({"elapsed": "707936109.048"}, "implausible-elapsed", "707936109.048"),
+        ({"idle": "yes"}, "no-samples", "no sample"),
+        (
+            {"warning": "Warning: The specified data limit of 500 MB is reached. Data collection is stopped."},
+            "truncated",
+            "data-limit",
+        ),
+        (
+            {"fails": "Error: Injector: caught unexpected signal 11 while running miniloader"},
+            "profiler-failed",
+            "-strategy",
+        ),
+    ],
+    ids=["nonsense elapsed time", "no functions", "data limit", "crash on a shell"],
+)
+def test_a_collection_that_would_mislead(lab, vtune, state, code, words):
+    vtune.set(**state)
+    outcome = measure(lab, vtune, status=1)
+    assert (outcome.codes[0], words in outcome.output) == (code, True)
+    assert "Invalid result directory" not in outcome.output
+
+
+def test_import_of_a_result_directory_and_of_a_report(lab, vtune):
+    measure(lab, vtune)
+    raw = "results/trial/001/runs/001-1/1/raw"
+    assert "neither vtune nor amplxe-cl" in lab.do("import", path=f"{raw}/vtune", status=1).output
+    lab.environment["PATH"] = f"{vtune.folder}/bin64:{lab.environment['PATH']}"
+    for path, name in ("vtune", "vtune"), ("exported/vtune/hotspots.csv", "hotspots"):
+        outcome = lab.do("import", path=f"{raw}/{path}")
+        assert (outcome.document["path"], outcome.runs[0]["functions"][0]["name"]) == (
+            f"results/{name}/001",
+            "multiply",
+        )
+        assert lab.do("status", path=outcome.document["path"]).statuses == ["ok"]
+    lab.do("import", path="matrix", status=2)
