@@ -48,6 +48,9 @@ def show_check(opening: Opening, console: Console) -> int:
 def show_status(opened: Opened, console: Console) -> int:
     summary = opened.summary()
     jobs = {name: share.state.job for name, share in opened.shares.items() if share.state.job != "idle"}
+    for name, share in opened.shares.items():
+        if share.state.pending:
+            jobs[name] += f", pending in Slurm ({', '.join(dict.fromkeys(share.state.pending))})"
     console.note(terminal.status_table(summary))
     console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
     console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})

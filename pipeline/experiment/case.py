@@ -12,6 +12,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from pipeline.experiment import values
+from pipeline.experiment.launchers import is_launcher, names_hosts, split_launch
+from pipeline.shell import join
 
 
 class Form(Enum):
@@ -69,6 +71,41 @@ When = Literal["never", "if-needed", "always"]
 class Setup(Section):
     driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
     restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
+
+
+class Mpi(Section):
+    ranks: int = Field(ge=1, description="How many ranks to start.")
+    launcher: Word = Field(default="mpirun", description="mpirun, mpiexec or srun, by name or path.")
+    args: Arguments = Field(default=(), description="Further arguments for the launcher.")
+    profile: tuple[Annotated[str, AfterValidator(values.rank_range)], ...] = Field(
+        default=("all",), min_length=1, description="The ranks to profile: all, or numbers and ranges such as 0-3."
+    )
+
+    @property
+    def profiled(self) -> list[int] | None:
+        """None for all."""
+        if "all" in self.profile:
+            return None
+        spans = (span.split("-") for text in self.profile for span in text.split(","))
+        return sorted({rank for span in spans for rank in range(int(span[0]), min(int(span[-1]) + 1, self.ranks))})
+
+    @property
+    def launch(self) -> tuple[str, ...]:
+        return self.launcher, "-n", str(self.ranks), *self.args
+
+    def profiles(self, rank: int) -> bool:
+        return "all" in self.profile or rank in (self.profiled or ())
+
+
+class Slurm(Section):
+    partition: str | None = Field(default=None, description="The partition to run in.")
+    account: str | None = Field(default=None, description="The account to charge.")
+    time: Annotated[float, Field(gt=0), BeforeValidator(values.slurm_time, json_schema_input_type=str)] | None = Field(
+        default=None, description="The time limit of one run, with its warm-ups and symbols: 30m, 2h or 1:30:00."
+    )
+    nodes: int | None = Field(default=None, ge=1, description="The nodes of one run.")
+    exclusive: bool = Field(default=True, description="Whether a run has its nodes to itself.")
+    options: Arguments = Field(default=(), description="Further options for sbatch, such as --cpus-per-task=4.")
 
 
 class Settings(Section):
@@ -130,6 +167,8 @@ class Settings(Section):
     scratch: MachinePath | None = Field(
         default=None, description="The folder on the machine for work folders and raw data."
     )
+    mpi: Mpi | None = Field(default=None, description="Start the command as an MPI program, with a profile a rank.")
+    slurm: Slurm | None = Field(default=None, description="Measure through Slurm. `machine` is then the login node.")
     setup: Setup = Field(default=Setup(), description="All that may be done as root, through sudo -n.")
 
     @property
@@ -147,11 +186,41 @@ class Settings(Section):
 
     @property
     def starts_mpi(self) -> bool:
-        return self.program_name.startswith(("mpirun", "mpiexec"))
+        return self.mpi is not None or is_launcher(self.program_name)
+
+    @property
+    def has_ranks(self) -> bool:
+        """Whether each rank gets a profiler. For a card, VTune goes outside the launcher."""
+        return self.mpi is not None and self.card is None
+
+    @property
+    def launched(self) -> tuple[str, ...]:
+        """What the profiler starts."""
+        if not self.mpi or self.has_ranks:
+            return self.command
+        to_card = () if self.runs_on_card or names_hosts(self.mpi.args) else ("-host", f"mic{self.card}")
+        return *self.mpi.launch, *to_card, *self.command
 
     def _launches_from_host(self) -> bool:
-        names_a_host = self.starts_mpi and any(word.lstrip("-") in ("host", "hosts") for word in self.command)
-        return names_a_host or self.program_name in ("ssh", "micnativeloadex")
+        launch = self.mpi.args if self.mpi else self.command if self.starts_mpi else ()
+        return names_hosts(launch) or self.program_name in ("ssh", "micnativeloadex")
+
+    def _mpi_objections(self) -> Iterator[Objection]:
+        if is_launcher(self.program_name) and (self.mpi or (self.card is None and self.profiler != "none")):
+            launcher, ranks, args, program = split_launch(self.command)
+            keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
+            lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]
+            message = (
+                f"a profiler outside {self.program_name} can't tell the ranks apart, or follow them to other nodes"
+            )
+            yield Objection(("command",), message, "\n    ".join(["Write:", *lines]))
+        if self.mpi and self.attach:
+            yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
+        if self.mpi and self.mpi.profiled == []:
+            yield Objection(("mpi", "profile"), f"there are only {self.mpi.ranks} rank(s)", "Ranks count from 0.")
+        if self.slurm and (self.setup.driver, self.setup.restart_mpss) != ("never", "never"):
+            message = "under Slurm this would act on the login node"
+            yield Objection(("setup",), message, "Remove it, and ask the cluster's administrators.", at_key=True)
 
     def objections(self) -> Iterator[Objection]:
         """The mistakes that lie between keys."""
@@ -159,6 +228,8 @@ class Settings(Section):
             yield Objection(
                 ("command",), "there is no program to run", "Write it with its arguments, such as ./app 100."
             )
+        if self.slurm or self.starts_mpi:
+            yield from self._mpi_objections()
         if self.attach and self.command:
             yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
         if self.attach and not self.duration:

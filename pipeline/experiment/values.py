@@ -99,3 +99,18 @@ def target_name(text: str) -> str:
     if "mic" not in text.lower() and not text.isdigit():
         fix = "Write host, mic-native:N or mic-host-launch:N. Another computer goes under `machine`."
     raise Invalid(f'"{text}" is not a target', fix)
+
+
+def rank_range(text: str) -> str:
+    text = text.lower().replace(" ", "")
+    if not re.fullmatch(r"all|[0-9]{1,7}(-[0-9]{1,7})?(,[0-9]{1,7}(-[0-9]{1,7})?)*", text):
+        raise Invalid(f'"{text}" names no ranks', "Write all, or numbers and ranges such as [0, 4-7].")
+    return text
+
+
+def slurm_time(value: object) -> object:
+    if isinstance(value, str) and value.isdigit():
+        raise Invalid(f'"{value}" is seconds here and minutes to Slurm', f"Write {value}m or {value}s.")
+    if isinstance(value, str) and (days := re.fullmatch(r"([0-9]{1,4})-([0-9]+):([0-9]+):([0-9]+)", value)):
+        return sum(int(part) * unit for part, unit in zip(days.groups(), (86400, 3600, 60, 1), strict=True))
+    return seconds(value)

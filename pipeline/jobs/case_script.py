@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
+from pipeline.jobs.slurm import sbatch_options
 from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase, digest_of
@@ -32,6 +33,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "exit_codes": " ".join(map(str, settings.exit_codes)),
         "has_files": "yes" * bool(case.contents),
         "uses_mpi": "yes" * settings.starts_mpi,
+        "launcher": PurePosixPath(settings.mpi.launcher).name if settings.mpi and settings.has_ranks else "",
+        "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
         "stamp": stamp,
         "driver": settings.setup.driver,
         "restart_mpss": settings.setup.restart_mpss,
@@ -46,6 +49,11 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
     }
+    if settings.slurm:
+        functions["try_submission"] = [f"sbatch --test-only {shell.expand_all(sbatch_options(settings))} --wrap=true"]
+    if settings.mpi and settings.has_ranks:
+        functions["list_launcher"] = [f"find_program {shell.expand(settings.mpi.launcher)}"]
+        functions["exec_launcher"] = [f'exec {shell.expand_all(settings.mpi.launch)} "$@"']
     if settings.runs_on_card:
         values["card_script"] = _script(case, {"on_card": "yes"}, _program(case, settings, '"$HOME"'), settings.attach)
         settings = Settings.model_construct(profiler_args=settings.profiler_args)
@@ -76,11 +84,14 @@ def _program(case: PlannedCase, settings: Settings, home: str) -> dict[str, Iter
         "enter_base": ['cd "$pp_work"' if case.contents else f"cd {home}"],
         "enter_workdir": _using([settings.workdir], "cd -- {}"),
         "set_environment": _exports(_environment(settings)),
-        "require_variables": _requirements([*settings.command, *declared, *settings.profiler_args]),
+        "require_variables": _requirements(
+            [*settings.command, *declared, *settings.profiler_args, *(settings.mpi.launch if settings.mpi else ())]
+        ),
         "list_program": [f"find_program {shell.expand(word)}" for word in settings.command[:1]],
         "list_declared": [f"list_paths {shell.expand_all(declared)}"],
         "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
-        "exec_program": [f"exec {shell.expand_all(settings.command)}{stdin}"],
+        "exec_bare_program": [f"exec {shell.expand_all(settings.launched)}{stdin}"],
+        "exec_program": ["exec_bare_program"],
     }
 
 

@@ -26,7 +26,7 @@ class JobState:
     job: str = "idle"
     """Else alive, or how it ended early: stopped, killed or rebooted."""
     attempts: dict[Attempt, AttemptState] = field(default_factory=dict)
-    current: Attempt | None = None
+    current: set[Attempt] = field(default_factory=set)
     stamps: set[str] = field(default_factory=set)
     """Those of the work folders that are ready."""
     files: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -35,6 +35,21 @@ class JobState:
     """The files in which each attempt noted its inputs, by name."""
     disk_full: bool = False
     log: list[str] = field(default_factory=list)
+
+    # These are known under Slurm only.
+    unfinished_tasks: int | None = None
+    slurm_tasks: list[tuple[str, str]] = field(default_factory=list)
+    """The state of each task that Slurm remembers, and its reason."""
+    queued: set[Attempt] = field(default_factory=set)
+    failed_chores: list[str] = field(default_factory=list)
+
+    @property
+    def under_slurm(self) -> bool:
+        return self.unfinished_tasks is not None
+
+    @property
+    def pending(self) -> list[str]:
+        return [reason for state, reason in self.slurm_tasks if state == "PENDING"]
 
     @property
     def alive(self) -> bool:
@@ -59,9 +74,12 @@ class Job:
         return _parse_state(self.machine.run(script))
 
     def start(self, tasks: Iterable[Task], cases: Mapping[str, str], *, fail_fast: bool = False) -> None:
-        files = calls.job_files(self.variables | {"fail_fast": "yes" if fail_fast else ""}, cases)
+        files = self.files(cases, fail_fast)
         files["queue"] = "".join(f"{kind} {case} {name}\n" for kind, case, name in tasks)
         self.machine.run(calls.call("start", self.variables, files=files))
+
+    def files(self, cases: Mapping[str, str], fail_fast: bool) -> dict[str, str]:
+        return calls.job_files(self.variables | {"fail_fast": "yes" * fail_fast}, cases)
 
     def follow(self, on_event: Callable[[int, list[str]], None]) -> JobState:
         """Waits for the job's end. Each event comes with its number, and may come more than once."""
@@ -101,7 +119,7 @@ def _parse_state(text: str) -> JobState:
             name, verdict, sealed = value.split()
             state.attempts[Attempt.named(name)] = AttemptState(verdict, sealed == "sealed")
         elif key == "current":
-            state.current = Attempt.named(value)
+            state.current.add(Attempt.named(value))
         elif key.startswith("./"):
             path, _, line = f"{key} {value}".partition(":")
             name, _, file = path.removeprefix("./").rpartition("/")
@@ -114,6 +132,15 @@ def _parse_state(text: str) -> JobState:
             state.files[path] = signature, digest
         elif key == "full":
             state.disk_full = True
+        elif key == "unfinished":
+            state.unfinished_tasks = int(value)
+        elif key == "slurm":
+            _, task_state, reason = value.split(" ", 2)
+            state.slurm_tasks.append((task_state, reason))
+        elif key == "queued":
+            state.queued.add(Attempt.named(value))
+        elif key == "failed":
+            state.failed_chores.append(value)
         elif key == "log":
             state.log.append(value)
     return state

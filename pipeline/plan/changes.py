@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.plan.plan import ADJUSTABLE
+from pipeline.plan.plan import NOT_MEASURED
 from pipeline.store.record import PlannedCase
 
 
@@ -18,7 +18,7 @@ def describe_changes(old_cases: Iterable[PlannedCase], new_cases: Iterable[Plann
 
 
 def _differences(before: PlannedCase, after: PlannedCase) -> Iterable[str]:
-    old, new = (case.settings.model_dump(exclude=ADJUSTABLE) | {"files": case.contents} for case in (before, after))
+    old, new = (case.settings.model_dump(exclude=NOT_MEASURED) | {"files": case.contents} for case in (before, after))
     for key in new:
         if isinstance(new[key], dict) and isinstance(old[key], dict):
             names = (name for name in old[key] | new[key] if old[key].get(name) != new[key].get(name))

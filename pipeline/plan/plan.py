@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import UsageError, suggest
 from pipeline.experiment.case import Case
@@ -11,7 +12,7 @@ from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source
 from pipeline.store.record import PlannedCase, Source, digest_of
 
-ADJUSTABLE = {"symbols", "ssh"}
+NOT_MEASURED: dict[str, Any] = {"symbols": True, "ssh": True, "slurm": {"time", "account"}}
 """The keys that change no measurement, which a result takes from the file as it is now."""
 
 
@@ -44,7 +45,11 @@ def _plan_case(number: int, case: Case, sources: dict[str, Source]) -> PlannedCa
         settings=settings,
         contents=contents,
         key=digest_of(
-            [case.params, contents, settings.model_dump(mode="json", exclude={"files", "repeat", *ADJUSTABLE})]
+            [
+                case.params,
+                contents,
+                settings.model_dump(mode="json", exclude=NOT_MEASURED | {"files": True, "repeat": True}),
+            ]
         ),
         work=digest_of([contents, build])[:12] if contents or build else None,
     )

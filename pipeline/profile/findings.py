@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-Effect = Literal["ok", "invalid", "failed"]
+Effect = Literal["ok", "invalid", "pending", "failed"]
 
 
 class Kind(NamedTuple):
@@ -18,6 +18,14 @@ KINDS = {
     "timeout": Kind("failed", "The program, or `init`, `before` or `after`, outlasted `timeout`."),
     "script-failed": Kind("failed", "A line of `init`, `before` or `after` failed, or the run could not be set up."),
     "profiler-failed": Kind("failed", "The profiler could not start, or gave up."),
+    "launcher-failed": Kind("failed", "The MPI launcher could not start the ranks."),
+    "time-limit": Kind("failed", "Slurm ended the run at `slurm.time`."),
+    "out-of-memory": Kind("failed", "Slurm ended the run for the memory that it took."),
+    "cancelled": Kind("pending", "Someone cancelled the run's Slurm job."),
+    "node-failure": Kind("pending", "The node failed under the run."),
+    "preempted": Kind("pending", "Slurm gave the run's node to another job."),
+    "requeued": Kind("pending", "Slurm put the run's job back in the queue."),
+    "missing-rank": Kind("invalid", "An MPI rank did not start, or left no profile."),
     "profiler-hung": Kind("failed", "The profiler did not stop after `duration`, and was killed."),
     "missing-library": Kind("failed", "The loader did not find a library that the program needs."),
     "implausible-elapsed": Kind("invalid", "The profiler's elapsed time contradicts the job's own clock."),
@@ -41,5 +49,4 @@ class Finding:
 
 
 def worst_effect(findings: Iterable[Finding]) -> Effect:
-    effects = {KINDS[finding.code].effect for finding in findings}
-    return "failed" if "failed" in effects else "invalid" if "invalid" in effects else "ok"
+    return max((KINDS[finding.code].effect for finding in findings), key=get_args(Effect).index, default="ok")

@@ -57,6 +57,10 @@ trial_worked() {
     grep -q 'Captured and wrote' profiler.log
 }
 
+profiler_has_ended() {
+    trial_worked
+}
+
 export_profile() {
     [ -s "$pp_dir/raw/perf.data" ] || return 0
     isolate_perf

@@ -42,7 +42,7 @@ class Knob:
 SWITCH = ("true", "false")
 
 _TRIAL_SECONDS = 60
-_NOT_IN_TRIAL = "stdin", "inputs", "environment", "before", "after", "delay", "exit_codes", "data_limit"
+_NOT_IN_TRIAL = "stdin", "inputs", "environment", "before", "after", "delay", "exit_codes", "data_limit", "mpi"
 
 
 @dataclass

@@ -31,6 +31,10 @@ trial_worked() {
     grep -q 'Sampling process' profiler.log
 }
 
+profiler_has_ended() {
+    grep -Eq 'Wrote speedscope|^Error' profiler.log
+}
+
 list_sampled_files() {
     grep -o '"file":"/[^"]*' "$pp_dir/raw/py-spy.json" | cut -c 9- | grep -v '/lib/python[0-9.t]*/'
 }

@@ -46,10 +46,12 @@ class PySpy(Profiler):
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
         knobs = self.knobs(settings)
+        # Python's frames alone don't tell the time inside MPI.
+        native = knobs["native"] == "true" or (settings.mpi and "native" not in settings.knobs)
         record = [
             *("${pp_spy}", "record", "--pid", "${pp_root}", "--subprocesses", "--full-filenames"),
             *("--rate", str(round(1000 / float(knobs["sampling-interval"])))),
-            *(["--native"] if knobs["native"] == "true" else []),
+            *(["--native"] if native else []),
             *("--format", "speedscope", "--output", "${pp_dir}/raw/py-spy.json"),
             *settings.profiler_args,
         ]

@@ -22,11 +22,14 @@ def closing_table(summary: Summary) -> str:
             ", ".join(f"{count} {status}" for status, count in case.statuses.items()),
             *_times(case),
             *(_mean_metric(case, name) for name in metrics),
+            *_mpi(case),
             _hottest(case),
         ]
         for case in cases
     ]
-    columns = zip([*axes, "runs", "time", "range", *metrics, "hottest functions"], *rows, strict=True)
+    columns = zip(
+        [*axes, "runs", "time", "range", *metrics, "in MPI", "imbalance", "hottest functions"], *rows, strict=True
+    )
     header, *filled = zip(*(column for column in columns if any(column[1:])), strict=True)
     return table(header, filled)
 
@@ -78,6 +81,18 @@ def _times(case: CaseRuns) -> list[str]:
 def _mean_metric(case: CaseRuns, name: str) -> str:
     values = [run.metrics[name] for run in ok(case.runs) if name in run.metrics]
     return f"{sum(values) / len(values):.4g}" if values else ""
+
+
+def _mpi(case: CaseRuns) -> list[str]:
+    ranks = [rank for run in ok(case.runs) for rank in run.ranks]
+    total = sum(rank.own + rank.mpi for rank in ranks)
+    share = f"{sum(rank.mpi for rank in ranks) / total:.0%}" if total else ""
+    found = sorted((run.imbalance for run in ok(case.runs) if run.imbalance), key=lambda one: one.ratio)
+    if not found:
+        return [share, ""]
+    typical = found[len(found) // 2]
+    cause = "".join(f" in {shorten(function.name)}" for function in typical.functions[:1])
+    return [share, f"{typical.ratio:.2f}x, rank {typical.slowest_rank}{cause}"]
 
 
 def _hottest(case: CaseRuns) -> str:

@@ -65,6 +65,8 @@ class Inspector:
         inspection = Inspection(self._describe(found))
         probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
         borrowed = {number for number, probe in found.cases.items() if _lend_py_spy(probe, inspection.machine.facts)}
+        for first, *_ in groups.values():
+            _leave_to_compute_node(first, found.cases[first.number])
         chosen = self._choose(probes, inspection)
 
         for needs, group in groups.items():
@@ -133,7 +135,7 @@ class Inspector:
 
     def _can_try(self, case: PlannedCase, names: list[str], probe: Probe) -> bool:
         settings = case.settings
-        needs_setup = settings.card is not None or settings.setup != type(settings.setup)()
+        needs_setup = settings.card is not None or settings.slurm or settings.setup != type(settings.setup)()
         needs_files = self._is_deferred(case) and (settings.init or names[0] == "py-spy")
         lent = probe.table("works").get(names[0]) == "" and names[0] == "py-spy"
         ready = probe.last("phase") == "done" or self._is_deferred(case)
@@ -155,6 +157,7 @@ def _needs(case: PlannedCase) -> str:
     )
     paths = [settings.command[:1], settings.attach, settings.workdir, settings.stdin, settings.inputs, settings.scratch]
     profiler = [candidates(settings), settings.analysis, sorted(settings.knobs), settings.target, settings.setup]
+    profiler += [settings.mpi, settings.slurm]
     return repr([profiler, variables, environment, paths, settings.init, bool(settings.before), case.work])
 
 
@@ -178,6 +181,13 @@ def _lend_py_spy(probe: Probe, facts: Mapping[str, str]) -> bool:
         return False
     probe.lines = [line for line in probe.lines if not line[1].startswith("py-spy ")] + [("works", "py-spy")]
     return True
+
+
+def _leave_to_compute_node(case: PlannedCase, probe: Probe) -> None:
+    """A login node's lack of a profiler means nothing. The trial collection finds out."""
+    last_resort = candidates(case.settings)[-1]
+    if case.settings.slurm and last_resort in probe.table("lacks"):
+        probe.lines.append(("works", last_resort))
 
 
 def _notes(case: PlannedCase, probe: Probe, profiler: str | None) -> list[str]:

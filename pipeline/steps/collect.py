@@ -18,7 +18,7 @@ def outstanding(share: Share, redo: bool = False) -> list[Attempt]:
         Attempt(run, (now.attempt or 0) + 1)
         for run in runs_of(share.cases)
         for now in [standing[run]]
-        if redo or now.status == "pending" or (now.status != "ok" and Attempt(run, now.attempt or 0) not in watched)
+        if redo or (now.status != "ok" and Attempt(run, now.attempt or 0) not in watched)
     ]
 
 

@@ -82,7 +82,9 @@ class Currency:
         traces: dict[Attempt, Traces] = dict(measured_on(self.result, machine))
         for attempt, notes in state.notes.items():
             known = state.attempts.get(attempt)
-            if attempt not in traces and (attempt == state.current or (known and known.verdict != "unfinished")):
+            if attempt not in traces and (
+                (state.alive and attempt in state.current) or (known and known.verdict != "unfinished")
+            ):
                 traces[attempt] = read_facts(defaultdict(str, notes).__getitem__)
         inputs = _outside_work_folders(self.result, machine, traces)
         return {attempt: changed_paths(files, state.files) for attempt, files in inputs.items()}

@@ -26,7 +26,7 @@ def run_all(session: Session) -> Opened:
         opened = opening.start_next(changes)
 
     def steps(share: Share) -> None:
-        if collect.outstanding(share) and not (share.attached and share.failed):
+        if collect.outstanding(share) and not share.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(share)
             set_up(share, "driver")
@@ -85,7 +85,7 @@ def run_collect(session: Session) -> Opened:
             stage.stage(share, opening.plan)
         if collect.outstanding(share, request.redo):
             stage.lend_py_spy(share)
-        if collect.collect(share, redo=request.redo) and not request.detach:
+        if not share.was_cut_short and collect.collect(share, redo=request.redo) and not request.detach:
             collect.await_job(share)
 
     _drive(session, opened, steps)

@@ -33,9 +33,19 @@ def obstacles(case: PlannedCase, probe: Probe, profiler: str | None, deferred: b
         yield from _card(settings, probe)
     if probe.all("no-sudo") and "always" in (settings.setup.driver, settings.setup.restart_mpss):
         yield _NO_SUDO
+    if said := probe.last("sbatch-refuses"):
+        fix = "Check `slurm` and `mpi.ranks` against `sinfo` and your limits. `machine` must be a login node."
+        yield f"Slurm refuses the request: {_without_script_name(said).strip()}", fix
+    if settings.mpi and probe.all("no-launcher") and not deferred:
+        yield f"the launcher {settings.mpi.launcher} was not found.", "Load MPI in `init`, or set `mpi.launcher`."
+    program, launcher = probe.last("program-mpi"), probe.last("launcher-mpi")
+    if settings.mpi and program and launcher and program != launcher:
+        fix = f"Each rank would run alone. Set `mpi.launcher` to {program}'s, such as {_LAUNCHERS[program]}."
+        yield f"the program is built with {program}, but {settings.mpi.launcher} is {launcher}'s.", fix
     yield from _program(case, probe, deferred)
 
 
+_LAUNCHERS = {"MPICH": "mpirun.mpich", "Open MPI": "mpirun.openmpi"}
 _NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
 
 

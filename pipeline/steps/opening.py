@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pipeline.errors import PerfplanError, UsageError
 from pipeline.experiment.case import Case
 from pipeline.jobs.job import JobState
-from pipeline.plan.plan import ADJUSTABLE, Plan, load_experiment, make_plan, pick_cases
+from pipeline.plan.plan import NOT_MEASURED, Plan, load_experiment, make_plan, pick_cases
 from pipeline.steps import check, fetch, report, resolve, stage
 from pipeline.steps.currency import Currency, watched_paths
 from pipeline.steps.session import Session
@@ -200,7 +200,8 @@ def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
     now = {case.identity: case.settings for case in cases}
     for case in result.record.cases:
         if settings := now.get(case.identity):
-            case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in ADJUSTABLE})
+            keys = NOT_MEASURED.keys() - ({"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set())
+            case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in keys})
 
 
 def _take_over(result: Result, older: Result, reusable: list[tuple[Attempt, PlannedCase]]) -> None:

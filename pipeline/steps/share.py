@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipeline.errors import PerfplanError
+from pipeline.jobs import slurm
 from pipeline.jobs.case_script import case_script
 from pipeline.jobs.job import Job, JobState, Task
 from pipeline.steps.session import Session
 from pipeline.store.record import Attempt, PlannedCase
 from pipeline.store.result import Result
 
+_MEASURES_REST = "The same command measures what is left."
 _ENDINGS = {
     "stopped": "The job on {} was stopped.",
     "killed": "The job on {} was killed, or could not go on.",
@@ -58,6 +60,11 @@ class Share:
     def job(self) -> Job:
         return job_of(self.session, self.result, self.name)
 
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether the job that this command attached to ended badly. It is then not started again unasked."""
+        return self.attached and bool(self.failed or self.state.job in _ENDINGS or self.state.unfinished_tasks)
+
     def note(self, text: str) -> None:
         self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
 
@@ -82,13 +89,31 @@ class Share:
         scripts = {str(name): script for name, script in (scripts or {}).items()}
         for number in {task.case for task in tasks if str(task.case) not in scripts}:
             scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
+        in_slurm = self.result.case(tasks[0].case).settings.slurm and tasks[0].kind != "build"
         # Recorded first, so that no job is ever running unknown to its result.
         self.mark_in_use(True)
         with self._starting:
             if self.session.cancelled.is_set():
                 raise PerfplanError(f"Nothing more was started on {self.name}.")
-            self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
-        self.state.job = "alive"
+            if in_slurm:
+                slurm.submit(self.job, self._parts(tasks), scripts, fail_fast=self.session.request.fail_fast)
+            else:
+                self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
+        self.state.job, self.state.unfinished_tasks = "alive", 0 if in_slurm else None
+
+    def _parts(self, tasks: list[Task]) -> list[slurm.Part]:
+        """Under Slurm a run may land on any node, so each brings its own trial and warm-ups, and is resolved there."""
+        trials = {int(case): task for task in tasks if task.kind == "trial" for case in task.name.split(",")}
+        measures = [task for task in tasks if task.kind == "measure"]
+        if not measures:
+            return [slurm.Part(self.result.case(tasks[0].case).settings, tasks, measures=False)]
+        parts = []
+        for task in measures:
+            settings = self.result.case(task.case).settings
+            trial = [trials[task.case]._replace(name=str(task.case))] if task.case in trials else []
+            warmups = [task._replace(kind="warmup")] * settings.warmup
+            parts.append(slurm.Part(settings, [*trial, *warmups, task, task._replace(kind="resolve")]))
+        return parts
 
     def stop(self) -> bool:
         with self._starting:
@@ -105,7 +130,7 @@ class Share:
                 seen, told = number, told or event[0] == "note"
                 self._show(event)
 
-        self.state = self.job.follow(on_event)
+        self.state = slurm.follow_queue(self.job, on_event) if self.state.under_slurm else self.job.follow(on_event)
         if self.session.cancelled.is_set():
             raise PerfplanError(f"The job on {self.name} was interrupted.")
         if self.state.disk_full:
@@ -113,8 +138,22 @@ class Share:
             raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.site} is full.", fix)
         if ending := _ENDINGS.get(self.state.job):
             message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
-            self.session.errors.append(PerfplanError(message, "The same command measures what is left."))
+            self.session.errors.append(PerfplanError(message, _MEASURES_REST))
+        elif self.state.unfinished_tasks:
+            self.session.errors.append(self._cut_off_by_slurm())
         return told
+
+    def _cut_off_by_slurm(self) -> PerfplanError:
+        state = self.state
+        words = [task_state for task_state, _ in state.slurm_tasks], state.log
+        endings = next(filter(None, ({*map(slurm.ending_in, lines)} - {None, "requeued"} for lines in words)), set())
+        what = f"{self.name}: {state.unfinished_tasks} task(s) of the Slurm job did not finish"
+        if endings:
+            return PerfplanError(
+                f"{what}: {', '.join(sorted(str(one).replace('-', ' ') for one in endings))}.", _MEASURES_REST
+            )
+        fix = f"{_MEASURES_REST} The compute nodes must see the scratch folder, {self.job.site}."
+        return PerfplanError("\n".join([f"{what}, and Slurm does not say why.", *state.log[-5:]]), fix)
 
     def script(self, case: PlannedCase, profiler: str) -> str:
         return case_script(case, self.result.record.folder, [profiler])

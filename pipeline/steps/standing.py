@@ -47,7 +47,7 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
                 if verdict != "unfinished":
                     summary.status = "ok" if verdict == "ok" else "failed"
                     summary.step = "resolve" if sealed else "collect"
-                elif state.current == attempt:
+                elif state.alive and attempt in state.current:
                     summary.status = "running"
     return runs
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Function
+from pipeline.profile.ranks import Imbalance
 
 FORMAT = 1
 
@@ -15,6 +16,17 @@ RunStatus = Literal["pending", "running", "ok", "failed", "invalid"]
 
 class Stored(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+class RankSummary(Stored):
+    """One profiled rank of an MPI run."""
+
+    rank: int
+    host: str
+    exit_code: int | None
+    own: float = Field(description="The weight of its samples outside MPI.")
+    mpi: float = Field(description="The weight of its samples inside MPI, which is mostly waiting.")
+    functions: list[Function]
 
 
 class RunSummary(Stored):
@@ -43,6 +55,8 @@ class RunSummary(Stored):
     samples: int | None = None
     total: float | None = Field(None, description="The weight of all samples.")
     functions: list[Function] = Field([], description="The top 50 by self and by total, sorted by self.")
+    ranks: list[RankSummary] = Field([], description="Under MPI, each profiled rank. `functions` is their sum.")
+    imbalance: Imbalance | None = None
     findings: list[Finding] = []
 
 

@@ -56,7 +56,7 @@ ALLOWED = {
         *("finalization-mode", "trace-mpi", *FLAGS - {"finalize"}),
     },
     "finalize": {"result-dir", "search-dir", "source-search-dir", "finalization-mode"},
-    "report": {"result-dir", "format", "csv-delimiter", "report-output", "group-by", "call-stack-mode"},
+    "report": {"result-dir", "format", "csv-delimiter", "report-output", "group-by", "call-stack-mode", "filter"},
     "command": {"result-dir"},
 }
 FUNCTIONS = {"multiply": 0.75, "prepare": 0.25}
@@ -113,7 +113,7 @@ def collect(options, program, result):
     if text := state("always-fails") or (program[:1] != ["awk"] and state("fails")):
         fatal(text)
     if "trace-mpi" in options:
-        result = result.with_name(f"{result.name}.node1")
+        result = result.with_name(f"{result.name}.{os.uname().nodename}")
     result.mkdir(exist_ok="trace-mpi" in options)
     (result / f"{result.name}.{PREFIX}").write_text("<root/>")
     (result / "empty").mkdir(exist_ok=True)
@@ -141,7 +141,13 @@ def collect(options, program, result):
 
 def report(options, result):
     assert (options["format"], options["csv-delimiter"], os.environ["LC_ALL"]) == (["csv"], ["tab"], "C")
-    elapsed, module = json.loads(min(result.glob("data.*")).read_text()).values()
+    rank = options.get("filter", ["0)"])[0].split()[-1].removesuffix(")")
+    elapsed, module = json.loads((result / f"data.{rank}").read_text()).values()
+    if options.get("group-by") == ["process"]:
+        print(
+            "Process\tCPU Time", *(f"matrix (rank {data.suffix[1:]})\t1.0" for data in result.glob("data.*")), sep="\n"
+        )
+        return
     times = {name: round(share * elapsed, 6) for name, share in FUNCTIONS.items() if not state("idle")}
     [kind] = options["report"]
     if kind == "summary":

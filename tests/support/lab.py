@@ -28,6 +28,7 @@ class Place:
     settings: dict = field(default_factory=dict)
     options: list = field(default_factory=list)
     environment: dict = field(default_factory=dict)
+    prefix: list = field(default_factory=list)
 
 
 @dataclass
@@ -98,7 +99,7 @@ class Lab:
 
     def start(self, task="run", *options, path=FILE):
         controller = subprocess.Popen(
-            [PERFPLAN, task, path, "--json", *self.place.options, *options],
+            [*self.place.prefix, PERFPLAN, task, path, "--json", *self.place.options, *options],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

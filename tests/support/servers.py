@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import pwd
 import shlex
 import shutil
 import socket
@@ -61,8 +62,8 @@ class Server:
 def _serving(command, server):
     def answers():
         assert process.poll() is None, (server.folder / "log").read_text()
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", server.port)) == 0
+        # The server may have a network of its own.
+        return f":{server.port:04X} 00000000:0000 0A" in Path(f"/proc/{process.pid}/net/tcp").read_text()
 
     with (server.folder / "log").open("w") as log:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -74,16 +75,16 @@ def _serving(command, server):
         process.wait()
 
 
-def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=()):
+def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=(), variables=(), account=None):
     """Logs in an ordinary user. Under root that is one of its own, who exists only in its mount namespace.
 
-    `prepare` is a shell line that runs in that namespace first.
+    `prepare` is a shell line that runs in that namespace first. `account` names one whose id the user shares.
     """
     folder.mkdir(mode=0o755)
     server = Server(folder, free_port(), getpass.getuser(), make_key(folder / "host"))
     make_key(folder / "id")
     (home := folder / "home").mkdir()
-    variables = {"PERFPLAN_RUNTIME_DIR": home / "locks", "XDG_CACHE_HOME": home / "cache"}
+    variables = {"PERFPLAN_RUNTIME_DIR": home / "locks", "XDG_CACHE_HOME": home / "cache", **dict(variables)}
     lines = [
         *settings,
         f"ListenAddress 127.0.0.1:{server.port}",
@@ -98,9 +99,10 @@ def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=
         need_root("to give the server's user a shell and mounts")
     if os.geteuid() == 0:
         server.user = "tester"
-        os.chown(home, ORDINARY_UID, ORDINARY_UID)
+        uid = pwd.getpwnam(account).pw_uid if account else ORDINARY_UID
+        os.chown(home, uid, uid)
         Path("/run/sshd").mkdir(exist_ok=True)
-        user = f"tester:*:{ORDINARY_UID}:{ORDINARY_UID}::{home}:{need(shell)}\n"
+        user = f"tester:*:{uid}:{uid}::{home}:{need(shell)}\n"
         (folder / "passwd").write_text(Path("/etc/passwd").read_text() + user)
         script = f"mount --bind {folder}/passwd /etc/passwd && {prepare} && exec {shlex.join(command)}"
         command = [need("unshare"), "--mount", "sh", "-c", script]

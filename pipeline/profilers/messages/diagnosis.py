@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from pipeline.profilers.messages import card, loader, vtune
+from pipeline.profilers.messages import card, loader, mpi, vtune
 from pipeline.profilers.messages.message import Message, Role, Severity
 
 # The first entry that matches a line claims it. VTune comes last: it quotes other tools, and ends in catch-alls.
-MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *vtune.MESSAGES)
+MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *mpi.MESSAGES, *vtune.MESSAGES)
 
 _LONGEST_LINE = 2000
 

@@ -19,6 +19,7 @@ REPORTS = {
 }
 AS_CSV = ["-format", "csv", "-csv-delimiter", "tab"]
 
+_PROCESSES = ["${pp_vtune}", "-report", "hotspots", "-group-by", "process", "-result-dir", "${pp_result}"]
 _WITHOUT_FUNCTIONS = {"performance-snapshot", "platform-profiler", "system-overview", "io", "disk-io", "throttling"}
 
 
@@ -55,7 +56,8 @@ class VTune(Profiler):
         return {
             "exec_program": [f"exec {shell.expand_all(_collect(settings))}{stdin}"],
             "finalize_result": [f'{finalize} "$@" $pp_in_full'],
-            "write_reports": [shell.expand_all(report_command(name)) for name in reports],
+            "list_processes": [shell.expand_all([*_PROCESSES, *AS_CSV])],
+            "write_reports": [f'{shell.expand_all(report_command(name))} "$@"' for name in reports],
         }
 
     def read(self, folder: Path, settings: Settings) -> Reading:
@@ -91,7 +93,8 @@ def _collect(settings: Settings) -> list[str]:
         words += ["-knob", shell.escape(f"{name}={rules.knob_value(analysis, name, text)}")]
     if settings.card is not None:
         words.append(f"-target-system={settings.target}")
-    words += ["-result-dir", "${pp_dir}/raw/vtune", "-data-limit", str(math.ceil(settings.data_limit / 1e6))]
+    words += ["-trace-mpi"] * settings.has_ranks
+    words += ["-result-dir", "${pp_run_dir}/raw/vtune", "-data-limit", str(math.ceil(settings.data_limit / 1e6))]
     words += ["-no-summary", "${pp_defer}"]
     if settings.duration:
         words += ["-duration", str(math.ceil(settings.delay + settings.duration))]
@@ -108,5 +111,5 @@ def _collect(settings: Settings) -> list[str]:
         ]
     if settings.attach:
         return [*words, "-target-pid", "${pp_attached}"]
-    program = ["${pp_card_site}/launch.sh"] if settings.runs_on_card else settings.command
+    program = ["${pp_card_site}/launch.sh"] if settings.runs_on_card else settings.launched
     return [*words, "-follow-child", "-return-app-exitcode", "--", *program]

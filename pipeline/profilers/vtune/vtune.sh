@@ -45,13 +45,16 @@ trial_worked() {
     [ -d "$1" ]
 }
 
+# command_vtune COMMAND SECONDS
 command_vtune() {
-    within 2 "$pp_vtune" -command "$1" -result-dir "$pp_dir/raw/vtune" >/dev/null 2>&1
+    for pp_result in "$pp_run_dir"/raw/vtune "$pp_run_dir/raw/vtune.$(uname -n)"; do
+        [ ! -d "$pp_result" ] || within "$2" "$pp_vtune" -command "$1" -result-dir "$pp_result" >/dev/null 2>&1
+    done
 }
 
 # `duration` is VTune's own business, so this alarm means that it is late. It may still be saving its data.
 halt_profiler() {
-    command_vtune stop
+    command_vtune stop 2
     if [ "$1" = duration ]; then pp_patience=120; else pp_patience=1; fi
     while [ $pp_patience -gt 0 ] && kill -0 "$pp_pid" 2>/dev/null; do
         sleep 1
@@ -64,15 +67,15 @@ halt_profiler() {
 interrupt_profiler() {
     { read -r pp_vtune; read -r PATH; } <"$pp_dir/tools"
     [ -z "$pp_card_script" ] || within 3 on_card end_program &
-    command_vtune stop
+    command_vtune stop 2
     wait
 }
 
 # -resume-after changed its unit in some release, and so is no use.
 resume_after_delay() {
-    { tail -f "$pp_dir/stderr" & } | grep -q 'Collection started'
+    { tail -f "$pp_run_dir/stderr" & } | grep -q 'Collection started'
     sleep "$pp_delay"
-    "$pp_vtune" -command resume -result-dir "$pp_dir/raw/vtune"
+    command_vtune resume 60
 }
 
 card_run_name() {
@@ -83,21 +86,17 @@ profile_program() {
     if [ -n "$pp_card" ]; then
         stage_on_card && { [ -z "$pp_card_script" ] || write_launcher; } || exit
     fi 2>>"$pp_dir/profiler.log"
-    printf '%s\n' "$pp_vtune" "$PATH" >"$pp_dir/tools"
-    printf '%s\n' "$pp_case" "$pp_dir" >"$pp_job/interruptible"
+    printf '%s\n' "$pp_vtune" "$PATH" >"$pp_run_dir/tools"
+    printf '%s\n' "$pp_case" "$pp_run_dir" >"$pp_own/interruptible"
     : >"$pp_dir/stderr"
     [ -z "$pp_delay" ] || resume_after_delay >/dev/null 2>&1 &
-    # It needs some time to start.
-    [ "$pp_stop_reason" != duration ] || pp_stop_after=$((${pp_stop_after%.*} + 60))
-    if [ -n "$pp_timeout" ] && [ "${pp_timeout%.*}" -lt "${pp_stop_after%.*}" ]; then
-        pp_stop_after=$pp_timeout pp_stop_reason=timeout
-    fi
+    allow_for_start_up
     read -r pp_began _ </proc/uptime
     hold_program
     release_program
     read -r pp_ended _ </proc/uptime
     end_tree "${PERFPLAN_TREE}program/"
-    rm -f "$pp_job/interruptible" "$pp_dir/tools"
+    rm -f "$pp_own/interruptible" "$pp_run_dir/tools"
     separate_messages
     [ -z "$pp_card" ] || take_card_status
     # The status of a program that -duration ended means nothing. The controller judges more finely.
@@ -139,9 +138,22 @@ export_result() {
         [ ! -d "$pp_folder" ] || set -- "$@" -search-dir "$pp_folder"
     done
     within 7200 finalize_result "$@"
-    pp_exported=$pp_dir/raw/exported/${pp_result##*/}
+    # In the C locale, numbers have decimal points.
+    (
+        export LC_ALL=C
+        [ -n "$pp_launcher" ] || { export_reports "$pp_dir"; exit; }
+        # A host's ranks share one result, where each is a process named like "app (rank 3)".
+        list_processes | cut -f 1 | tr -d '"' | sed -n 's/.* (rank \([0-9]*\))$/\1 &/p' | while read -r pp_rank pp_process; do
+            export_reports "$pp_dir/ranks/$pp_rank" -filter "process=$pp_process" </dev/null
+        done
+    )
+}
+
+# Not every analysis has every report.
+export_reports() {
+    pp_exported=$1/raw/exported/${pp_result##*/}
+    shift
     mkdir -p "$pp_exported" || return
-    # Not every analysis has every report. In the C locale, numbers have decimal points.
-    (export LC_ALL=C; within 7200 write_reports)
+    within 7200 write_reports "$@"
     [ -s "$pp_exported/summary.csv" ]
 }

@@ -3,14 +3,16 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pipeline.jobs.slurm import ending_in
 from pipeline.profile.findings import Finding, worst_effect
 from pipeline.profile.model import Profile, top_functions
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.judging.evidence import Evidence
-from pipeline.steps.judging.failures import failure
+from pipeline.steps.judging.failures import cut_off_by_slurm, failure
 from pipeline.steps.judging.flaws import flaws, read_profile
 from pipeline.steps.judging.metrics import missing_metrics, read_metrics
+from pipeline.steps.judging.ranks import read_ranks, summarize_ranks
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
 from pipeline.store.summary import RunSummary
 
@@ -22,18 +24,22 @@ def assess(
     if damaged:
         message = f"{', '.join(damaged)} changed on the machine after the run."
         conclude(summary, [Finding("unreadable", message, "Check its disk, and run again.")])
+    elif ending := ending_in(evidence.log("slurm.log")):
+        conclude(summary, [cut_off_by_slurm(ending)])
     if damaged or not evidence.log("verdict"):
         return AttemptRecord(summary=summary), None
 
     facts, patterns = evidence.facts, case.settings.metrics
     if facts.timing:
-        evidence.reading = read_profile(evidence)
+        evidence.reading = read_ranks(evidence) if case.settings.has_ranks else read_profile(evidence)
         summary.started, summary.cut = datetime.fromtimestamp(facts.timing.started, UTC), evidence.cut
         summary.exit_code = None if evidence.cut or facts.timed_out else facts.exit_code
         if not PROFILERS[profiler].starts_program:
             summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
         summary.metrics = read_metrics(folder, patterns)
         summarize_profile(summary, evidence.reading)
+        if evidence.ranks:
+            summarize_ranks(summary, evidence)
     failed = failure(evidence)
     conclude(summary, [failed] if failed else [*flaws(evidence), *missing_metrics(patterns, summary.metrics)])
     return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile

@@ -17,6 +17,7 @@ class Evidence:
     settings: Settings
     profiler: str
     reading: Reading = field(default_factory=Reading)
+    ranks: dict[int, "Evidence"] = field(default_factory=dict)
 
     @cached_property
     def facts(self) -> Facts:
@@ -26,7 +27,12 @@ class Evidence:
     def cut(self) -> bool:
         """Whether `duration` ended the program: through the job, or through a profiler that keeps the time itself."""
         duration, elapsed = self.settings.duration, self.reading.elapsed
-        return self.facts.cut or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
+        by_a_rank = any(rank.facts.cut for rank in self.ranks.values())
+        return (
+            self.facts.cut
+            or by_a_rank
+            or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
+        )
 
     def log(self, name: str) -> str:
         return read_log(self.folder, name, last_bytes=1 << 20)

@@ -13,6 +13,33 @@ def as_finding(diagnosis: Diagnosis) -> Finding:
     return Finding(diagnosis.code, f"{diagnosis.cause} It said: {diagnosis.said}", diagnosis.fix)
 
 
+def cut_off_by_slurm(ending: str) -> Finding:
+    fixes = {"time-limit": "Raise `slurm.time`.", "out-of-memory": "Ask for more, as in `slurm: {options: --mem=64G}`."}
+    return Finding(
+        ending, KINDS[ending].meaning, f"{fixes.get(ending, '')} The same command measures it again.".strip()
+    )
+
+
+def _failed_rank(evidence: Evidence) -> Finding | None:
+    """A rank that ended by itself is the cause. The launcher kills the others."""
+    accepted = None, 137, 143, *evidence.settings.exit_codes
+    for number, rank in evidence.ranks.items():
+        if (status := rank.facts.exit_code) not in accepted:
+            return _bad_status(f"Rank {number}", status or 0)
+        if "profiler-exit" in rank.facts.noted and "start" not in rank.facts.noted:
+            said = rank.profiler_error() or rank.last_lines("profiler.log")
+            message = f"{rank.profiler} did not start in rank {number}: {said}"
+            return Finding("profiler-failed", message, "Profile fewer ranks a node with `mpi.profile`.")
+    return None
+
+
+def _bad_status(who: str, status: int) -> Finding:
+    if name := _SIGNALS.get(status - 128):
+        return Finding("program-crashed", f"{who} died of SIG{name}.", "See its output with `logs`.")
+    fix = "See its output with `logs`. If that status is fine, list it in `exit-codes`."
+    return Finding("program-failed", f"{who} exited with status {status}.", fix)
+
+
 def failure(evidence: Evidence) -> Finding | None:
     facts, settings, profiler = evidence.facts, evidence.settings, evidence.profiler
     status = facts.exit_code
@@ -27,11 +54,8 @@ def failure(evidence: Evidence) -> Finding | None:
     for found in evidence.diagnose("profiler.log", *["stderr"] * refused):
         if found.severity == "fatal" and KINDS[found.code].effect == "failed":
             return as_finding(found)
-    if refused and (name := _SIGNALS.get((status or 0) - 128)):
-        return Finding("program-crashed", f"The program died of SIG{name}.", "See its output with `logs`.")
     if refused:
-        fix = "See its output with `logs`. If that status is fine, list it in `exit-codes`."
-        return Finding("program-failed", f"The program exited with status {status}.", fix)
+        return _failed_rank(evidence) or _bad_status("The program", status or 0)
     if facts.phase != "done":
         what = f"`{facts.phase}`" if facts.phase in ("init", "before", "after") else "Starting the program"
         return Finding("script-failed", f"{what} failed: {evidence.last_lines('shell.log')}", "See it all with `logs`.")

@@ -1,5 +1,6 @@
 # Sends the attempts that list_attempts names as a stream of archives, without the files that list_received names.
 lock_for_transfer
+! is_under_slurm || keep_slurm_words
 cd "$pp_job/runs" || exit
 list_attempts | while read -r pp_attempt; do
     [ -e "$pp_attempt/SHA256SUMS" ] || seal_attempt "$pp_attempt" || exit

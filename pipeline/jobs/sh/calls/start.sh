@@ -5,7 +5,8 @@ interrupt_run
 end_tree "$pp_id/"
 make_private "$pp_job"
 cd "$pp_job" || exit
-rm -rf bin cases tasks ./*.fifo runner finished stopped
+! is_under_slurm || keep_slurm_words
+rm -rf bin cases tasks batch ./*.fifo runner finished stopped halted
 mkdir -p bin cases tasks runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
 find_shell
 # bash can give a background job back the INT and QUIT that shells take from it.

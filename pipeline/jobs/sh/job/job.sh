@@ -13,6 +13,8 @@ run_task() {
     ) </dev/null 4>&- 5>&- 9>&- &
     pp_task=$!
     wait $pp_task 2>/dev/null && pp_verdict=ok || pp_verdict=failed
+    # Slurm's signal may reach the program first. It must reach us before we call that a failure.
+    [ "$pp_verdict" = ok ] || [ "$pp_own" = "$pp_job" ] || sleep 1
     end_tree "$pp_mark" $pp_task
 }
 
@@ -31,46 +33,56 @@ await_resolvers() {
 measure_attempt() {
     may_measure "$1" && [ ! -d "$pp_job/runs/$2" ] || return 0
     mkdir -p "$pp_job/runs/$2/raw" || exit
+    [ "$pp_own" = "$pp_job" ] || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} ${pp_own##*/}" >"$pp_job/runs/$2/slurm-task"
     pp_say "begin measure $2"
     run_task measure "$1" "$pp_job/runs/$2"
     pp_say "$pp_verdict" >"$pp_job/runs/$2/verdict" || exit
     announce_end measure "$2"
-    [ "$pp_verdict" = ok ] || pp_halted=$pp_fail_fast
+    [ "$pp_verdict" = ok ] || halt_if_asked
 }
 
 warm_up() {
     may_measure "$1" || return 0
-    mkdir -p "$pp_job/warmup/raw" || exit
+    mkdir -p "$pp_own/warmup/raw" || exit
     pp_say "begin warmup $2"
-    run_task measure "$1" "$pp_job/warmup"
-    rm -rf "$pp_job/warmup"
+    run_task measure "$1" "$pp_own/warmup"
+    rm -rf "$pp_own/warmup"
     announce_end warmup "$2"
 }
 
 # do_chore SCRIPT CASE [forced]
 do_chore() {
-    rm -rf "$pp_job/tasks/$1-$2"
-    mkdir -p "$pp_job/tasks/$1-$2" || exit
+    rm -rf "$pp_own/tasks/$1-$2"
+    mkdir -p "$pp_own/tasks/$1-$2" || exit
     pp_say "begin $1 $2"
-    run_task "$1" "$2" "$pp_job/tasks/$1-$2" "${3#-}"
+    run_task "$1" "$2" "$pp_own/tasks/$1-$2" "${3#-}"
     announce_end "$1" "$2"
-    [ "$pp_verdict" = ok ]
+    [ "$pp_verdict" = ok ] && return
+    # Where the controller looks.
+    [ "$pp_own" = "$pp_job" ] || cp -R "$pp_own/tasks/$1-$2" "$pp_job/tasks/" 2>/dev/null
+    pp_say "$1 $2" >"$pp_job/tasks/$1-$2/failed"
+    return 1
 }
 
 # try_collection CASE CASES: bars the cases if it fails. A fault of the driver gets its cure once.
 try_collection() {
     do_chore trial "trial-$1" - && return
-    if [ -e "$pp_job/tasks/trial-trial-$1/curable" ] && [ -z "$pp_cured" ]; then
+    if [ -e "$pp_own/tasks/trial-trial-$1/curable" ] && [ -z "$pp_cured" ]; then
         pp_cured=yes
         pp_say "note the trial collection hung or met a fault of the driver; setting up again"
         do_chore driver "$1" forced && do_chore mpss "$1" forced && do_chore trial "trial-$1" - && return
     fi
-    pp_barred=$pp_barred,$2 pp_halted=$pp_fail_fast
+    pp_barred=$pp_barred,$2
+    halt_if_asked
+}
+
+halt_if_asked() {
+    [ -z "$pp_fail_fast" ] || : >"$pp_job/halted"
 }
 
 may_measure() {
     case $pp_barred, in *",$1,"*) return 1 ;; esac
-    [ -z "$pp_halted" ]
+    [ ! -e "$pp_job/halted" ]
 }
 
 resolve_attempt() {
@@ -87,16 +99,18 @@ resolve_attempt() {
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))
 }
 
-exec >>"$pp_job/events"
-pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_job/queue")"
-take_lock "$PERFPLAN_TREE" "the job of $pp_label"
+exec >>"$pp_own/events"
+pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_own/queue")"
+# Under Slurm, exclusive nodes keep others away.
+pp_ticket=$pp_own/no-ticket
+[ "$pp_own" != "$pp_job" ] || take_lock "$PERFPLAN_TREE" "the job of $pp_label"
 pp_mark=$PERFPLAN_TREE
-PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_job/lifeline.fifo" &
-exec 4>"$pp_job/lifeline.fifo"
+PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_own/lifeline.fifo" &
+exec 4>"$pp_own/lifeline.fifo"
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
-pp_resolvers='' pp_busy=0 pp_halted='' pp_barred='' pp_cured=''
+pp_resolvers='' pp_busy=0 pp_barred='' pp_cured=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers
     case $pp_kind in
@@ -106,6 +120,6 @@ while read -r pp_kind pp_case pp_name; do
         measure) measure_attempt "$pp_case" "$pp_name" ;;
         resolve) resolve_attempt "$pp_case" "$pp_name" ;;
     esac
-done <"$pp_job/queue"
+done <"$pp_own/queue"
 await_resolvers
-: >"$pp_job/finished"
+: >"$pp_own/finished"

@@ -2,6 +2,7 @@
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
 . "$pp_bin/$pp_profiler.sh"
+[ -z "$pp_launcher" ] || . "$pp_bin/mpi.sh"
 [ -z "$pp_attach" ] || [ -n "${pp_starts_program-}" ] || . "$pp_bin/attach.sh"
 
 run_hook() {

@@ -46,6 +46,9 @@ done
 if [ "$pp_driver$pp_restart_mpss" != nevernever ] && [ "$(id -u)" != 0 ]; then
     sudo -n -l >/dev/null 2>&1 || pp_note no-sudo
 fi
+if command -v try_submission >/dev/null && ! pp_text=$(try_submission 2>&1); then
+    pp_note "sbatch-refuses $(pp_say "$pp_text" | tr '\n' ' ')"
+fi
 pp_note "phase card"
 [ -z "$pp_card" ] || note_card
 [ -n "$pp_card_script" ] || probe_program

@@ -7,15 +7,24 @@ note_clock() {
     pp_note "$1 $pp_now $pp_uptime"
 }
 
+redirect_output() {
+    exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
+}
+
+# In a group of its own, the program's `kill 0` spares us.
+start_process_group() {
+    [ -z "${BASH_VERSION-}" ] || set -m
+}
+
 # Forks the program and holds it just before its exec, so that a profiler can attach. Sets pp_pid.
 hold_program() {
     mkfifo "$pp_dir/gate.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
-    # In a process group of its own, the program's `kill 0` spares us.
-    [ -z "${BASH_VERSION-}" ] || set -m
+    start_process_group
     (
         trap - INT QUIT
-        exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr" 3>&-
+        exec 3>&-
+        redirect_output
         export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
         set_environment
         read -r _ <&6
@@ -50,6 +59,14 @@ judge_status() {
             *" $pp_status "*) pp_say ok ;;
             *) pp_say failed ;;
         esac >"$pp_dir/result"
+    fi
+}
+
+# For a program whose `duration` is kept by others, who need some time to start. Our alarm is then a backstop.
+allow_for_start_up() {
+    [ "$pp_stop_reason" != duration ] || pp_stop_after=$((${pp_stop_after%.*} + 60))
+    if [ -n "$pp_timeout" ] && [ "${pp_timeout%.*}" -lt "${pp_stop_after%.*}" ]; then
+        pp_stop_after=$pp_timeout pp_stop_reason=timeout
     fi
 }
 

@@ -11,13 +11,28 @@ require_same_program() {
     done <"$pp_dir/inputs"
 }
 
+# Under MPI each rank has raw data of its own, unless the profiler keeps a result for each host.
+for_each_profile() {
+    [ -n "$pp_launcher" ] && [ -z "${pp_starts_program-}" ] || { "$@"; return; }
+    pp_worst=0
+    for pp_dir in "$pp_run_dir"/ranks/*; do
+        [ ! -e "$pp_dir/profiler.log" ] || "$@" || pp_worst=1
+    done
+    pp_dir=$pp_run_dir
+    return $pp_worst
+}
+
+export_with_log() {
+    export_profile 2>"$pp_dir/export.log"
+}
+
 changed_after() {
     [ -n "$(find -L "$2" -prune -newerct "@$1" 2>/dev/null)" ]
 }
 
 # These are inputs too: the real program behind a wrapper, its libraries, its imports. Not so those that a run made.
 describe_sampled_files() {
-    list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
+    for_each_profile list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
         if changed_after "$pp_end" "$pp_path"; then
             pp_say "$pp_path" >>"$pp_dir/touched"
             pp_say "input unknown unknown $pp_path"
@@ -42,7 +57,7 @@ if command -v export_profile >/dev/null; then
     require_same_program
     enter_base || exit
     . "$pp_bin/init.sh"
-    enter_workdir && export_profile 2>"$pp_dir/export.log" || exit
+    enter_workdir && for_each_profile export_with_log || exit
 fi
 command -v list_sampled_files >/dev/null || exit 0
 # What `before` builds differs from run to run, and the first resolve came closest to the run.

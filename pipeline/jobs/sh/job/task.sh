@@ -1,6 +1,6 @@
 # The start of every task, whose arguments are a case and a folder for what the task finds.
 . "${0%/*}/lib.sh"
-pp_bin=${0%/*} pp_case=$1 pp_dir=$2 pp_forced=${3-}
+pp_bin=${0%/*} pp_case=$1 pp_dir=$2 pp_run_dir=$2 pp_forced=${3-}
 
 pp_note() {
     pp_say "$*" >>"$pp_dir/facts"
@@ -8,7 +8,7 @@ pp_note() {
 
 # To whoever follows the job.
 pp_tell() {
-    pp_say "note $*" >>"$pp_job/events"
+    pp_say "note $*" >>"$pp_own/events"
 }
 
 # Set-up comes before staging, so there may be no work folder yet.

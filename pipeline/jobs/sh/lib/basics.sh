@@ -57,4 +57,6 @@ find_program() {
 require_variable() {
     eval "[ -n \"\${$1+set}\" ]" ||
         pp_fail "\$$1 is not set. Set it in init or environment, or write \$\$$1 for a dollar sign."
+    # One that `init` set without exporting it must reach the ranks of an MPI program too.
+    export "${1?}"
 }

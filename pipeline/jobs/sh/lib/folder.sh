@@ -1,29 +1,34 @@
 # A result's folder on the machine, $pp_job, inside the folder of its experiment, $pp_site.
 
+# The folder of one job's queue and events. Under Slurm, each task is a job with its own.
+pp_own=${PERFPLAN_TASK:-${pp_job-}}
+
 job_is_alive() {
-    { read -r pp_runner <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner"
+    { read -r pp_runner <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner" && return
+    is_under_slurm && slurm_has_job
 }
 
 # A profiler that must be asked to stop, or has processes on a card, leaves word of its case and folder.
 interrupt_run() {
-    { { read -r pp_case && read -r pp_dir; } <"$pp_job/interruptible"; } 2>/dev/null || return 0
-    rm -f "$pp_job/interruptible"
+    { { read -r pp_case && read -r pp_dir; } <"$pp_own/interruptible"; } 2>/dev/null || return 0
+    rm -f "$pp_own/interruptible"
     sh "$pp_job/bin/interrupt.sh" "$pp_case" "$pp_dir" </dev/null >/dev/null 2>&1 5>&- 9>&-
 }
 
 print_state() {
     if job_is_alive; then
         pp_say "job alive"
-        tail -n 1 "$pp_job/events" | sed -n 's/^begin measure /current /p'
+        is_under_slurm || tail -n 1 "$pp_job/events" | sed -n 's/^begin measure /current /p'
     elif [ -e "$pp_job/stopped" ]; then
         pp_say "job stopped"
-    elif [ -e "$pp_job/finished" ] || [ -z "$pp_runner" ]; then
+    elif [ -e "$pp_job/finished" ] || [ -z "$pp_runner" ] || is_under_slurm; then
         pp_say "job idle"
     elif read -r pp_boot </proc/sys/kernel/random/boot_id && [ "${pp_runner##*:}" = "$pp_boot" ]; then
         pp_say "job killed"
     else
         pp_say "job rebooted"
     fi
+    ! is_under_slurm || print_slurm_state
     for pp_attempt in "$pp_job"/runs/*/*; do
         [ -d "$pp_attempt" ] || continue
         pp_verdict='' pp_sealed=unsealed

@@ -18,8 +18,27 @@ probe_program() {
             pp_note "missing $pp_path"
         fi
     done
+    [ -z "${pp_launcher-}" ] || probe_launcher
     [ -z "$pp_attach" ] || find_attached || pp_note "not-attached $pp_attached"
     pp_note "phase done"
+}
+
+# Intel MPI and MVAPICH are MPICH's kin, and their launchers serve each other.
+mpi_of_program() {
+    case $(ldd "$(list_program)" 2>/dev/null) in
+        *libmpi.so.[2-9]0* | *libopen-pal*) pp_say "Open MPI" ;;
+        *libmpich* | *libmpi.so.12*) pp_say MPICH ;;
+    esac
+}
+
+probe_launcher() {
+    pp_path=$(set_environment; list_launcher)
+    [ -x "$pp_path" ] || { pp_note no-launcher && return; }
+    pp_note "program-mpi $(set_environment; mpi_of_program)"
+    case $(set_environment; "$pp_path" --version 2>&1) in
+        *open-mpi* | *"Open MPI"* | *OpenRTE*) pp_note "launcher-mpi Open MPI" ;;
+        *HYDRA* | *"Intel(R) MPI"*) pp_note "launcher-mpi MPICH" ;;
+    esac
 }
 
 # Sets pp_attached to the pid that `attach` means, or else to what is wrong.

@@ -78,10 +78,11 @@ set_alarm() {
     pp_alarm=
     [ -n "$1" ] || return 0
     (
-        trap 'kill $pp_sleeper; exit' TERM
+        # The alarm may be cleared at any moment: before the sleep is forked, or before it is exec'd.
+        pp_earlier=$!
+        trap '[ "$!" = "$pp_earlier" ] || kill -KILL $!; exit' TERM
         sleep "$1" &
-        pp_sleeper=$!
-        wait $pp_sleeper || exit
+        wait $! || exit
         trap : TERM
         shift
         "$@"

@@ -1,0 +1,23 @@
+# submit COUNT: hands the job to Slurm in that many tasks, unless it is there already.
+job_is_alive && exit 0
+! is_under_slurm || keep_slurm_words
+make_private "$pp_job"
+cd "$pp_job" || exit
+# Until sbatch has answered, this script is the job: whoever comes now must not submit again.
+identify_process $$ && pp_say "$pp_identity" >runner || exit
+trap '' HUP PIPE
+rm -rf bin cases tasks batch finished stopped halted
+mkdir -p bin cases tasks batch runs digests && write_files && pp_say "$1" >batch/count || exit
+
+# submit_array PART LAST OPTION...
+submit_array() {
+    pp_part=$1 pp_last=$2
+    shift 2
+    if ! pp_answer=$(sbatch --parsable --array="0-$pp_last" --chdir="$pp_job" --open-mode=append "$@" \
+        --job-name="perfplan-$pp_id" --output="batch/$pp_part-%a.log" --wrap="exec sh bin/batch.sh $pp_part" </dev/null); then
+        scancel --name="perfplan-$pp_id"
+        exit 1
+    fi
+    [ -e batch/first ] || pp_say "${pp_answer%%;*}" >batch/first
+}
+. ./cases/submissions.sh

@@ -1,0 +1,16 @@
+# One task of a Slurm array: the job, with its own part of the queue and its own folder.
+. "$PWD/bin/lib.sh"
+find_shell
+pp_part=$1-$SLURM_ARRAY_TASK_ID
+export PERFPLAN_TASK="$pp_job/batch/$pp_part" PERFPLAN_TREE="$pp_id/$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}/"
+rm -rf "$PERFPLAN_TASK"
+mkdir "$PERFPLAN_TASK" && mkfifo "$PERFPLAN_TASK/lifeline.fifo" || exit
+
+# After a requeue, a run that was cut off gets its next attempt.
+sed -n "s/^$pp_part //p" "$pp_job/queue" | while read -r pp_kind pp_case pp_name; do
+    while [ "$pp_kind" != trial ] && [ -d "$pp_job/runs/$pp_name" ] && [ ! -s "$pp_job/runs/$pp_name/verdict" ]; do
+        pp_name=${pp_name%/*}/$((${pp_name#*/} + 1))
+    done
+    pp_say "$pp_kind $pp_case $pp_name"
+done >"$PERFPLAN_TASK/queue"
+exec "$pp_shell" "$pp_job/bin/job.sh"

@@ -1,0 +1,53 @@
+# For `mpi`, in place of the profiler's profile_program: the launcher starts rank.sh, which profiles one rank.
+
+# Plain srun starts as many worlds of one rank.
+choose_pmi() {
+    [ -z "${SLURM_MPI_TYPE-}" ] && scontrol show config | grep -Eq '^MpiDefault *= (none|\(null\))' || return 0
+    export SLURM_MPI_TYPE=pmi2
+    if [ "$(mpi_of_program)" = "Open MPI" ] && srun --mpi=list 2>&1 | grep -q pmix; then SLURM_MPI_TYPE=pmix; fi
+}
+
+exec_program() {
+    require_variables
+    [ "$pp_launcher" != srun ] || choose_pmi
+    export PERFPLAN_PREPARED=yes
+    exec_launcher "$pp_shell" "$pp_bin/rank.sh" "$pp_case" "$pp_dir"
+}
+
+is_still_writing() {
+    for pp_rank_dir in "$pp_dir"/ranks/*; do
+        [ -e "$pp_rank_dir/profiler.log" ] && ! grep -q '^profiler-exit' "$pp_rank_dir/facts" || continue
+        (cd "$pp_rank_dir" && profiler_has_ended) || return 0
+    done
+    return 1
+}
+
+# A launcher that aborts kills the ranks and returns. Their profilers, in sessions of their own, are still at work.
+await_profilers() {
+    command -v profiler_has_ended >/dev/null && is_still_writing || return 0
+    # shellcheck disable=SC2046 # a list of pids
+    kill -INT $(list_tree "${PERFPLAN_TREE}program/") 2>/dev/null
+    for pp_pause in 0.02 0.05 0.1 0.2 0.5 1 1 2 2 5 5 10 10 20; do
+        sleep $pp_pause
+        is_still_writing || return 0
+    done
+}
+
+halt_profiler() {
+    :
+}
+
+profile_program() {
+    find_shell
+    mkdir "$pp_dir/ranks" || exit
+    # Each rank keeps `duration` itself.
+    allow_for_start_up
+    hold_program
+    release_program
+    await_profilers
+    end_tree "${PERFPLAN_TREE}program/"
+    [ -z "${pp_starts_program-}" ] || separate_messages
+    if grep -qs '^duration' "$pp_dir"/ranks/*/facts && ! grep -q '^timeout' "$pp_dir/facts"; then
+        pp_say ok >"$pp_dir/result"
+    fi
+}

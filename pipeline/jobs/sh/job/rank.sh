@@ -1,0 +1,43 @@
+# One rank of an MPI run, started by the launcher on any node.
+. "${0%/*}/task.sh"
+
+# Under sbatch and mpirun, SLURM_PROCID is 0 in every rank, so it comes last.
+pp_rank=${PMI_RANK:-${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-${MV2_COMM_WORLD_RANK:-${SLURM_PROCID-}}}}}
+[ -n "$pp_rank" ] || pp_fail "$pp_launcher tells its processes no rank."
+pp_run_dir=$pp_dir pp_dir=$pp_dir/ranks/$pp_rank
+mkdir "$pp_dir" "$pp_dir/raw" || pp_fail "$pp_launcher started rank $pp_rank twice."
+export PERFPLAN_TREE="${PERFPLAN_TREE:-$pp_id/}rank-$pp_rank/"
+pp_note "host $(uname -n)"
+
+# The rank's line to its launcher must survive the descriptors that we use.
+case ${PMI_FD-} in
+    [3678]) eval "exec 9<&$PMI_FD $PMI_FD<&-" && PMI_FD=9 ;;
+esac
+
+case " $pp_profiled_ranks " in
+    "  " | *" $pp_rank "*) ;;
+    *) pp_profiler=none ;;
+esac
+. "$pp_bin/program.sh"
+. "$pp_bin/$pp_profiler.sh"
+[ "$pp_profiler" != none ] || exec_program() { exec_bare_program; }
+
+if [ -n "${PERFPLAN_PREPARED-}" ]; then
+    set_environment() { :; }
+else
+    # Open MPI takes no environment to other nodes.
+    enter_base || exit
+    . "$pp_bin/init.sh"
+    enter_workdir || exit
+fi
+
+# The launcher gathers the output, and must find the program in the rank's process group.
+redirect_output() { :; }
+start_process_group() { :; }
+pp_timeout=
+[ "$pp_stop_reason" = duration ] || pp_stop_after=
+
+prepare_profiler
+(profile_program)
+! grep -q '^duration' "$pp_dir/facts" || exit 0
+exit "$(awk '$1 == "exit" { status = $2 } END { print status == "" ? 125 : status }' "$pp_dir/facts")"

@@ -1,0 +1,55 @@
+# A job under Slurm goes by its name, so that it is found even if its id never got back to us.
+
+is_under_slurm() {
+    [ -d "$pp_job/batch" ]
+}
+
+# Sets pp_queue: "ID STATE REASON" for each task that Slurm still remembers.
+ask_slurm() {
+    pp_queue=$(squeue --noheader --array --states=all --name="perfplan-$pp_id" --format='%A %T %r' 2>&1) ||
+        pp_fail "Slurm does not answer, so its job may well go on: $pp_queue"
+}
+
+slurm_has_job() {
+    ask_slurm
+    pp_say "$pp_queue" | grep -Ev '^[0-9]+ (BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT) ' |
+        grep -q .
+}
+
+# Its own words in a task's log outlast its memory, and need no slurmdbd.
+print_slurm_state() {
+    [ -n "${pp_queue+asked}" ] || ask_slurm
+    { read -r pp_first <"$pp_job/batch/first"; } 2>/dev/null
+    awk '$2 == "measure" { print "queued " $4 }' "$pp_job/queue"
+    pp_say "$pp_queue" | awk -v first="${pp_first:-0}" 'NF && $1 >= first { print "slurm " $0 }'
+    find "$pp_job/batch" -maxdepth 1 -name '*.log' -exec cat {} + | tail -n 2000 | sed 's/^/log /'
+    find "$pp_job/batch" -name events -exec awk '
+        FNR == 1 && last ~ /^begin measure / { print "current " substr(last, 15) }
+        { last = $0 }
+        END { if (last ~ /^begin measure /) print "current " substr(last, 15) }' {} +
+    pp_say "unfinished $(find "$pp_job/batch" -maxdepth 2 -name finished | awk -v all="$(cat "$pp_job/batch/count")" 'END { print all - NR }')"
+    for pp_chore in "$pp_job"/tasks/*/failed; do
+        [ ! -e "$pp_chore" ] || pp_say "failed $(cat "$pp_chore")"
+    done
+}
+
+cancel_slurm_job() {
+    scancel --name="perfplan-$pp_id" || exit
+    for pp_pause in 0.1 0.2 0.2 0.5 0.5 0.5 1 1 1 1 2 2 5 5 10 10 20; do
+        slurm_has_job || return 0
+        sleep $pp_pause
+    done
+}
+
+# Why a task was cut off belongs with the attempt that it was making.
+keep_slurm_words() {
+    for pp_file in "$pp_job"/runs/*/*/slurm-task; do
+        [ -e "$pp_file" ] && [ ! -s "${pp_file%/*}/verdict" ] && [ ! -e "${pp_file%/*}/slurm.log" ] || continue
+        read -r pp_task_id pp_restarts pp_part <"$pp_file"
+        [ -n "${pp_queue+asked}" ] || ask_slurm
+        {
+            grep "JOB $pp_task_id ON" "$pp_job/batch/$pp_part.log" 2>/dev/null | sed -n "$((pp_restarts + 1))p"
+            pp_say "$pp_queue" | grep "^$pp_task_id "
+        } >"${pp_file%/*}/slurm.log"
+    done
+}

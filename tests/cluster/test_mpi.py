@@ -1,0 +1,169 @@
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pipeline.experiment.launchers import split_launch
+from tests.standins.installation import Installation
+from tests.support.lab import Place
+from tests.support.needs import need
+from tests.support.network import private_network
+from tests.support.places import at
+from tests.support.servers import openssh_server
+
+IMBALANCE = Path(__file__).parents[2] / "profiles/imbalance.c"
+
+
+@pytest.fixture(scope="module")
+def network():
+    with private_network() as enter:
+        yield enter
+
+
+@pytest.fixture
+def local(network):
+    return Place(prefix=network)
+
+
+@pytest.fixture(scope="module")
+def fabric(network, commons):
+    with openssh_server(commons / "mpi-sshd", prefix=network) as server:
+        yield replace(server.place(), prefix=network)
+
+
+@pytest.fixture(params=["mpich", "openmpi"])
+def mpi(request, lab):
+    need("perf", f"mpirun.{request.param}")
+    for source, output in (IMBALANCE, "imbalance"), ("doomed.c", "doomed"):
+        lab.compile(source, output=output, compiler=f"mpicc.{request.param}")
+    args = (
+        ["--oversubscribe", "--allow-run-as-root", "--mca", "btl", "self,vader"] if request.param == "openmpi" else []
+    )
+    args += ["--mca", "oob_tcp_if_include", "lo"] if args else []
+    return {"ranks": 2, "launcher": f"mpirun.{request.param}", "args": args}
+
+
+def hottest(rank):
+    return rank["functions"][0]["name"]
+
+
+@at("local", "fabric")
+def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mpi):
+    lab.experiment(profiler="perf", command="./imbalance", mpi=mpi)
+    outcome = lab.do()
+    [run] = outcome.runs
+    busy, idle = run["ranks"]
+    assert "from 2 ranks" in lab.do("logs").document["001-1"]["stdout"]
+    assert busy["own"] / idle["own"] == pytest.approx(4, rel=0.25)
+    assert idle["mpi"] > busy["mpi"]
+    assert (run["imbalance"]["slowest_rank"], run["imbalance"]["functions"][0]["name"]) == (0, "integrate")
+    assert run["total"] == pytest.approx(sum(rank["own"] + rank["mpi"] for rank in run["ranks"]))
+    assert "rank 0 in integrate" in outcome.output
+
+
+def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
+    lab.experiment(profiler="perf", command="./doomed ${{ end }}", mpi=mpi, matrix={"end": ["abort", "crash"]})
+    outcome = lab.do(status=1)
+    assert outcome.statuses == ["failed", "failed"]
+    for run in outcome.runs:
+        assert [any(function["name"] == "work" for function in rank["functions"]) for rank in run["ranks"]] == [
+            True
+        ] * 2
+    assert "Rank 1 died of SIGSEGV" in outcome.output
+    assert lab.processes() == []
+
+
+def test_a_subset_of_ranks_for_a_duration(lab, mpi):
+    lab.experiment(
+        profiler="perf", command="./doomed endless", mpi=mpi | {"ranks": 3, "profile": [0, "2-9"]}, duration=2
+    )
+    [run] = lab.do().runs
+    assert ([(rank["rank"], hottest(rank)) for rank in run["ranks"]], run["cut"]) == ([(0, "work"), (2, "work")], True)
+    assert lab.processes() == []
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_a_missing_rank_makes_the_profile_invalid(lab, mpi):
+    lab.experiment(profiler="perf", command="./doomed fine", mpi=mpi)
+    lab.do("collect")
+    [data] = lab.scratch.rglob("ranks/1/raw/perf.data")
+    data.unlink()
+    outcome = lab.do(status=1)
+    assert (outcome.statuses, outcome.codes) == (["invalid"], ["missing-rank"])
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_the_launcher_of_another_mpi_is_refused(lab, mpi):
+    lab.experiment(command="./doomed fine", mpi={"ranks": 2, "launcher": need("mpirun.openmpi")})
+    assert "built with MPICH" in lab.do(status=1).output
+
+
+@pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)
+def test_a_launcher_that_refuses_is_explained(lab, mpi):
+    lab.experiment(command="./doomed fine", mpi=mpi | {"ranks": os.cpu_count() + 1, "args": mpi["args"][1:]})
+    outcome = lab.do(status=1)
+    assert (outcome.codes, "--oversubscribe" in outcome.output) == (["launcher-failed"], True)
+
+
+def test_a_node_that_gets_no_environment_runs_init_itself(lab):
+    lab.script("forgetful", 'shift 2; for rank in 0 1; do (cd /; env -i PATH="$PATH" PMIX_RANK=$rank "$@"); done')
+    lab.experiment(
+        init="FROM_INIT=init",
+        environment={"A": "$FROM_INIT:$A"},
+        command="printenv A",
+        mpi={"ranks": 2, "launcher": "./forgetful"},
+    )
+    lab.do()
+    assert lab.do("logs").document["001-1"]["stdout"] == "init\ninit\n"
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_py_spy_profiles_each_rank_of_mpi4py(lab, mpi):
+    lines = ["from mpi4py import MPI", "def work(n): [x * x for x in range(n) if x < 0]", "world = MPI.COMM_WORLD"]
+    lines += ["assert world.size == 2", "work(10**7 * (1 if world.rank else 4))", "world.Barrier()"]
+    lab.write("app.py", "\n".join(lines))
+    # mpi4py's wheels know MPICH's library by the name that it has outside Debian.
+    (lab.folder / "libmpi.so.12").symlink_to(next(Path("/usr/lib").glob("*/libmpich.so.12")))
+    environment = {"MPI4PY_MPIABI": "mpich", "LD_LIBRARY_PATH": str(lab.folder)}
+    lab.experiment(profiler="auto", command=[sys.executable, "app.py"], mpi=mpi, environment=environment)
+    [run] = lab.do().runs
+    busy, idle = run["ranks"]
+    assert (run["profiler"], run["imbalance"]["slowest_rank"], idle["mpi"] > busy["mpi"]) == ("py-spy", 0, True)
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_vtune_goes_inside_the_launcher_with_a_result_for_each_host(lab, mpi):
+    vtune = Installation(lab.root / "intel", 2024)
+    lab.experiment(profiler="vtune", init=vtune.init, command="sleep 0.3", mpi=mpi)
+    [run] = lab.do().runs
+    assert [hottest(rank) for rank in run["ranks"]] == ["multiply", "multiply"]
+    assert len([call for call in vtune.calls("vtune -collect") if "-trace-mpi" in call]) == 2
+    assert (lab.result() / f"runs/001-1/1/raw/vtune.{os.uname().nodename}").is_dir()
+
+
+def test_for_a_card_vtune_goes_outside(lab):
+    lab.experiment(
+        profiler="auto", target="mic-host-launch:1", analysis="advanced-hotspots", command="./a", mpi={"ranks": 8}
+    )
+    script = lab.do("plan", "--scripts").document["scripts"][-1]
+    assert ("-- mpirun -n 8 -host mic1 ./a" in script, "I_MPI_MIC=enable" in script) == (True, True)
+
+
+def test_a_command_that_begins_with_a_launcher_gets_the_lines_to_write(lab):
+    lab.experiment(profiler="perf", command="mpirun -np 4 --bind-to core ./app 10")
+    lines = "    command: ./app 10\n    mpi:\n      ranks: 4\n      launcher: mpirun\n      args: --bind-to core"
+    assert lines in lab.do("validate", status=2).output
+
+
+@pytest.mark.parametrize(
+    ("line", "ranks", "args"),
+    [
+        ("srun --ntasks=8 -c 2 ./app", "8", "-c 2"),
+        ("mpiexec -n4 -genv A 1 -- ./app", "4", "-genv A 1"),
+        ("mpirun --oversubscribe ./app", None, "--oversubscribe"),
+    ],
+)
+def test_launch_lines_are_taken_apart(line, ranks, args):
+    assert split_launch(line.split())[1:] == (ranks, args.split(), ["./app"])
