@@ -76,7 +76,7 @@ class Profile:
             for frame in set(stack):
                 total[frame] += weight
         functions = [Function(*frame, round(own[frame], 9), round(weight, 9)) for frame, weight in total.items()]
-        return sorted(functions, key=lambda function: (-function.self, -function.total, function.name))
+        return sorted(functions, key=lambda function: (-function.self, -function.total, function.name, function.module))
 
 
 def top_functions(functions: list[Function], count: int = 50) -> list[Function]:
