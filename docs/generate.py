@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from pipeline.profile.findings import KINDS
 from pipeline.profilers.vtune.catalogue import CATALOGUE, Analysis, Setting
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -74,7 +75,27 @@ def vtune_analyses() -> str:
     return "\n".join(parts)
 
 
-GENERATED: dict[str, Callable[[], str]] = {"docs/vtune-analyses.md": vtune_analyses}
+FINDINGS_INTRODUCTION = """\
+# Findings
+
+<!-- Written by docs/generate.py from pipeline/profile/findings.py. -->
+
+Each run is judged by its data. A finding has a `code` that stays the same, a `message`, a `fix`, and an `effect` on
+the run's status. A healthy run has none. After a failure only its first cause is told. A failed or invalid run makes
+the exit status 1, and the next `run` tries it again.
+
+Where the profiler may be the cause of a failure (it crashed or gave up, its data is unreadable, or a signal ended the
+program), the program runs once more for that case without it, for twice as long as before plus 10 s at most. That
+control run is no measurement. `control-run: false` turns it off, for programs with side effects.
+"""
+
+
+def findings() -> str:
+    rows = ([f"`{code}`", kind.effect, kind.meaning] for code, kind in KINDS.items())
+    return "\n".join([FINDINGS_INTRODUCTION, table(["code", "the run is", "meaning"], rows)])
+
+
+GENERATED: dict[str, Callable[[], str]] = {"docs/findings.md": findings, "docs/vtune-analyses.md": vtune_analyses}
 """What writes each file, by its path in the checkout."""
 
 if __name__ == "__main__":

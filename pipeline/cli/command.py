@@ -30,6 +30,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "fail_fast": (False, "Stop at the first run that fails."),
     "redo": (False, "Do the step again, even where it is done."),
     "scripts": (False, "Print the shell that would run."),
+    "bundle": (False, "Also write an archive for support: versions, drivers, logs. No secrets."),
     "follow": (False, "Keep printing until the job ends."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }

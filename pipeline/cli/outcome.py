@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from pipeline.cli.console import Console
 from pipeline.reports import terminal
@@ -34,14 +35,17 @@ def show_troubles(opened: Opened, console: Console, summary: Summary | None = No
     return 1 if summary.status == "failed" else 0
 
 
-def show_check(opening: Opening, console: Console) -> int:
+def show_check(opening: Opening, bundle: Path | None, console: Console) -> int:
     machines = {}
     for name, inspection in opening.inspections.items():
         profilers = sorted({found.profiler for found in inspection.cases.values() if found.profiler})
-        machines[name] = {"profilers": profilers, "facts": inspection.machine.facts}
+        machines[name] = {"profilers": profilers, "facts": inspection.machine.facts, "notes": list(inspection.notes)}
         console.note(f"{name}: no obstacle; profiler {', '.join(profilers) or 'to be chosen after staging'}")
     errors = list(map(str, opening.session.errors))
     console.documents.append({"status": "failed" if errors else "ok", "machines": machines, "errors": errors})
+    if bundle:
+        console.note(f"Wrote {bundle}")
+        console.documents[-1]["bundle"] = str(bundle)
     return 0
 
 

@@ -53,13 +53,15 @@ def run(session: Session, console: Console) -> int:
     return show_result(run_all(session), console)
 
 
-@command("only", "redo", dry=plan)
-def check(session: Session, console: Console) -> int:
+@command("only", "redo", "bundle", dry=plan)
+def check(session: Session, console: Console, bundle: bool = False) -> int:
     """List every obstacle on the machines. Changes nothing."""
     from pipeline.cli.outcome import show_check
+    from pipeline.steps.bundle import write_bundle
     from pipeline.steps.engine import run_check
 
-    return show_check(run_check(session), console)
+    opening = run_check(session)
+    return show_check(opening, write_bundle(opening) if bundle else None, console)
 
 
 @command("only", "redo", dry=plan)

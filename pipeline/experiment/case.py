@@ -71,6 +71,9 @@ When = Literal["never", "if-needed", "always"]
 class Setup(Section):
     driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
     restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
+    sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
+        Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")
+    )
 
 
 class Mpi(Section):
@@ -161,6 +164,9 @@ class Settings(Section):
     exit_codes: tuple[Annotated[int, Field(ge=0, le=255)], ...] = Field(
         default=(0,), min_length=1, description="The program's exit statuses that count as success."
     )
+    control_run: bool = Field(
+        default=True, description="Where the profiler may have caused a failure, run the program once without it."
+    )
     data_limit: Bytes = Field(
         default=2_000_000_000, description="The most raw data of one run, such as 500MB or 2GB. A bare number is MB."
     )
@@ -218,6 +224,8 @@ class Settings(Section):
             yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
         if self.mpi and self.mpi.profiled == []:
             yield Objection(("mpi", "profile"), f"there are only {self.mpi.ranks} rank(s)", "Ranks count from 0.")
+        if self.slurm and self.setup.sysctl and not self.slurm.exclusive:
+            yield Objection(("setup", "sysctl"), "others would share the node", "Set `slurm.exclusive`.", at_key=True)
         if self.slurm and (self.setup.driver, self.setup.restart_mpss) != ("never", "never"):
             message = "under Slurm this would act on the login node"
             yield Objection(("setup",), message, "Remove it, and ask the cluster's administrators.", at_key=True)

@@ -114,3 +114,9 @@ def slurm_time(value: object) -> object:
     if isinstance(value, str) and (days := re.fullmatch(r"([0-9]{1,4})-([0-9]+):([0-9]+):([0-9]+)", value)):
         return sum(int(part) * unit for part, unit in zip(days.groups(), (86400, 3600, 60, 1), strict=True))
     return seconds(value)
+
+
+def sysctl_name(text: str) -> str:
+    if not re.fullmatch(r"[a-z]+(\.[\w/-]+)+", text, re.ASCII):
+        raise Invalid(f'"{text}" is not a kernel setting', "Write its whole name, such as kernel.perf_event_paranoid.")
+    return text

@@ -7,7 +7,7 @@ from importlib import resources
 from pipeline import shell
 from pipeline.profilers.registry import PROFILERS
 
-_LIBRARY = "basics", "processes", "lock", "card", "digests", "folder", "slurm", "probing"
+_LIBRARY = "basics", "processes", "lock", "card", "digests", "folder", "slurm", "sysctl", "probing", "surroundings"
 
 
 @cache

@@ -35,6 +35,7 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "uses_mpi": "yes" * settings.starts_mpi,
         "launcher": PurePosixPath(settings.mpi.launcher).name if settings.mpi and settings.has_ranks else "",
         "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
+        "control_run": "yes" * (settings.control_run and not settings.attach),
         "stamp": stamp,
         "driver": settings.setup.driver,
         "restart_mpss": settings.setup.restart_mpss,
@@ -46,6 +47,7 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
     home = shell.quote(folder) if settings.machine == "local" else '"$HOME"'
     functions: dict[str, Iterable[str]] = {
         "copy_files": _copy_files(case),
+        "apply_sysctl": [f"set_sysctl {shell.join(setting)}" for setting in settings.setup.sysctl.items()],
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
     }

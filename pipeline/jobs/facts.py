@@ -27,12 +27,19 @@ class Facts:
     exit_code: int | None = None
     timing: Timing | None = None
     cpu_time: float | None = None
+    system_time: float = 0
+    busy: tuple[float, float] | None = None
+    """The CPU seconds that the whole machine used meanwhile, and those that it had."""
     unobserved: float = 0
     """How long the program ran on after its profiler had stopped."""
     written: set[str] = field(default_factory=set)
     declared: set[str] = field(default_factory=set)
     inputs: dict[str, InputFile] = field(default_factory=dict)
     noted: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def profiler_crashed(self) -> bool:
+        return "profiler-crashed" in self.noted
 
     @property
     def phase(self) -> str:
@@ -68,7 +75,12 @@ def read_facts(read: Callable[[str], str]) -> Facts:
         times = re.findall(r"(\d+)m *([\d.]+)s", read("times").replace(",", "."))
         # The processes of a program that we end are not waited for, and so not counted.
         if not facts.cut and not facts.timed_out:
-            facts.cpu_time = round(sum(int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]), 3)
+            user, facts.system_time = [int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]] or [0, 0]
+            facts.cpu_time = round(user + facts.system_time, 3)
+        if "ticks-start" in noted and "ticks-end" in noted:
+            start, end = ([int(ticks) for ticks in noted[key].split()[:8]] for key in ("ticks-start", "ticks-end"))
+            spent = [(after - before) / 100 for before, after in zip(start, end, strict=True)]
+            facts.busy = (sum(spent) - spent[3] - spent[4], sum(spent)) if any(spent) else None
     if len(writes := noted.get("last-writes", "").split(",")[:-1]) == 2:
         profiler_stopped, program_ended = map(datetime.fromisoformat, writes)
         facts.unobserved = (program_ended - profiler_stopped).total_seconds()

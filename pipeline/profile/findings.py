@@ -30,12 +30,24 @@ KINDS = {
     "missing-library": Kind("failed", "The loader did not find a library that the program needs."),
     "implausible-elapsed": Kind("invalid", "The profiler's elapsed time contradicts the job's own clock."),
     "no-samples": Kind("invalid", "The profile holds no sample."),
+    "launcher-only": Kind("invalid", "The profile shows a launcher such as ssh, or the command left its work running."),
     "unreadable": Kind("invalid", "The profiler's data is missing or damaged."),
     "truncated": Kind("invalid", "The profile covers only the first part of the run."),
     "lost-samples": Kind("invalid", "The profiler dropped more than 1% of its samples."),
     "wrong-event": Kind("invalid", "The profiler sampled another event than the one asked for."),
     "binary-changed": Kind("invalid", "The program changed between measuring and resolving its symbols."),
     "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
+    "few-samples": Kind("ok", "The profile has fewer than 30 samples."),
+    "unresolved-symbols": Kind("ok", "10% or more of the profile has no function name. The modules are listed."),
+    "broken-stacks": Kind("ok", "25% or more of the stacks don't reach the start of their thread."),
+    "kernel-time-hidden": Kind(
+        "ok", "25% or more of the CPU time was in a kernel that can't be sampled. Past 90%, invalid."
+    ),
+    "unseen-time": Kind("ok", "The profile covers less than 60% of the program's CPU time."),
+    "inflated-time": Kind("ok", "py-spy's samples add up to more than twice the program's CPU time."),
+    "noisy": Kind("ok", "Other work filled the machine during the run, or a case's times scatter by over 15%."),
+    "profiler-at-fault": Kind("ok", "After a failure, the program did well in a control run without the profiler."),
+    "program-at-fault": Kind("ok", "After a failure, the program also failed in a control run without the profiler."),
     "profiler-warning": Kind("ok", "The profiler said that part of its data is missing."),
     "missing-metric": Kind("ok", "A pattern in `metrics` found no number in the program's output."),
 }
@@ -46,7 +58,12 @@ class Finding:
     code: str
     message: str
     fix: str
+    effect: Effect | None = None
+    """What it makes of the run. That follows from the code, unless the degree matters."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "effect", self.effect or KINDS[self.code].effect)
 
 
 def worst_effect(findings: Iterable[Finding]) -> Effect:
-    return max((KINDS[finding.code].effect for finding in findings), key=get_args(Effect).index, default="ok")
+    return max((finding.effect or "ok" for finding in findings), key=get_args(Effect).index, default="ok")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 UNKNOWN = "[unknown]"
+KERNEL = "[kernel]"
 
 
 class Frame(NamedTuple):
@@ -13,6 +14,11 @@ class Frame(NamedTuple):
     name: str
     module: str
 
+
+WAITING = Frame("[waiting]", KERNEL)
+"""Ends the stack of a thread that sleeps or is blocked."""
+RUNNABLE = Frame("[runnable]", KERNEL)
+"""Ends the stack of a thread that waits for a core."""
 
 Stack = tuple[Frame, ...]
 """Callers first, the running function last."""
@@ -51,6 +57,9 @@ class Profile:
         stacks = self.threads.setdefault(thread, {})
         stacks[stack] = stacks.get(stack, 0) + weight
         self.samples += samples
+
+    def add_line(self, line: Line, weight: float) -> None:
+        self.lines[line] = self.lines.get(line, 0) + weight
 
     @property
     def total(self) -> float:

@@ -32,7 +32,7 @@ class Imbalance:
 
 
 @cache
-def _is_mpi(frame: Frame) -> bool:
+def is_mpi(frame: Frame) -> bool:
     return bool(_MPI_CALL.fullmatch(frame.name) or _MPI_LIBRARY.fullmatch(frame.module))
 
 
@@ -41,7 +41,7 @@ def own_work(profile: Profile) -> dict[Frame, float]:
     own: dict[Frame, float] = defaultdict(float)
     for stacks in profile.threads.values():
         for stack, weight in stacks.items():
-            if not any(map(_is_mpi, stack)):
+            if not any(map(is_mpi, stack)):
                 own[stack[-1]] += weight
     return own
 
@@ -67,6 +67,7 @@ def merge(ranks: Mapping[int, Profile]) -> Profile:
         merged.unit = profile.unit if profile.total else merged.unit
         merged.threads |= {f"rank {rank}: {thread}": stacks for thread, stacks in profile.threads.items()}
         for line, weight in profile.lines.items():
-            merged.lines[line] = merged.lines.get(line, 0) + weight
+            merged.add_line(line, weight)
+    # A whole run's figures can't be added up without knowing each, so they stay the first rank's.
     merged.metrics = next((profile.metrics for profile in ranks.values()), {})
     return merged

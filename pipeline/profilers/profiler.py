@@ -54,6 +54,10 @@ class Reading:
     elapsed: float | None = None
     """The program's wall time, from a profiler that starts the program itself."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.profile or (self.expects_functions and not self.profile.total)
+
 
 class Profiler(ABC):
     """A profiler's other half is the shell file of its name, which the job calls."""
@@ -68,7 +72,7 @@ class Profiler(ABC):
     """The files that `resolve` makes from the raw data and the binaries."""
 
     def script(self) -> str:
-        return shell.script(__package__, f"{self.name}.sh")
+        return shell.script(type(self).__module__.rpartition(".")[0], f"{self.name}.sh")
 
     def knobs(self, settings: Settings) -> dict[str, str]:
         """The case's knobs over the defaults."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Frame, Line, Profile
 from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
 
 _THREAD = re.compile(r'.*Thread (\w+) "(.*)"', re.DOTALL)
@@ -65,11 +65,9 @@ class PySpy(Profiler):
 
 def parse_speedscope(data: bytes) -> Profile:
     document = json.loads(data)
+    described = document["shared"]["frames"]
     # Frames without a file stand for processes, and quote command lines, which may hold secrets.
-    frames = [
-        Frame(frame["name"], _module(frame["file"])) if frame.get("file") else None
-        for frame in document["shared"]["frames"]
-    ]
+    frames = [Frame(frame["name"], _module(frame["file"])) if frame.get("file") else None for frame in described]
     profile = Profile()
     for thread in document["profiles"]:
         named = _THREAD.fullmatch(thread["name"])
@@ -78,6 +76,8 @@ def parse_speedscope(data: bytes) -> Profile:
         for (indices, weight), count in samples.items():
             if stack := tuple(frame for index in indices if (frame := frames[index])):
                 profile.add(label, stack, weight * count, count)
+                if (leaf := described[indices[-1]]).get("line"):
+                    profile.add_line(Line(stack[-1], leaf["file"], leaf["line"]), weight * count)
     return profile
 
 

@@ -1,7 +1,7 @@
 """The profilers there are."""
 
 from pipeline.profilers.none import NoProfiler
-from pipeline.profilers.perf import Perf
+from pipeline.profilers.perf.profiler import Perf
 from pipeline.profilers.profiler import Profiler
 from pipeline.profilers.py_spy import PySpy
 from pipeline.profilers.vtune.profiler import VTune

@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from pipeline.experiment.case import label_of
+from pipeline.profile.findings import KINDS
 from pipeline.reports.cases import CaseRuns, cases_of, ok
 from pipeline.reports.findings import grouped_findings
 from pipeline.reports.text import indent, printable, seconds, shorten, table
 from pipeline.store.summary import RunSummary, Summary
 
 _MOST_MESSAGES = 3
+_MOST_FIGURES = 8
 
 
 def closing_table(summary: Summary) -> str:
     cases = cases_of(summary, lambda run: None)
     axes = list(cases[0].params)
-    metrics = list(dict.fromkeys(name for run in summary.runs for name in run.metrics))
+    metrics = list(dict.fromkeys(name for run in summary.runs for name in _figures(run)))
     rows = [
         [
             *(case.params[axis] for axis in axes),
@@ -53,7 +55,7 @@ def troubles(summary: Summary, last_output: Callable[[RunSummary], str]) -> Iter
     """A paragraph for each finding, told once for all runs that share it. A failed run shows its last output."""
     for (code, fix), by_message in grouped_findings(summary).items():
         for message, runs in list(by_message.items())[:_MOST_MESSAGES]:
-            output = last_output(runs[0]) if runs[0].status == "failed" else ""
+            output = last_output(runs[0]) if KINDS[code].effect == "failed" else ""
             lines = [f"{_name_runs(runs)}: {printable(message)} [{code}]", indent(output), fix]
             yield "\n".join(filter(None, lines))
         if untold := sum(map(len, list(by_message.values())[_MOST_MESSAGES:])):
@@ -78,8 +80,13 @@ def _times(case: CaseRuns) -> list[str]:
     return [seconds(mean) + (" (cut)" if case.cut else ""), f"{low:.3f}-{high:.3f}" if low < high else ""]
 
 
+def _figures(run: RunSummary) -> dict[str, float]:
+    """A profiler that only counts has no functions to show, so its first figures stand in."""
+    return run.metrics | ({} if run.functions else dict(list(run.profiler_metrics.items())[:_MOST_FIGURES]))
+
+
 def _mean_metric(case: CaseRuns, name: str) -> str:
-    values = [run.metrics[name] for run in ok(case.runs) if name in run.metrics]
+    values = [_figures(run)[name] for run in ok(case.runs) if name in _figures(run)]
     return f"{sum(values) / len(values):.4g}" if values else ""
 
 
@@ -100,6 +107,6 @@ def _hottest(case: CaseRuns) -> str:
     shares: Counter[str] = Counter()
     for run in ok(case.runs):
         for function in run.functions:
-            name = f"{function.name} in {function.module}" if function.name.startswith(("[", "<")) else function.name
+            name = f"{function.name} in {function.module}" if function.name.startswith(("[unk", "<")) else function.name
             shares[name] += round(1e6 * function.self / total) if total else 0
     return ", ".join(f"{shorten(name)} {share / 1e6:.0%}" for name, share in shares.most_common(3) if share >= 1e4)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
+from pipeline.experiment.case import Setup
 from pipeline.jobs.case_script import case_script, inherited_variables
 from pipeline.jobs.survey import Probe, Survey, survey
 from pipeline.machines.machine import Machine
 from pipeline.plan.profilers import candidates
 from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.cautions import case_cautions, machine_cautions
 from pipeline.steps.obstacles import obstacles
 from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
-
-_MOST_CLOCK_DIFFERENCE = 60
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,16 @@ class Inspector:
                 # Another virtual environment makes the same name another program.
                 where = f"where {name} is found#{digest_of(needs)[:8]}"
                 inspection.machine.surroundings[where] = probe.last("program") or ""
-            inspection.notes |= dict.fromkeys(_notes(first, probe, chosen.get(first.number)))
+            inspection.notes |= dict.fromkeys(case_cautions(first.settings, probe, chosen.get(first.number)))
+            inspection.machine.environment |= probe.table("environment")
+            for library in probe.all("missing-library") if not self._is_deferred(first) else ():
+                obstacle = f"{probe.last('program')} needs the library {library}, which the loader does not find"
+                if self.with_trials and not first.settings.before:
+                    inspection.obstacles[f"{obstacle}."] = "Add its folder to LD_LIBRARY_PATH under `environment`."
+                else:
+                    inspection.notes[obstacle] = None
+        if not any(case.settings.slurm for case in self.cases):
+            inspection.notes |= dict.fromkeys(machine_cautions(inspection.machine.facts, found.machine))
         if not inspection.machine.site and not inspection.obstacles:
             inspection.obstacles["`scratch` names a variable that is not set."] = "Set it, or write the folder out."
         return inspection
@@ -104,7 +113,7 @@ class Inspector:
         owner = digest_of([platform.node(), str(self.series.resolve()), self.machine.name])[:12]
         return MachineRecord(
             site=scratch and f"{scratch}/{re.sub(r'[^A-Za-z0-9_.-]', '_', self.series.name)}-{owner}",
-            facts={key: value for key, value in found.machine.lines if key != "variable"},
+            facts={key: value for key, value in found.machine.lines if key not in ("variable", "clock", "load")},
             surroundings={f"${name}": digest for name, digest in found.machine.table("variable").items()},
         )
 
@@ -116,7 +125,10 @@ class Inspector:
             first_choice = {case.number: left[case.number][0] for case in untried}
             groups = alike_in_trial(untried, first_choice)
             scripts = {
-                f"trial-{case.number}": self._trial_script(case, first_choice[case.number]) for case, *_ in groups
+                f"trial-{case.number}": trial_script(
+                    case, self.folder, first_choice[case.number], anywhere=self._is_deferred(case)
+                )
+                for case, *_ in groups
             }
             tried = survey(self.machine, self.staged_site, scripts, ()).cases if scripts else {}
             untried = []
@@ -135,17 +147,11 @@ class Inspector:
 
     def _can_try(self, case: PlannedCase, names: list[str], probe: Probe) -> bool:
         settings = case.settings
-        needs_setup = settings.card is not None or settings.slurm or settings.setup != type(settings.setup)()
+        needs_setup = settings.card is not None or settings.slurm or settings.setup != Setup()
         needs_files = self._is_deferred(case) and (settings.init or names[0] == "py-spy")
         lent = probe.table("works").get(names[0]) == "" and names[0] == "py-spy"
         ready = probe.last("phase") == "done" or self._is_deferred(case)
         return (self.with_trials or len(names) > 1) and ready and not (needs_setup or needs_files or lent)
-
-    def _trial_script(self, case: PlannedCase, profiler: str) -> str:
-        if self._is_deferred(case):
-            anywhere = case.settings.model_copy(update={"files": (), "workdir": None})
-            case = case.model_copy(update={"contents": {}, "settings": anywhere})
-        return trial_script(case, self.folder, profiler)
 
 
 def _needs(case: PlannedCase) -> str:
@@ -188,11 +194,3 @@ def _leave_to_compute_node(case: PlannedCase, probe: Probe) -> None:
     last_resort = candidates(case.settings)[-1]
     if case.settings.slurm and last_resort in probe.table("lacks"):
         probe.lines.append(("works", last_resort))
-
-
-def _notes(case: PlannedCase, probe: Probe, profiler: str | None) -> list[str]:
-    notes = PROFILERS[profiler].notes(case.settings) if profiler else []
-    card, host = probe.last("card-clock"), probe.last("host-clock")
-    if card and host and abs(difference := int(card) - int(host)) > _MOST_CLOCK_DIFFERENCE:
-        notes = [*notes, f"the card's clock is {difference:+} s from the host's, which can spoil VTune's times"]
-    return notes

@@ -31,8 +31,10 @@ def obstacles(case: PlannedCase, probe: Probe, profiler: str | None, deferred: b
         yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
     if probe.all("cards"):
         yield from _card(settings, probe)
-    if probe.all("no-sudo") and "always" in (settings.setup.driver, settings.setup.restart_mpss):
+    if probe.all("no-sudo") and (probe.all("sysctl-differs") or "always" in dict(settings.setup).values()):
         yield _NO_SUDO
+    for name in probe.all("no-sysctl") if not settings.slurm else ():
+        yield f"this kernel has no setting {name}.", "Correct `setup.sysctl`. `sysctl -a` lists them."
     if said := probe.last("sbatch-refuses"):
         fix = "Check `slurm` and `mpi.ranks` against `sinfo` and your limits. `machine` must be a login node."
         yield f"Slurm refuses the request: {_without_script_name(said).strip()}", fix

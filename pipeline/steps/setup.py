@@ -19,6 +19,8 @@ def allowed(step: Step, settings: Settings) -> str:
 
 
 def root_actions(settings: Settings) -> Iterator[str]:
+    for name, value in settings.setup.sysctl.items():
+        yield f"set {name}={value} on {settings.machine}, and restore it"
     if (when := allowed("driver", settings)) != "never":
         action = "build and load VTune's drivers" if settings.card is None else "install VTune's driver for the cards"
         yield f"{action} on {settings.machine} ({when})"

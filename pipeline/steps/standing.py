@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pipeline.jobs.job import JobState
 from pipeline.profile.findings import Finding
 from pipeline.steps.inputs import changed_paths, last_seen, true_inputs
+from pipeline.steps.judging.noise import scattered
 from pipeline.store.record import Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
 from pipeline.store.summary import RunSummary, Summary
@@ -12,6 +13,7 @@ from pipeline.store.summary import RunSummary, Summary
 
 def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:
     record, runs = result.record, summarize_runs(result, states or {})
+    _note_scatter(runs)
     picked = [summary for run, summary in runs.items() if run.case in record.picked]
     under_way = any(summary.status == "running" for summary in picked)
     failed = any(summary.status in ("failed", "invalid") for summary in picked)
@@ -60,6 +62,16 @@ def measured_on(result: Result, machine: str) -> dict[Attempt, AttemptRecord]:
         if (record := result.attempts[attempt]).summary.machine == machine and record.summary.started
     }
     return dict(sorted(records.items(), key=lambda item: str(item[1].summary.started)))
+
+
+def _note_scatter(runs: dict[Run, RunSummary]) -> None:
+    timed: dict[int, dict[Run, float]] = {}
+    for run, summary in runs.items():
+        if summary.status == "ok" and summary.elapsed is not None and not summary.cut:
+            timed.setdefault(run.case, {})[run] = summary.elapsed
+    for times in timed.values():
+        if finding := scattered(list(times.values())):
+            runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in times}
 
 
 def _outdated(summary: RunSummary, paths: list[str]) -> RunSummary:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from pipeline.experiment.case import Setup
 from pipeline.jobs.case_script import case_script
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase
@@ -13,15 +14,19 @@ def alike_in_trial(cases: Iterable[PlannedCase], profilers: Mapping[int, str]) -
     for case in cases:
         name = profilers[case.number]
         if trial := PROFILERS[name].trial(case.settings):
-            fields = {"analysis", "knobs", "target", "init", "profiler_args", "command", "attach"}
+            fields = {"analysis", "knobs", "target", "init", "profiler_args", "command", "attach", "setup"}
             groups.setdefault(name + trial.model_dump_json(include=fields), []).append(case)
     return list(groups.values())
 
 
-def trial_script(case: PlannedCase, folder: str, profiler: str) -> str:
-    return case_script(
-        case.model_copy(update={"settings": PROFILERS[profiler].trial(case.settings)}), folder, [profiler]
-    )
+def trial_script(case: PlannedCase, folder: str, profiler: str, *, anywhere: bool = False) -> str:
+    """With `anywhere` it needs no work folder, and changes nothing."""
+    settings = PROFILERS[profiler].trial(case.settings)
+    assert settings
+    if anywhere:
+        settings = settings.model_copy(update={"files": (), "workdir": None, "setup": Setup()})
+    update = {"settings": settings, "contents": {} if anywhere else case.contents}
+    return case_script(case.model_copy(update=update), folder, [profiler])
 
 
 def explain_trial(case: PlannedCase, profiler: str, output: str) -> tuple[str, str]:

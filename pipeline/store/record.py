@@ -95,6 +95,8 @@ class MachineRecord(Stored):
     site: str
     """The experiment's folder on the machine."""
     facts: dict[str, str] = {}
+    environment: dict[str, str] = {}
+    """After `init`. Only variables that are known to affect performance have their values."""
     surroundings: dict[str, str] = {}
     """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
     in_use: bool = False

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pipeline.profile.details import HotLine, ThreadTimes
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Function
 from pipeline.profile.ranks import Imbalance
@@ -55,6 +56,8 @@ class RunSummary(Stored):
     samples: int | None = None
     total: float | None = Field(None, description="The weight of all samples.")
     functions: list[Function] = Field([], description="The top 50 by self and by total, sorted by self.")
+    lines: list[HotLine] = Field([], description="The 20 source lines with the most self weight.")
+    threads: list[ThreadTimes] = Field([], description="The 64 busiest threads.")
     ranks: list[RankSummary] = Field([], description="Under MPI, each profiled rank. `functions` is their sum.")
     imbalance: Imbalance | None = None
     findings: list[Finding] = []

@@ -25,10 +25,10 @@ def measure(lab, profiler):
 
 
 @pytest.mark.parametrize("profiler", [*SAMPLING, "none"])
-def test_a_program_that_fails_or_crashes_is_a_failed_run_with_its_last_output(measure):
+def test_a_program_that_fails_or_crashes_is_a_failed_run_with_its_last_output(measure, profiler):
     outcome = measure("0.2", "${{ end }}", matrix={"end": ["7", "crash"]}, status=1)
     assert [(run["status"], run["exit_code"]) for run in outcome.runs] == [("failed", 7), ("failed", 139)]
-    assert outcome.codes == ["program-failed", "program-crashed"]
+    assert outcome.codes == ["program-failed", "program-crashed", *["program-at-fault"] * (profiler != "none")]
     assert "the last words" in outcome.output
 
 

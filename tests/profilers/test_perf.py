@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
-from pipeline.profilers.perf import parse_stacks
+from pipeline.experiment.case import Settings
+from pipeline.profilers.perf.output import parse_stacks
+from pipeline.profilers.registry import PROFILERS
 from tests.support.needs import need
 from tests.support.places import at, with_perf
 
@@ -22,8 +24,9 @@ def totals(run):
 @with_perf
 def test_one_leaf_shows_three_to_one_between_its_callers(lab, app):
     lab.experiment(profiler="perf", command="./app 1")
-    [run] = lab.do().runs
-    assert (run["functions"][0]["name"], run["functions"][0]["module"], run["findings"]) == ("leaf", "app", [])
+    outcome = lab.do()
+    [run] = outcome.runs
+    assert (run["functions"][0]["name"], run["functions"][0]["module"], outcome.codes) == ("leaf", "app", [])
     assert totals(run)["heavy"] / totals(run)["light"] == pytest.approx(3, rel=0.2)
     assert (lab.result() / "runs/001-1/1/raw").stat().st_mode & 0o077 == 0
 
@@ -105,7 +108,14 @@ def test_an_event_that_perf_replaces_silently_is_never_passed_off(lab, app):
     lab.experiment(profiler="perf", command="./app", knobs={"event": "cycles"})
     outcome = lab.do(status=None)
     # Which of the two depends on whether this machine has counters.
-    assert (outcome.runs[0]["unit"], outcome.codes) in [("cycles", []), ("seconds", ["wrong-event"])]
+    assert (outcome.runs[0]["unit"], "does not count cycles" in outcome.output) in [("cycles", False), (None, True)]
+
+
+def test_a_recording_of_another_event_is_invalid(tmp_path):
+    (tmp_path / "raw").mkdir()
+    (tmp_path / "raw/stacks.txt").write_text("1 1000 cpu-clock: 7/7 app\nlost 0\nstatus 0\n")
+    [finding] = PROFILERS["perf"].read(tmp_path, Settings(knobs={"event": "cycles"})).findings
+    assert (finding.code, finding.effect) == ("wrong-event", "invalid")
 
 
 def test_lost_samples_make_a_run_invalid(lab, app):
@@ -127,7 +137,7 @@ def test_the_data_limit_makes_a_run_invalid(lab, app):
 def test_half_a_file_is_no_profile(lab, app):
     lab.experiment(profiler="perf", command="./app")
     lab.do("collect")
-    [data] = lab.scratch.rglob("perf.data")
+    [data] = lab.scratch.rglob("runs/*/*/raw/perf.data")
     os.truncate(data, data.stat().st_size // 2)
     assert lab.do(status=1).codes == ["unreadable"]
 

@@ -95,6 +95,8 @@ def vtune():
         (result / options["command"][0]).touch()
     elif not result.is_dir():
         fatal("Error: 0x4000002c (Invalid result directory)")
+    elif state("corrupt"):
+        fatal("Error: Cannot load data file (Data file is corrupted).")
     elif action == "finalize":
         (result / "sqlite-db").mkdir(exist_ok=True)
         (result / "sqlite-db" / "dicer.db").write_text(" ".join(options.get("search-dir", [])))

@@ -47,7 +47,9 @@ class Outcome:
 
     @property
     def codes(self):
-        return [finding["code"] for run in self.runs for finding in run["findings"]]
+        """Without those that other tests cause, by running beside this one."""
+        codes = (finding["code"] for run in self.runs for finding in run["findings"])
+        return [code for code in codes if code not in ("noisy", "inflated-time", "unseen-time")]
 
     @property
     def result(self):

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from pipeline.profilers.messages import card, loader, mpi, vtune
+from pipeline.profilers.messages import card, loader, mpi, perf, py_spy, vtune
 from pipeline.profilers.messages.message import Message, Role, Severity
 
 # The first entry that matches a line claims it. VTune comes last: it quotes other tools, and ends in catch-alls.
-MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *mpi.MESSAGES, *vtune.MESSAGES)
+MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *mpi.MESSAGES, *perf.MESSAGES, *py_spy.MESSAGES, *vtune.MESSAGES)
 
 _LONGEST_LINE = 2000
 
@@ -34,8 +34,10 @@ def _any_of(messages: list[Message]) -> str:
     return "|".join(f"{lead}({'|'.join(texts)})" for lead, texts in by_lead.items())
 
 
-FATAL = _any_of([message for message in MESSAGES if _proves_failure(message)])
-"""For `grep -E`: the collection failed."""
+FATAL = _any_of(
+    [message for message in (*card.MESSAGES, *loader.MESSAGES, *vtune.MESSAGES) if _proves_failure(message)]
+)
+"""For `grep -E`: VTune's collection failed."""
 
 DRIVER_FAULT = _any_of([message for message in MESSAGES if message.driver])
 """For `grep -E`: installing the sampling driver again may cure the failure."""

@@ -30,9 +30,6 @@ class VTune(Profiler):
     exports = ("exported",)
     analyses = rules.ANALYSES
 
-    def script(self) -> str:
-        return shell.script(__package__, "vtune.sh")
-
     def objections(self, settings: Settings, version: str = "") -> list[Objection]:
         year = re.search(r"\b20\d\d\b", version)
         return rules.objections(settings, int(year[0]) if year else None)

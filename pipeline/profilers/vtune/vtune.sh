@@ -38,6 +38,16 @@ prepare_profiler() {
 probe_profiler() {
     prepare_profiler
     pp_say "$pp_vtune_version"
+    [ -n "$pp_card" ] || pp_group=$("$pp_vtune_root/sepdk/src/insmod-sep" -q 2>&1 | sed -n 's/^sep.*group "\([^"]*\)".* "660".*/\1/p')
+    [ -z "${pp_group-}" ] || id -Gn | grep -qwF "$pp_group" || [ "$(id -u)" = 0 ] || pp_note "driver-group $pp_group"
+}
+
+describe_profiler() {
+    show "$pp_vtune_root/sepdk/src/insmod-sep" -q
+    [ -z "$pp_card" ] || show "$pp_vtune_root/bin64/sep" -version -mic
+    for pp_checker in "$pp_vtune_root"/bin64/*-self-checker.sh; do
+        [ ! -x "$pp_checker" ] || show "$pp_checker"
+    done
 }
 
 trial_worked() {
@@ -103,7 +113,7 @@ profile_program() {
     if [ -n "$pp_duration" ] && ! grep -Eq '^(timeout|hung)' "$pp_dir/facts"; then
         [ $((${pp_ended%.*} - ${pp_began%.*})) -lt "${pp_duration%.*}" ] || pp_say ok >"$pp_dir/result"
     fi
-    ! grep -Eq "$pp_fatal" "$pp_dir/profiler.log" || pp_say failed >"$pp_dir/result"
+    ! grep -Eq "$pp_fatal" "$pp_dir/profiler.log" || { pp_note profiler-gave-up && pp_say failed >"$pp_dir/result"; }
 }
 
 separate_messages() {

@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.jobs.slurm import ending_in
+from pipeline.profile.details import hot_lines, thread_times
 from pipeline.profile.findings import Finding, worst_effect
 from pipeline.profile.model import Profile, top_functions
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.judging.control import blame
 from pipeline.steps.judging.evidence import Evidence
 from pipeline.steps.judging.failures import cut_off_by_slurm, failure
 from pipeline.steps.judging.flaws import flaws, read_profile
@@ -15,6 +17,8 @@ from pipeline.steps.judging.metrics import missing_metrics, read_metrics
 from pipeline.steps.judging.ranks import read_ranks, summarize_ranks
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
 from pipeline.store.summary import RunSummary
+
+_MOST_THREADS = 64
 
 
 def assess(
@@ -41,7 +45,8 @@ def assess(
         if evidence.ranks:
             summarize_ranks(summary, evidence)
     failed = failure(evidence)
-    conclude(summary, [failed] if failed else [*flaws(evidence), *missing_metrics(patterns, summary.metrics)])
+    findings = [failed] if failed else [*flaws(evidence), *missing_metrics(patterns, summary.metrics)]
+    conclude(summary, [*findings, *blame(evidence)])
     return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile
 
 
@@ -51,6 +56,7 @@ def summarize_profile(summary: RunSummary, reading: Reading) -> None:
     if profile := reading.profile:
         summary.unit, summary.samples, summary.total = profile.unit, profile.samples or None, round(profile.total, 9)
         summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
+        summary.threads, summary.lines = thread_times(profile)[:_MOST_THREADS], hot_lines(profile)
 
 
 def conclude(summary: RunSummary, findings: list[Finding]) -> None:

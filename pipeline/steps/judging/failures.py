@@ -54,6 +54,9 @@ def failure(evidence: Evidence) -> Finding | None:
     for found in evidence.diagnose("profiler.log", *["stderr"] * refused):
         if found.severity == "fatal" and KINDS[found.code].effect == "failed":
             return as_finding(found)
+    if facts.profiler_crashed:
+        message = f"{profiler} itself died of SIG{_SIGNALS.get(int(facts.noted['profiler-exit']) - 128, 'NAL')}."
+        return Finding("profiler-failed", message, "See its last words with `logs`.")
     if refused:
         return _failed_rank(evidence) or _bad_status("The program", status or 0)
     if facts.phase != "done":

@@ -7,8 +7,10 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import UNKNOWN, Profile
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.judging.coverage import gaps, launcher_only
 from pipeline.steps.judging.evidence import Evidence
 from pipeline.steps.judging.failures import as_finding
+from pipeline.steps.judging.noise import crowded
 
 
 def read_profile(evidence: Evidence) -> Reading:
@@ -32,8 +34,12 @@ def read_profile(evidence: Evidence) -> Reading:
 def flaws(evidence: Evidence) -> Iterator[Finding]:
     reading, facts = evidence.reading, evidence.facts
     assert facts.timing
-    if reading.profile and reading.expects_functions and not reading.profile.total:
+    if elsewhere := launcher_only(evidence):
+        yield elsewhere
+        return
+    if reading.profile and reading.is_empty:
         yield _no_samples(evidence)
+        yield from gaps(evidence, reading.profile)
         return
     yield from reading.findings
     if reading.elapsed is not None and reading.elapsed > 1.05 * facts.timing.elapsed + 1:
@@ -46,6 +52,10 @@ def flaws(evidence: Evidence) -> Iterator[Finding]:
     if reading.profile:
         said = evidence.diagnose("profiler.log", "export.log")
         yield from (as_finding(found) for found in said if found.severity == "data-losing")
+    if reading.profile and reading.expects_functions and not reading.findings and not stopped_early:
+        yield from gaps(evidence, reading.profile)
+    if not evidence.ranks and not PROFILERS[evidence.profiler].starts_program:
+        yield from crowded(facts)
 
 
 def _rebuilt_module(evidence: Evidence, profile: Profile) -> str:
@@ -68,5 +78,7 @@ def _no_samples(evidence: Evidence) -> Finding:
     assert evidence.facts.timing
     if evidence.facts.timing.elapsed <= evidence.settings.delay:
         return Finding("no-samples", "The program ended before `delay` had passed.", "Shorten the delay.")
+    if said := next((found for found in evidence.diagnose("profiler.log") if found.code == "no-samples"), None):
+        return as_finding(said)
     message = f"The profiler took no sample of the program. {evidence.profiler_error()}".strip()
     return Finding("no-samples", message, "Give it more work, or set `profiler: none` for times alone.")

@@ -24,7 +24,8 @@ def read_ranks(run: Evidence) -> Reading:
     readings = {rank: evidence.reading for rank, evidence in run.ranks.items()}
     profiles = {rank: reading.profile for rank, reading in readings.items() if reading.profile}
     times = [reading.elapsed for reading in readings.values() if reading.elapsed is not None]
-    return Reading(merge(profiles) if profiles else None, list(_flaws(run)), elapsed=max(times, default=None))
+    samples = all(reading.expects_functions for reading in readings.values() if reading.profile)
+    return Reading(merge(profiles) if profiles else None, list(_flaws(run)), samples, max(times, default=None))
 
 
 def _flaws(run: Evidence) -> Iterator[Finding]:
@@ -35,7 +36,7 @@ def _flaws(run: Evidence) -> Iterator[Finding]:
         evidence = run.ranks.get(rank)
         if not evidence:
             missing.setdefault("did not start", []).append(rank)
-        elif evidence.profiler != "none" and not (evidence.reading.profile and evidence.reading.profile.total):
+        elif evidence.profiler != "none" and evidence.reading.is_empty:
             causes = "".join(f". {finding.message}" for finding in evidence.reading.findings[:1])
             missing.setdefault(f"left no profile{causes}", []).append(rank)
         else:

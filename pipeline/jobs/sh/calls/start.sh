@@ -6,7 +6,7 @@ end_tree "$pp_id/"
 make_private "$pp_job"
 cd "$pp_job" || exit
 ! is_under_slurm || keep_slurm_words
-rm -rf bin cases tasks batch ./*.fifo runner finished stopped halted
+rm -rf bin cases tasks batch ./*.fifo runner finished stopped halted unreadable
 mkdir -p bin cases tasks runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
 find_shell
 # bash can give a background job back the INT and QUIT that shells take from it.

@@ -1,5 +1,6 @@
 # Where the job and its runs stand. With the argument "inputs", also what the attempts here noted of their inputs,
 # and what those files and the ones that list_watched names hold now.
+restore_abandoned_sysctl
 print_state
 [ "$1" = inputs ] || exit 0
 print_notes() {

@@ -8,3 +8,4 @@ fi
 await_holders "$pp_job/alive.fifo"
 interrupt_run
 end_tree "$pp_id/"
+restore_abandoned_sysctl

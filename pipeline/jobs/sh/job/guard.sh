@@ -5,4 +5,5 @@ trap : HUP TERM
 cat
 interrupt_run
 end_tree "$1"
+restore_sysctl
 release_lock

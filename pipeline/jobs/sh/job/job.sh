@@ -2,7 +2,7 @@
 . "${0%/*}/lib.sh"
 find_shell
 
-# run_task SCRIPT CASE FOLDER [forced]: in a session of its own, of which nothing is left afterwards.
+# run_task SCRIPT CASE FOLDER [MODE]: in a session of its own, of which nothing is left afterwards.
 run_task() {
     pp_mark=$PERFPLAN_TREE$1/${3#"$pp_job"/}/
     read -r pp_began _ </proc/uptime
@@ -38,7 +38,18 @@ measure_attempt() {
     run_task measure "$1" "$pp_job/runs/$2"
     pp_say "$pp_verdict" >"$pp_job/runs/$2/verdict" || exit
     announce_end measure "$2"
+    pp_measured="$pp_measured $2 "
     [ "$pp_verdict" = ok ] || halt_if_asked
+    [ ! -e "$pp_job/runs/$2/suspect" ] || run_control "$1" "$2"
+}
+
+# The program without its profiler, to tell which of them is at fault. Once for a case, and never a measurement.
+run_control() {
+    case $pp_controlled in *" $1 "*) return 0 ;; esac
+    pp_controlled="$pp_controlled $1 "
+    read -r pp_limit <"$pp_job/runs/$2/control-limit" && mkdir -p "$pp_job/runs/$2/control" || return 0
+    pp_say "note a control run of ${2%/*} without the profiler, for at most $pp_limit s"
+    run_task measure "$1" "$pp_job/runs/$2/control" "control:$pp_limit"
 }
 
 warm_up() {
@@ -85,6 +96,12 @@ may_measure() {
     [ ! -e "$pp_job/halted" ]
 }
 
+# `resolve` alone never starts the program.
+is_fit_for_control() {
+    case $pp_measured in *" $1 "*) ;; *) return 1 ;; esac
+    [ -e "$pp_job/runs/$1/control-limit" ] && [ ! -e "$pp_job/runs/$1/binary-changed" ]
+}
+
 resolve_attempt() {
     [ -s "$pp_job/runs/$2/verdict" ] || return 0
     [ $pp_busy -lt "$pp_cores" ] || await_resolvers
@@ -94,6 +111,9 @@ resolve_attempt() {
         run_task resolve "$1" "$pp_job/runs/$2"
         # With room again, the same raw data will resolve.
         [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
+        if [ "$pp_verdict" != ok ] && is_fit_for_control "$2"; then
+            pp_say "$1 $2" >>"$pp_own/unreadable"
+        fi
         seal_attempt "$pp_job/runs/$2" && announce_end resolve "$2"
     ) </dev/null &
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))
@@ -104,13 +124,14 @@ pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_own/queue")"
 # Under Slurm, exclusive nodes keep others away.
 pp_ticket=$pp_own/no-ticket
 [ "$pp_own" != "$pp_job" ] || take_lock "$PERFPLAN_TREE" "the job of $pp_label"
+restore_sysctl
 pp_mark=$PERFPLAN_TREE
 PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_own/lifeline.fifo" &
 exec 4>"$pp_own/lifeline.fifo"
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
-pp_resolvers='' pp_busy=0 pp_barred='' pp_cured=''
+pp_resolvers='' pp_busy=0 pp_barred='' pp_cured='' pp_measured='' pp_controlled=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers
     case $pp_kind in
@@ -122,4 +143,10 @@ while read -r pp_kind pp_case pp_name; do
     esac
 done <"$pp_own/queue"
 await_resolvers
+if [ -e "$pp_own/unreadable" ]; then
+    while read -r pp_case pp_name; do
+        run_control "$pp_case" "$pp_name"
+        seal_attempt "$pp_job/runs/$pp_name"
+    done <"$pp_own/unreadable"
+fi
 : >"$pp_own/finished"

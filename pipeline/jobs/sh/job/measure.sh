@@ -26,6 +26,16 @@ note_written() {
     done <"$pp_dir/inputs"
 }
 
+# Tells the job how long a control run may take, and whether one is due already: the profiler may be the cause.
+note_suspicion() {
+    awk '$1 == "start" { start = $3 } $1 == "end" { end = $3 } END { printf "%d\n", 2 * (end - start) + 10 }' \
+        "$pp_dir/facts" >"$pp_dir/control-limit"
+    [ "$pp_result" = failed ] && ! grep -q '^timeout' "$pp_dir/facts" || return 0
+    if grep -Eqs '^(profiler-crashed|profiler-gave-up|hung|exit (13[2-9]|1[45].))' "$pp_dir/facts" "$pp_dir"/ranks/*/facts; then
+        : >"$pp_dir/suspect"
+    fi
+}
+
 note_inputs() {
     (set_environment; list_program; list_declared; list_arguments) | describe_paths input >"$pp_dir/$1"
 }
@@ -34,6 +44,7 @@ begin_phase init
 enter_base || exit
 . "$pp_bin/init.sh"
 enter_workdir && (set_environment && require_variables) || exit
+apply_sysctl
 prepare_profiler
 end_phase
 
@@ -49,7 +60,9 @@ pp_note "program $(set_environment; list_program)"
 (profile_program)
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
+[ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || ! grep -q '^start' "$pp_dir/facts" || note_suspicion
 run_hook after "$pp_after"
 note_written
 pp_note "phase done"
+[ -z "$pp_card_script" ] || [ "$pp_profiler" != none ] || on_card finish_run
 [ "$pp_result" = ok ]

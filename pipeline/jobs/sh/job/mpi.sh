@@ -11,7 +11,7 @@ exec_program() {
     require_variables
     [ "$pp_launcher" != srun ] || choose_pmi
     export PERFPLAN_PREPARED=yes
-    exec_launcher "$pp_shell" "$pp_bin/rank.sh" "$pp_case" "$pp_dir"
+    exec_launcher "$pp_shell" "$pp_bin/rank.sh" "$pp_case" "$pp_dir" "${pp_mode:--}"
 }
 
 is_still_writing() {

@@ -13,6 +13,7 @@ note_scratch() {
     while [ ! -e "${pp_scratch:-/}" ]; do pp_scratch=${pp_scratch%/*}; done
     { [ -d "$pp_scratch/" ] && [ -w "$pp_scratch/" ]; } || pp_note "unwritable ${pp_scratch:-/}"
     ! disk_is_full "$pp_scratch/" || pp_note full
+    pp_note "free $(df -Pk "$pp_scratch/" 2>/dev/null | awk 'END { print $4 }')"
 }
 
 note_card() {
@@ -43,7 +44,13 @@ for pp_candidate in $pp_profiler; do
         pp_note "$pp_works $pp_candidate ${pp_text%%"$pp_newline"*}"
     )
 done
-if [ "$pp_driver$pp_restart_mpss" != nevernever ] && [ "$(id -u)" != 0 ]; then
+describe_environment >>"$pp_dir/facts"
+set_sysctl() {
+    pp_value=$(read_sysctl "$1" 2>/dev/null) || { pp_note "no-sysctl $1" && return; }
+    [ "$pp_value" = "$2" ] || pp_note sysctl-differs
+}
+apply_sysctl
+if { [ "$pp_driver$pp_restart_mpss" != nevernever ] || grep -q '^sysctl-differs' "$pp_dir/facts"; } && [ "$(id -u)" != 0 ]; then
     sudo -n -l >/dev/null 2>&1 || pp_note no-sudo
 fi
 if command -v try_submission >/dev/null && ! pp_text=$(try_submission 2>&1); then

@@ -7,6 +7,21 @@ note_clock() {
     pp_note "$1 $pp_now $pp_uptime"
 }
 
+note_ticks() {
+    read -r _ pp_ticks </proc/stat
+    pp_note "$1 $pp_ticks"
+}
+
+# A command that puts its work in the background returns at once, and would pass for a fast program.
+# A helper that it leaves asleep, or one that is about to end, is no such case.
+note_left_running() {
+    pp_left=$(list_tree "${PERFPLAN_TREE}program/")
+    [ -n "$pp_left" ] && sleep 0.2 || return 0
+    for pp_member in $(list_tree "${PERFPLAN_TREE}program/"); do
+        ! grep -qs '^State:.R' /proc/"$pp_member"/task/*/status || pp_note "left-running $(cat "/proc/$pp_member/comm")"
+    done
+}
+
 redirect_output() {
     exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
 }
@@ -38,14 +53,17 @@ hold_program() {
 # Lets the program go and waits for it. This shell has waited for no other child, so `times` is the program's.
 release_program() {
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
+    note_ticks ticks-start
     note_clock start
     echo >&6
     wait "$pp_pid" 2>/dev/null
     pp_status=$?
     note_clock end
     times >"$pp_dir/times"
+    note_ticks ticks-end
     clear_alarm "$pp_alarm"
     judge_status
+    [ "$pp_dir" != "$pp_run_dir" ] || [ -n "$pp_launcher${pp_starts_program-}" ] || note_left_running
 }
 
 drop_program() {
@@ -86,7 +104,13 @@ finish_profiler() {
     kill -INT "$pp_profiler_pid" 2>/dev/null
     set_alarm 300 kill -KILL "$pp_profiler_pid"
     wait "$pp_profiler_pid" 2>/dev/null
-    pp_note "profiler-exit $?"
+    pp_status=$?
+    pp_note "profiler-exit $pp_status"
+    # perf ends by the signal that stopped it.
+    case $pp_status in
+        130 | 143) ;;
+        129 | 1[3-5]?) [ ! -e "$pp_dir/profiler.log" ] || { pp_note profiler-crashed && pp_say failed >"$pp_dir/result"; } ;;
+    esac
     clear_alarm "$pp_alarm"
     # A profiler's last words are written as it stops.
     pp_note "last-writes $(TZ=UTC0 stat -c %y "$pp_dir/profiler.log" "$pp_dir/times" 2>/dev/null | tr '\n' ,)"

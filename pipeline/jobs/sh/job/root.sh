@@ -1,19 +1,13 @@
 # Only what `setup` allows comes here.
 
-# Without our mark and session, so that a service it starts is not taken for a leftover of the job.
 as_root() {
     pp_tell "as root: $*"
-    (
-        unset PERFPLAN_TREE
-        PATH=$PATH:/usr/sbin:/sbin
-        if [ "$(id -u)" != 0 ] || command -v sudo >/dev/null; then set -- sudo -n "$@"; fi
-        exec setsid "$@"
-    )
+    run_as_root "$@"
 }
 
 # `always` means once for a result.
 is_due() {
-    [ -n "$pp_forced" ] || { [ "$1" = always ] && [ ! -e "$pp_job/done/$2" ]; }
+    [ "$pp_mode" = forced ] || { [ "$1" = always ] && [ ! -e "$pp_job/done/$2" ]; }
 }
 
 mark_done() {

@@ -1,6 +1,6 @@
-# The start of every task, whose arguments are a case and a folder for what the task finds.
+# The start of every task, whose arguments are a case, a folder for what the task finds, and perhaps a mode.
 . "${0%/*}/lib.sh"
-pp_bin=${0%/*} pp_case=$1 pp_dir=$2 pp_run_dir=$2 pp_forced=${3-}
+pp_bin=${0%/*} pp_case=$1 pp_dir=$2 pp_run_dir=$2 pp_mode=${3-}
 
 pp_note() {
     pp_say "$*" >>"$pp_dir/facts"
@@ -34,4 +34,12 @@ end_phase() {
 
 . "$pp_bin/../cases/$1.sh"
 [ -z "$pp_card" ] || . "$pp_bin/card-host.sh"
+case $pp_mode in
+    control:*)
+        # The program alone, for at most that many seconds.
+        pp_profiler=none pp_delay='' pp_stop_after=${pp_mode#*:} pp_stop_reason=duration
+        exec_program() { exec_bare_program; }
+        [ -z "$pp_card_script" ] || exec_program() { write_launcher && card_ssh "$pp_card" "$pp_card_site/launch.sh"; }
+        ;;
+esac
 set --

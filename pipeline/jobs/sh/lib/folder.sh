@@ -44,7 +44,7 @@ print_state() {
 
 # Checksums mark an attempt as complete, and travel with it.
 seal_attempt() {
-    (cd "$1" && rm -f ./*.fifo && find . -type f ! -name 'SHA256SUMS*' -exec sha256sum {} + >SHA256SUMS.new &&
+    (cd "$1" && rm -f ./*.fifo control/*.fifo && find . -type f ! -name 'SHA256SUMS*' -exec sha256sum {} + >SHA256SUMS.new &&
         mv SHA256SUMS.new SHA256SUMS)
 }
 

@@ -10,6 +10,7 @@ probe_program() {
         pp_note "program $pp_program"
         [ -x "$pp_program" ] || pp_note not-executable
         head -c 100 "$pp_program" | head -n 1 | grep -q '^#!.*python' && pp_note python-script
+        [ "$(head -c 4 "$pp_program" | tail -c 3)" != ELF ] || probe_binary
     fi
     (set_environment; list_declared) | while IFS= read -r pp_path; do
         if digest_path "$pp_path" 2>/dev/null; then
@@ -21,6 +22,18 @@ probe_program() {
     [ -z "${pp_launcher-}" ] || probe_launcher
     [ -z "$pp_attach" ] || find_attached || pp_note "not-attached $pp_attached"
     pp_note "phase done"
+}
+
+# The names of an ELF file's sections are near its end.
+probe_binary() {
+    (set_environment; ldd "$pp_program" 2>/dev/null) | awk '/=> not found/ { print $1 }' | while read -r pp_library; do
+        pp_note "missing-library $pp_library"
+    done
+    case $(tail -c 20000 "$pp_program" | tr -c 'a-z._' '\n' | grep -E '^\.(symtab|z?debug_info)$') in
+        *debug_info*) ;;
+        *symtab*) pp_note "lacks-section debug_info" ;;
+        *) pp_note "lacks-section symtab" ;;
+    esac
 }
 
 # Intel MPI and MVAPICH are MPICH's kin, and their launchers serve each other.

@@ -1,0 +1,23 @@
+# Versions, settings, the state of drivers, and a trial collection with its debug logs.
+. "${0%/*}/task.sh"
+. "$pp_bin/$pp_profiler.sh"
+find_shell
+
+show() {
+    pp_say "== $*"
+    within 600 "$@" 2>&1 | tail -n 100
+}
+
+enter_setup_folder
+. "$pp_bin/init.sh"
+show id
+show sh -c 'ulimit -a'
+show grep . /etc/os-release /proc/sys/kernel/perf_event_* /proc/sys/kernel/kptr_restrict /proc/sys/kernel/yama/ptrace_scope
+show probe_profiler
+(probe_profiler >/dev/null 2>&1) || exit 0
+! command -v describe_profiler >/dev/null || { prepare_profiler && describe_profiler; }
+[ -z "$pp_card" ] || { show list_cards && exit 0; }
+mkdir -p "$pp_dir/logs"
+export AMPLXE_LOG_DIR="$pp_dir/logs"
+show "$pp_shell" "$pp_bin/trial.sh" "$pp_case" "$pp_dir"
+show find "$pp_dir/run/profiler.log" "$pp_dir/logs" -type f -exec cat {} +

@@ -1,0 +1,35 @@
+# What is known to affect performance, as lines of a key and a value.
+
+describe_machine() {
+    pp_say "architecture $(uname -m)"
+    pp_say "kernel $(uname -r)"
+    pp_say "hostname $(uname -n)"
+    awk -F '[ \t]*:[ \t]*' '
+        $1 == "model name" { cpu = $2 }
+        $1 == "processor" { cores++ }
+        $1 == "MemTotal" { print "memory " $2 }
+        END { if (cpu) print "cpu " cpu; print "cores " cores }' /proc/cpuinfo /proc/meminfo
+    sed -n 's/^PRETTY_NAME="\{0,1\}\([^"]*\).*/distribution \1/p' /etc/os-release 2>/dev/null
+    for pp_file in governor:/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor smt:/sys/devices/system/cpu/smt/control \
+        no-turbo:/sys/devices/system/cpu/intel_pstate/no_turbo huge-pages:/sys/kernel/mm/transparent_hugepage/enabled \
+        perf-event-paranoid:/proc/sys/kernel/perf_event_paranoid; do
+        { read -r pp_text <"${pp_file#*:}"; } 2>/dev/null && pp_say "${pp_file%%:*} $pp_text"
+    done
+    awk -F '  +' '/^Max (stack size|open files|locked memory|address space)/ {
+        gsub(" ", "-", $1); print "limit" substr($1, 4) " " $2 }' /proc/self/limits
+}
+
+# Any other variable may be a secret, so only its name is kept.
+describe_environment() {
+    awk 'BEGIN {
+        known = "^(OMP|GOMP|KMP|MKL|OPENBLAS|BLIS|NUMEXPR|MALLOC|I_MPI|OMPI_MCA|MPICH|UCX|FI|MIC)_"
+        known = known "|^(PATH|LD_(LIBRARY_PATH|PRELOAD|BIND_NOW)|GLIBC_TUNABLES|LANG|LC_ALL|LOADEDMODULES|VIRTUAL_ENV"
+        known = known "|CONDA_PREFIX|PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL)|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
+        passing = "^(_|PWD|OLDPWD|SHLVL|TERM.*|PERFPLAN_.*|SSH_.*|XDG_SESSION.*|SLURM.*|AWK.*)$"
+        for (name in ENVIRON)
+            if (name ~ known && toupper(name) !~ /TOKEN|SECRET|PASS|KEY/ && ENVIRON[name] !~ /\n/)
+                print "environment " name " " ENVIRON[name]
+            else if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && name !~ passing)
+                print "environment " name " (set)"
+    }'
+}

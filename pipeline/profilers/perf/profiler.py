@@ -1,0 +1,83 @@
+"""Linux perf: its analyses and command lines."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from pipeline import shell
+from pipeline.experiment.case import Settings
+from pipeline.profile.findings import Finding
+from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
+from pipeline.profilers.profiler import Knob, Profiler, Reading
+
+# Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
+_SAMPLING = {
+    "sampling-interval": Knob("Milliseconds between samples.", "1.001", bounds=(0.01, 1000)),
+    "call-graph": Knob("How stacks are found.", "dwarf", ("dwarf", "fp", "lbr", "none")),
+}
+_COUNTERS = (
+    "task-clock,context-switches,cpu-migrations,page-faults,major-faults,"
+    "cycles,instructions,branches,branch-misses,cache-references,cache-misses"
+)
+_ON_OUR_WORD = "--delay=-1", "--control", "fd:7,8"
+
+
+class Perf(Profiler):
+    name = "perf"
+    how_to_install = "Install it there: linux-perf on Debian, linux-tools-generic on Ubuntu, perf on Red Hat."
+    exports = "stacks.txt", "lines.txt"
+    analyses: ClassVar[dict[str, dict[str, Knob]]] = {
+        "hotspots": _SAMPLING
+        | {"event": Knob("What to sample. Any but a clock gives counts in place of seconds.", "cpu-clock")},
+        "threading": _SAMPLING,
+        "page-faults": _SAMPLING,
+        "counters": {"event": Knob("What to count, with commas between the events.", _COUNTERS)},
+    }
+
+    def variables(self, settings: Settings) -> dict[str, str]:
+        event = self._event(settings)
+        is_optional = event_name(event) in CLOCKS or (settings.analysis == "counters" and "event" not in settings.knobs)
+        return {"analysis": settings.analysis, "needed_event": "" if is_optional else event}
+
+    def commands(self, settings: Settings) -> dict[str, list[str]]:
+        knobs, threading = self.knobs(settings), settings.analysis == "threading"
+        watched = ["--all-cpus"] if settings.attach == "system" else ["--pid", "${pp_pid}"]
+        shared = ["--event", shell.escape(self._event(settings)), *_ON_OUR_WORD, *watched]
+        if settings.analysis == "counters":
+            count = [*shared, "--field-separator", ";", "--output", "${pp_dir}/raw/counts.csv", *settings.profiler_args]
+            return {"exec_profiler": [f"LC_ALL=C exec setsid perf stat {shell.expand_all(count)}"]}
+        record = [
+            *("--no-bpf-event", "--no-buildid-cache", *shared, *["--switch-events"] * threading),
+            *("--freq", str(round(1000 / float(knobs["sampling-interval"])))),
+            *(() if knobs["call-graph"] == "none" else ("--call-graph", knobs["call-graph"])),
+            *("--max-size", f"{int(settings.data_limit)}B", "--output", "${pp_dir}/raw/perf.data"),
+            *settings.profiler_args,
+        ]
+        script = [
+            *("perf", "--buildid-dir", "${pp_dir}/build-ids", "script", "--input", "${pp_dir}/raw/perf.data"),
+            *("--force", "--no-inline", "--show-lost-events", "--max-stack", "1024"),
+            *["--show-switch-events"] * threading,
+            *("--fields", "comm,pid,tid,period,event,ip,sym,dso" + ",time" * threading),
+        ]
+        return {
+            "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
+            "print_samples": [shell.expand_all(script)],
+        }
+
+    def read(self, folder: Path, settings: Settings) -> Reading:
+        def text(name: str) -> str:
+            return (folder / name).read_text("utf-8", "replace")
+
+        if settings.analysis == "counters":
+            return parse_counts(text("raw/counts.csv"))
+        lines = text("raw/lines.txt") if (folder / "raw/lines.txt").exists() else ""
+        reading, asked = parse_stacks(text("raw/stacks.txt"), lines), event_name(self._event(settings))
+        if reading.profile and reading.profile.samples and reading.profile.unit == "seconds" and asked not in CLOCKS:
+            message = f"perf sampled the CPU clock, not {asked}, which this machine does not count."
+            reading.findings.append(Finding("wrong-event", message, "Remove the knob `event`, or use other hardware."))
+        if (folder / "profiler.log").exists() and "size limit reached" in text("profiler.log"):
+            message = "perf stopped recording at the data limit."
+            reading.findings.append(Finding("truncated", message, "Raise data-limit, or the sampling-interval."))
+        return reading
+
+    def _event(self, settings: Settings) -> str:
+        return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")

@@ -1,0 +1,127 @@
+"""Each way to a misleading profile, provoked with the real tools."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.standins.installation import Installation
+from tests.support.lab import wait_until
+from tests.support.needs import need
+from tests.support.places import at
+
+
+def told(outcome, code):
+    return next(finding for run in outcome.runs for finding in run["findings"] if finding["code"] == code)
+
+
+def test_a_profile_of_ssh_is_not_one_of_the_program(lab, measure, sshd):
+    config = sshd.config(lab.root / "config")
+    outcome = measure(["ssh", "-F", str(config), "bench", f"'{lab.folder}/habits' spin"], status=1)
+    assert (outcome.statuses, outcome.codes) == (["invalid"], ["launcher-only"])
+
+
+@pytest.mark.parametrize("profiler", ["perf", "none"])
+def test_a_script_that_leaves_its_work_in_the_background_is_no_fast_program(lab, measure, profiler):
+    lab.script("start", "while :; do :; done &")
+    assert measure("./start", profiler=profiler, status=1).codes == ["launcher-only"]
+    lab.script("start", "sleep 600 & ./habits spin")
+    assert measure("./start", profiler=profiler).codes == []
+
+
+def test_a_vtune_profile_without_the_program(lab, measure):
+    vtune = Installation(lab.root / "intel", 2015)
+    vtune.set(module="sshd")
+    assert measure("./habits spin", profiler="vtune", init=vtune.init, status=1).codes == ["launcher-only"]
+
+
+def test_vtunes_harmless_warnings_fold_away_and_the_one_that_matters_shows(lab, measure):
+    vtune = Installation(lab.root / "intel", 2024)
+    harmless = "Warning: Access to /proc/kallsyms file is limited.\nvtune: " * 50
+    vtune.set(warning=harmless + "Warning: Cannot collect GPU hardware metrics due to a lack of permissions.")
+    outcome = measure("./habits spin", profiler="vtune", init=vtune.init)
+    assert (outcome.codes, "kallsyms" in outcome.output) == (["profiler-warning"], False)
+
+
+def test_a_stripped_program_is_named_with_its_share(lab, measure):
+    (lab.folder / "data").write_bytes(random.Random(1).randbytes(1 << 20))
+    outcome = measure([need("xz"), "--keep", "data"])
+    assert outcome.codes == ["unresolved-symbols"]
+    assert "% in liblzma" in told(outcome, "unresolved-symbols")["message"]
+
+
+def test_few_samples(measure):
+    assert measure("./habits spin", knobs={"sampling-interval": 50}).codes == ["few-samples"]
+
+
+def test_stacks_that_are_too_deep_for_perfs_copy(measure):
+    assert measure("./habits deep").codes == ["broken-stacks"]
+    assert measure("./habits spin").codes == []
+
+
+@at("unprivileged")
+def test_a_kernel_bound_program_of_an_ordinary_user(measure):
+    outcome = measure("dd if=/dev/urandom of=/dev/null bs=1M count=200", status=1)
+    assert told(outcome, "kernel-time-hidden")["effect"] == "invalid"
+
+
+def test_work_that_py_spy_cannot_see(lab, measure):
+    lab.write("app.py", "import os\nsum(range(10**7))\nos.system('./habits spin;' * 6)")
+    assert "covers" in told(measure([sys.executable, "app.py"], profiler="py-spy"), "unseen-time")["message"]
+
+
+def test_a_crowded_machine(lab, measure):
+    lab.compile("split.c")
+    hogs = [
+        subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True) for _ in range(2 * os.cpu_count())
+    ]
+    try:
+        assert "Other work took" in told(measure("./app 0.6", profiler="none"), "noisy")["message"]
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
+
+
+def test_times_that_scatter(lab):
+    lab.script("moody", "[ -e warm ] || sleep 1; touch warm")
+    lab.experiment(command="./moody", repeat=3)
+    assert "scatter" in told(lab.do(), "noisy")["message"]
+
+
+def test_a_missing_library_is_an_obstacle_and_fails_the_run(lab, measure):
+    lab.compile("split.c", "-shared", "-fPIC", output="libgone.so")
+    lab.compile("habits.c", f"-L{lab.folder}", "-Wl,--no-as-needed", "-lgone", output="habits")
+    assert "needs the library libgone.so" in measure("./habits spin", task="check", status=1).output
+    assert "libgone.so" in told(lab.do(status=1), "missing-library")["message"]
+    assert measure("./habits spin", environment={"LD_LIBRARY_PATH": "."}).codes == []
+
+
+@pytest.mark.parametrize(
+    ("control_run", "codes"), [(True, ["program-crashed", "profiler-at-fault"]), (False, ["program-crashed"])]
+)
+def test_a_control_run_blames_a_profiler_that_the_program_cannot_stand(lab, measure, control_run, codes):
+    siblings = 'for pid in $(cat /proc/$PPID/task/*/children); do cat "/proc/$pid/comm"; done'
+    lab.script("touchy", f"echo ran >>runs; ! {siblings} | grep -qx perf || kill -SEGV $$")
+    outcome = measure("./touchy", control_run=control_run, status=1)
+    assert (outcome.codes, outcome.statuses, len(lab.lines("runs"))) == (codes, ["failed"], len(codes))
+
+
+def test_a_profiler_that_is_killed_fails_the_run(lab, measure):
+    lab.experiment(profiler="perf", command=["sh", "-c", "touch up; until [ -e go ]; do sleep 0.05; done"])
+    controller = lab.start()
+    wait_until((lab.folder / "up").exists)
+    [perf] = [process for process in lab.processes() if process.name() == "perf"]
+    perf.send_signal(signal.SIGKILL)
+    lab.write("go", "")
+    assert lab.finish(controller, status=1).codes == ["profiler-failed", "profiler-at-fault"]
+
+
+def test_a_collection_that_leaves_corrupt_data_gets_a_control_run(lab, measure):
+    vtune = Installation(lab.root / "intel", 2022)
+    vtune.set(corrupt="yes")
+    outcome = measure("./habits spin", profiler="vtune", init=vtune.init, status=1)
+    assert outcome.codes == ["unreadable", "profiler-at-fault"]
