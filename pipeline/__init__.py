@@ -1,1 +1,3 @@
 """perfplan: profiling as configuration."""
+
+__version__ = "0.1.0"

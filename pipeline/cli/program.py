@@ -6,15 +6,11 @@ from invoke.config import Config
 from invoke.exceptions import Exit, ParseError
 from invoke.program import Program
 
+from pipeline import __version__
 from pipeline.cli import ns
 
 
 class Perfplan(Program):
-    def print_version(self) -> None:
-        from importlib.metadata import version
-
-        print(f"perfplan {version('perfplan')}")
-
     def parse_core(self, argv: list[str] | None) -> None:
         super().parse_core(_with_further_paths(argv or sys.argv))
 
@@ -52,7 +48,7 @@ def _with_further_paths(argv: list[str]) -> list[str]:
 
 
 def program() -> Program:
-    return Perfplan(name="perfplan", namespace=ns, config_class=OwnConfig)
+    return Perfplan(name="perfplan", version=__version__, namespace=ns, config_class=OwnConfig)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from pipeline.errors import suggest
 from pipeline.experiment import values
 from pipeline.experiment.launchers import is_launcher, names_hosts, split_launch
 from pipeline.shell import join
@@ -74,6 +75,18 @@ class Setup(Section):
     sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
         Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")
     )
+
+
+class Compare(Section):
+    baseline: dict[str, str] = Field(
+        default={}, description="The case to compare the others with, as in {order: naive}."
+    )
+    fail_above: Annotated[float, BeforeValidator(values.share, json_schema_input_type=str)] | None = Field(
+        default=None,
+        description="The slowdown that fails the run, such as 5%: against baseline, else the previous result.",
+    )
+    metric: str | None = Field(default=None, description="One of metrics, to compare in place of the time.")
+    higher_is_better: bool = Field(default=False, description="Whether that metric is a rate, and not a cost.")
 
 
 class Mpi(Section):
@@ -175,6 +188,7 @@ class Settings(Section):
     )
     mpi: Mpi | None = Field(default=None, description="Start the command as an MPI program, with a profile a rank.")
     slurm: Slurm | None = Field(default=None, description="Measure through Slurm. `machine` is then the login node.")
+    compare: Compare = Field(default=Compare(), description="What is compared at the end, and the gate.")
     setup: Setup = Field(default=Setup(), description="All that may be done as root, through sudo -n.")
 
     @property
@@ -238,6 +252,8 @@ class Settings(Section):
             )
         if self.slurm or self.starts_mpi:
             yield from self._mpi_objections()
+        if (metric := self.compare.metric) and metric not in self.metrics:
+            yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', suggest(metric, self.metrics))
         if self.attach and self.command:
             yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
         if self.attach and not self.duration:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from pipeline.experiment.case import Case, Objection, Settings
-from pipeline.experiment.keys import EXPERIMENT_KEYS, Kind, likely
+from pipeline.experiment.keys import EXPERIMENT_KEYS, Kind, advice, likely
 from pipeline.experiment.matrix import MAX_RUNS, Choice, Matrix
 from pipeline.experiment.template import Fill, Templates
 from pipeline.experiment.tree import Node
@@ -87,6 +87,7 @@ class Expansion:
                     self._add(objection.key, objection.message, objection.fix, objection.at_key, choice)
             cases.append(Case(params={name: texts[choice[axis]] for name, axis, texts in axes}, settings=settings))
         self._check_builds(cases)
+        self._check_baseline(base.compare.baseline)
         return cases
 
     def _picker(self, node: Node) -> Callable[[Choice], object]:
@@ -157,6 +158,15 @@ class Expansion:
             if runs > MAX_RUNS:
                 message = f"{key}: the experiment has more than {MAX_RUNS:,} runs"
                 self.problems.stop(self.root.entries[key], message, "Repeat less, or use fewer cases.")
+
+    def _check_baseline(self, baseline: dict[str, str]) -> None:
+        axes, first = self.matrix.axes, self.choices[0] if self.choices else ()
+        for axis, value in baseline.items():
+            key = "compare", "baseline", axis
+            if axis not in axes:
+                self._add(key, f'there is no axis "{axis}"', advice(axis, axes), True, first)
+            elif value not in axes[axis].own.texts:
+                self._add(key, f'the axis has no value "{value}"', advice(value, axes[axis].own.texts), False, first)
 
     def _check_builds(self, cases: list[Case]) -> None:
         builds: dict[tuple[str, str | None], str] = {}

@@ -120,3 +120,11 @@ def sysctl_name(text: str) -> str:
     if not re.fullmatch(r"[a-z]+(\.[\w/-]+)+", text, re.ASCII):
         raise Invalid(f'"{text}" is not a kernel setting', "Write its whole name, such as kernel.perf_event_paranoid.")
     return text
+
+
+def share(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not (percent := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?%", value.strip())):
+        raise Invalid(f'"{value}" is not a percentage', "Write it with its sign, such as 5% or 0.5%.")
+    return float(percent[1]) / 100

@@ -12,7 +12,13 @@ from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source
 from pipeline.store.record import PlannedCase, Source, digest_of
 
-NOT_MEASURED: dict[str, Any] = {"symbols": True, "ssh": True, "control_run": True, "slurm": {"time", "account"}}
+NOT_MEASURED: dict[str, Any] = {
+    "symbols": True,
+    "ssh": True,
+    "compare": True,
+    "control_run": True,
+    "slurm": {"time", "account"},
+}
 """The keys that change no measurement, which a result takes from the file as it is now."""
 
 

@@ -14,6 +14,7 @@ from pipeline.profilers.registry import PROFILERS
 from pipeline.steps import report
 from pipeline.steps.judging.assess import conclude, summarize_profile
 from pipeline.steps.opening import Opened
+from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.series import Series
@@ -43,6 +44,7 @@ def import_profile(session: Session) -> Opened:
         description=f"Imported from {path.resolve().name}.",
         folder=str(Path.cwd()),
         created=datetime.now(UTC),
+        origin=origin(Path.cwd()),
         overrides=[],
         cases=[case],
         picked={1},

@@ -12,6 +12,7 @@ from pipeline.jobs.job import JobState
 from pipeline.plan.plan import NOT_MEASURED, Plan, load_experiment, make_plan, pick_cases
 from pipeline.steps import check, fetch, report, resolve, stage
 from pipeline.steps.currency import Currency, watched_paths
+from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
 from pipeline.steps.share import Share, job_of
 from pipeline.steps.standing import summarize, summarize_runs
@@ -106,6 +107,7 @@ class Opening:
             description=experiment.description,
             folder=self.folder,
             created=datetime.now(UTC),
+            origin=origin(request.path.parent),
             overrides=list(experiment.overrides),
             cases=self.plan.cases,
         )

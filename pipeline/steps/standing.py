@@ -8,7 +8,7 @@ from pipeline.steps.inputs import changed_paths, last_seen, true_inputs
 from pipeline.steps.judging.noise import scattered
 from pipeline.store.record import Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
-from pipeline.store.summary import RunSummary, Summary
+from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
 
 
 def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:
@@ -23,6 +23,16 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
         status="ok" if finished else "failed" if failed and not under_way else "unfinished",
         experiment=record.experiment,
         description=record.description,
+        provenance=Provenance(
+            created=record.created,
+            origin=record.origin,
+            overrides=record.overrides,
+            machines={
+                name: MachineFacts(facts=one.facts, environment=one.environment)
+                for name, one in record.machines.items()
+            },
+            files={name: digest for case in record.cases for name, digest in case.contents.items()},
+        ),
         runs=[runs[run] for run in sorted(runs)],
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.experiment.case import Case
-from pipeline.store.summary import FORMAT, RunSummary, Stored
+from pipeline.store.summary import FORMAT, MachineFacts, Origin, RunSummary, Stored
 
 
 def digest_of(value: object) -> str:
@@ -91,12 +91,9 @@ def runs_of(cases: Iterable[PlannedCase]) -> list[Run]:
     return interleave({case.number: case.settings.repeat for case in cases})
 
 
-class MachineRecord(Stored):
+class MachineRecord(MachineFacts):
     site: str
     """The experiment's folder on the machine."""
-    facts: dict[str, str] = {}
-    environment: dict[str, str] = {}
-    """After `init`. Only variables that are known to affect performance have their values."""
     surroundings: dict[str, str] = {}
     """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
     in_use: bool = False
@@ -111,6 +108,7 @@ class Record(Stored):
     folder: str
     """Where the experiment file was."""
     created: datetime
+    origin: Origin
     overrides: list[str]
     cases: list[PlannedCase]
     picked: set[int] = set()

@@ -49,6 +49,8 @@ class RunSummary(Stored):
     elapsed: float | None = Field(None, description="The program's own wall time in seconds.")
     cpu_time: float | None = Field(None, description="User and system seconds of the program and its children.")
     clock: str | None = Field(None, description="The source and resolution of `elapsed`.")
+    program: str | None = Field(None, description="The executable that was started.")
+    inputs: dict[str, str] = Field({}, description="The SHA-256 of it and of the other files that the run read.")
     cut: bool = Field(False, description="Whether `duration` ended the program.")
     metrics: dict[str, float] = Field({}, description="The program's own figures.")
     profiler_metrics: dict[str, float] = Field({}, description="The profiler's own figures, such as CPI Rate.")
@@ -63,6 +65,31 @@ class RunSummary(Stored):
     findings: list[Finding] = []
 
 
+class Origin(Stored):
+    """The controller that started a result."""
+
+    perfplan: str
+    python: str
+    system: str
+    commit: str | None = Field(None, description="The git commit of the experiment's repository.")
+    dirty: bool | None = Field(None, description="Whether that had changes that were not committed.")
+
+
+class MachineFacts(Stored):
+    facts: dict[str, str] = Field({}, description="CPU, kernel, governor, limits, and the versions of the tools.")
+    environment: dict[str, str] = Field(
+        {}, description="After `init`. Only variables that are known to affect performance have their values."
+    )
+
+
+class Provenance(Stored):
+    created: datetime
+    origin: Origin
+    overrides: list[str] = Field([], description="What `--set` changed.")
+    machines: dict[str, MachineFacts] = {}
+    files: dict[str, str] = Field({}, description="A SHA-256 of each entry of `files`, with all that is in it.")
+
+
 class Summary(Stored):
     """All runs of one experiment."""
 
@@ -71,4 +98,5 @@ class Summary(Stored):
     status: Literal["ok", "failed", "unfinished"]
     experiment: str = Field(description="The stem of the experiment file.")
     description: str = ""
+    provenance: Provenance | None = None
     runs: list[RunSummary]

@@ -34,6 +34,10 @@ def assess(
         return AttemptRecord(summary=summary), None
 
     facts, patterns = evidence.facts, case.settings.metrics
+    summary.program = facts.program
+    summary.inputs = {
+        path: file.digest for path, file in facts.inputs.items() if len(file.digest) == 64 and not file.written
+    }
     if facts.timing:
         evidence.reading = read_ranks(evidence) if case.settings.has_ranks else read_profile(evidence)
         summary.started, summary.cut = datetime.fromtimestamp(facts.timing.started, UTC), evidence.cut
