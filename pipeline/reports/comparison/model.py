@@ -1,0 +1,107 @@
+"""A comparison as plain data. `dataclasses.asdict` gives its JSON. Relative changes are shares: 0.05 is 5%."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pipeline.experiment.case import label_of
+
+CONFIDENCE = 0.99
+
+Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
+Refusal = Literal[
+    "unmatched", "failed-runs", "same-runs", "no-values", "different-profilers", "cut", "not-positive", "one-repetition"
+]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A function's mean weight in a run, before and after."""
+
+    old: float
+    new: float
+    change: float
+    """`new - old`."""
+    p_value: float | None
+    """Corrected for all the tests of its case. None where the runs allow no test."""
+    significant: bool
+
+
+@dataclass(frozen=True)
+class FunctionChange:
+    name: str
+    module: str
+    self: Shift
+    total: Shift
+    presence: Literal["both", "new", "vanished"]
+    significant: bool
+    """Whether `self` or `total` is. All else may be noise."""
+    explains: float | None
+    """Its self change as a share of the whole profile's. None unless the whole has changed beyond its noise."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Literal["machine", "environment", "program", "input", "file", "setting"]
+    name: str
+    old: str | None
+    """None where it is absent."""
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Side:
+    params: dict[str, str]
+    repetitions: int
+    """Those that are `ok` and have a value."""
+    mean: float | None
+    failed: int
+    """The runs that are failed or invalid."""
+
+
+@dataclass
+class CaseChange:
+    params: dict[str, str]
+    old: Side
+    new: Side
+    change: float | None = None
+    """Of the mean. An interval comes only with a verdict."""
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict | None = None
+    refusal: Refusal | None = None
+    reason: str = ""
+    """The refusal in words."""
+    repetitions_needed: int | None = None
+    """The `repeat` that would probably decide an inconclusive case."""
+    regression: bool = False
+    unit: str | None = None
+    """What the functions' weights count."""
+    functions: list[FunctionChange] = field(default_factory=list)
+    """All of them: first those whose self change is significant, then by its size."""
+    differences: list[Difference] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.params)
+
+
+@dataclass(frozen=True)
+class Gate:
+    fail_above: float
+    status: Literal["passed", "regression", "undecidable"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    kind: Literal["results", "baseline"]
+    old: str
+    """A result's path, or the baseline's values."""
+    new: str
+    metric: str | None
+    """None for the time."""
+    higher_is_better: bool
+    cases: list[CaseChange]
+    caveats: list[str]
+    gate: Gate | None
+    confidence: float = CONFIDENCE
