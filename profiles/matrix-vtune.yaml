@@ -1,7 +1,5 @@
-description: What holds the processor up in each order of the loops?
+description: Where does the time go, by VTune's hardware sampling?
 extends: matrix-native.yaml
 profiler: vtune
-analysis: uarch-exploration
-knobs: {sampling-interval: 0.5}
-matrix:
-  threads: [1]
+analysis: hotspots
+knobs: {sampling-mode: hw, sampling-interval: 0.5, enable-stack-collection: true}

@@ -121,6 +121,7 @@ class Slurm(Section):
     )
     nodes: int | None = Field(default=None, ge=1, description="The nodes of one run.")
     exclusive: bool = Field(default=True, description="Whether a run has its nodes to itself.")
+    parallel: int = Field(default=1, ge=1, description="How many runs of an array may go at once. They share a folder.")
     options: Arguments = Field(default=(), description="Further options for sbatch, such as --cpus-per-task=4.")
 
 
@@ -238,6 +239,9 @@ class Settings(Section):
             yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
         if self.mpi and self.mpi.profiled == []:
             yield Objection(("mpi", "profile"), f"there are only {self.mpi.ranks} rank(s)", "Ranks count from 0.")
+        if self.slurm and any(option.startswith(("-M", "--cluster=", "--clusters")) for option in self.slurm.options):
+            fix = "Make `machine` a login node of that cluster."
+            yield Objection(("slurm", "options"), "a job on another cluster can't be followed", fix)
         if self.slurm and self.setup.sysctl and not self.slurm.exclusive:
             yield Objection(("setup", "sysctl"), "others would share the node", "Set `slurm.exclusive`.", at_key=True)
         if self.slurm and (self.setup.driver, self.setup.restart_mpss) != ("never", "never"):

@@ -63,10 +63,12 @@ class Job:
     id: str
     label: str
     """How those who wait for this job's lock hear of it."""
+    slurm: Mapping[str, str]
 
     @property
     def variables(self) -> dict[str, str]:
-        return {"site": self.site, "job": f"{self.site}/result-{self.id}", "id": self.id, "label": self.label}
+        folders = {"site": self.site, "job": f"{self.site}/result-{self.id}"}
+        return {**folders, "id": self.id, "label": self.label, **self.slurm}
 
     def state(self, watched: Iterable[str] | None = None) -> JobState:
         """With `watched`, also what these files and the inputs of the attempts there hold now."""

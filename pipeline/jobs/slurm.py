@@ -69,7 +69,9 @@ def submit(job: Job, parts: Sequence[Part], cases: Mapping[str, str], *, fail_fa
             queue += [f"{array}-{place // size} {kind} {case} {name}\n" for kind, case, name in part.tasks]
         last = (len(members) - 1) // size
         options = sbatch_options(members[0].settings, runs=size, measures=members[0].measures)
-        submissions.append(f"submit_array {array} {last} {shell.expand_all(options)}\n")
+        assert members[0].settings.slurm
+        at_once = members[0].settings.slurm.parallel if members[0].measures else last + 1
+        submissions.append(f"submit_array {array} {last} {at_once} {shell.expand_all(options)}\n")
         count += last + 1
     files = job.files({**cases, "submissions": "".join(submissions)}, fail_fast) | {"queue": "".join(queue)}
     job.machine.run(calls.call("submit", job.variables, count, files=files))
@@ -114,7 +116,9 @@ class _Events:
         if not self.count:
             self._told |= done.keys() - state.queued
             yield ["queued", str(len(state.queued))]
-        reasons = Counter(reason for reason in state.pending if reason != "None")
+        reasons = Counter(
+            reason for reason in state.pending if reason not in ("None", "Dependency", "JobArrayTaskLimit")
+        )
         if reasons.keys() - self._pending:
             yield ["note", "pending in Slurm:", ", ".join(f"{reason} ({count})" for reason, count in reasons.items())]
         self._pending |= reasons.keys()

@@ -13,6 +13,7 @@ _Answer = TypeVar("_Answer")
 _GREETING = b"--perfplan--\n"
 _FIXES = {
     "No space left|quota exceeded|Wrote only": "Its disk is full. Free some space there, or set `scratch`.",
+    "Invalid job array|MaxSubmit": "That is more tasks than this cluster takes at once. Submit a part with --only.",
     "Permission denied|Read-only file system": "Set `scratch` to a folder that you can write to.",
 }
 

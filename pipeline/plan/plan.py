@@ -17,7 +17,7 @@ NOT_MEASURED: dict[str, Any] = {
     "ssh": True,
     "compare": True,
     "control_run": True,
-    "slurm": {"time", "account"},
+    "slurm": {"time", "account", "parallel"},
 }
 """The keys that change no measurement, which a result takes from the file as it is now."""
 

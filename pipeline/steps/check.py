@@ -81,6 +81,7 @@ class Inspector:
                 where = f"where {name} is found#{digest_of(needs)[:8]}"
                 inspection.machine.surroundings[where] = probe.last("program") or ""
             inspection.notes |= dict.fromkeys(case_cautions(first.settings, probe, chosen.get(first.number)))
+            inspection.machine.slurm |= probe.table("slurm")
             inspection.machine.environment |= probe.table("environment")
             for library in probe.all("missing-library") if not self._is_deferred(first) else ():
                 obstacle = f"{probe.last('program')} needs the library {library}, which the loader does not find"

@@ -29,6 +29,8 @@ def run_all(session: Session) -> Opened:
         if collect.outstanding(share) and not share.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(share)
+            if any(case.settings.card is not None for case in share.cases):
+                fetch.fetch(share)
             set_up(share, "driver")
             set_up(share, "mpss")
             stage.stage(share, opening.plan)

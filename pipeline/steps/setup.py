@@ -32,7 +32,7 @@ def set_up(share: Share, step: Step, *, redo: bool = False) -> bool:
     """Says whether `setup` asks for the step at all."""
     profilers = share.result.record.profilers
     distinct = {
-        (case.settings.card, case.settings.setup, case.settings.init, case.settings.analysis): case
+        (case.settings.card, repr(case.settings.setup), case.settings.init, case.settings.analysis): case
         for case in share.cases
         if allowed(step, case.settings) != "never" and profilers.get(case.number, "vtune") == "vtune"
     }

@@ -36,7 +36,9 @@ def job_of(session: Session, result: Result, machine: str) -> Job:
     record = result.record
     label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
     settings = next(case.settings for case in record.cases if case.settings.machine == machine)
-    return Job(session.machine(settings), record.machines[machine].site, record.id, label)
+    return Job(
+        session.machine(settings), record.machines[machine].site, record.id, label, record.machines[machine].slurm
+    )
 
 
 @dataclass
@@ -106,7 +108,7 @@ class Share:
         trials = {int(case): task for task in tasks if task.kind == "trial" for case in task.name.split(",")}
         measures = [task for task in tasks if task.kind == "measure"]
         if not measures:
-            return [slurm.Part(self.result.case(tasks[0].case).settings, tasks, measures=False)]
+            return [slurm.Part(self.result.case(task.case).settings, [task], measures=False) for task in tasks]
         parts = []
         for task in measures:
             settings = self.result.case(task.case).settings

@@ -47,4 +47,6 @@ def explain_trial(case: PlannedCase, profiler: str, output: str) -> tuple[str, s
             f"{what}:{said}",
             f"{cure}, but has not here." if tried else f"{cure}. To allow that, add\n    {lines_to_add}",
         )
+    if "no further than `init`" in output:
+        return f"{what}:{said}", f"`init` must succeed there. {PROFILERS[profiler].how_to_install} Or set `profiler`."
     return f"{what}:{said}", "Check `analysis`, `knobs` and `profiler-args`."

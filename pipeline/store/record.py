@@ -96,6 +96,8 @@ class MachineRecord(MachineFacts):
     """The experiment's folder on the machine."""
     surroundings: dict[str, str] = {}
     """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
+    slurm: dict[str, str] = {}
+    """Where `init` puts Slurm's commands and their configuration, for the calls that run no `init`."""
     in_use: bool = False
     """Whether the machine may hold a job or data of this result."""
 

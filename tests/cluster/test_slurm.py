@@ -1,4 +1,5 @@
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,8 @@ def test_a_requeue(lab, cluster, held):
     cluster.run("scontrol", "requeue", running)
     wait_until(lambda: running in cluster.jobs("--states=pending"))
     lab.write("go", "")
+    # Slurm drops a job that starts again in the second in which it was ended.
+    time.sleep(2)
     cluster.run("scontrol", "update", f"jobid={running}", "StartTime=now")
     outcome = lab.finish(held)
     assert ([run["attempt"] for run in outcome.runs], "Slurm requeued" in outcome.output) == ([1, 2, 1], True)
@@ -164,6 +167,20 @@ def test_a_request_that_can_never_start_is_refused(lab, cluster, keys):
     lab.experiment(command="true", **keys)
     assert "Slurm" in lab.do(status=1).output
     assert cluster.jobs() == []
+
+
+@at("login_node")
+def test_runs_that_share_a_folder_go_one_at_a_time_whatever_filters_the_user_has(lab):
+    lab.environment["SQUEUE_PARTITION"] = "other"
+    lab.experiment(
+        init=f"export SLURM_CONF={lab.environment.pop('SLURM_CONF')}",
+        before="echo ${{ n }} >size; sleep 0.5",
+        command="cat size",
+        metrics={"size": "(.+)"},
+        matrix={"n": [1, 2, 3]},
+        slurm={"exclusive": False},
+    )
+    assert [run["metrics"]["size"] for run in lab.do().runs] == [1, 2, 3]
 
 
 @at("login_node")

@@ -60,6 +60,11 @@ def test_a_reboot_is_told_from_a_live_job_even_if_its_pid_is_in_use(lab):
         runner.write_text(f"{os.getpid()}:{stat.read().rpartition(') ')[2].split()[19]}:an-earlier-boot\n")
     assert lab.do("status").document["jobs"] == {"bench": "rebooted"}
     assert lab.do("stop").document == {"stopped": []}
+
+    rebooted = runner.read_text()
+    runner.write_text(f"{rebooted.strip()} login2\n")
+    assert "The job was started on login2" in lab.do("fetch", status=1).output
+    runner.write_text(rebooted)
     lab.write("go", "")
     assert lab.do().statuses == ["ok"]
 

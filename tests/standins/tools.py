@@ -6,6 +6,7 @@ Called as `tools.py STATE NAME ARGUMENT...`. STATE is a folder whose files are t
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -59,6 +60,21 @@ ALLOWED = {
     "report": {"result-dir", "format", "csv-delimiter", "report-output", "group-by", "call-stack-mode", "filter"},
     "command": {"result-dir"},
 }
+NUMBER, SWITCH = r"[\d.]+", "true|false"
+SAMPLED = {"sampling-interval": NUMBER, "enable-stack-collection": SWITCH}
+ANALYSES_BEFORE_2019 = {
+    "hotspots": {"sampling-interval": r"\d+"},
+    "advanced-hotspots": {"sampling-interval": NUMBER, "collection-detail": "hotspots-sampling|stack-sampling"},
+    "general-exploration": {"enable-vpu-metrics": SWITCH, "enable-tlb-metrics": SWITCH},
+    "runsa": {"event-config": ".+"},
+}
+ANALYSES_SINCE_2019 = {
+    "hotspots": {"sampling-mode": "sw|hw", **SAMPLED},
+    "threading": {"sampling-and-waits": "sw|hw", **SAMPLED},
+    "uarch-exploration": {"sampling-interval": NUMBER},
+    "memory-access": {"sampling-interval": NUMBER, "analyze-mem-objects": SWITCH},
+    "runsa": {"event-config": ".+"},
+}
 FUNCTIONS = {"multiply": 0.75, "prepare": 0.25}
 
 
@@ -104,12 +120,21 @@ def vtune():
         report(options, result)
 
 
+def refuse_unknown(analysis, knobs, on_card):
+    analyses = ANALYSES_SINCE_2019 if int(state("year")) >= 2019 else ANALYSES_BEFORE_2019
+    if analysis not in analyses or (on_card and analysis not in ("advanced-hotspots", "general-exploration", "runsa")):
+        fatal("Fatal error: Cannot find the analysis type.")
+    for name, _, value in (knob.partition("=") for knob in knobs):
+        if name not in analyses[analysis]:
+            fatal(f"Fatal error: Cannot find knob {name}. For a list of available knobs, use -help collect {analysis}")
+        if not re.fullmatch(analyses[analysis][name], value):
+            fatal(f"Fatal error: Cannot find knob value {value}.")
+
+
 def collect(options, program, result):
     target = options.get("target-system", ["host"])[0]
     hardware = options["collect"][0] not in ("hotspots", "threading") or "sampling-mode=hw" in options.get("knob", [])
-    for knob in options.get("knob", []):
-        if knob.startswith("bogus"):
-            fatal(f"Fatal error: Cannot find knob {knob.partition('=')[0]}. For a list of available knobs, use -help")
+    refuse_unknown(options["collect"][0], options.get("knob", []), on_card=target != "host")
     if target == "host" and hardware and not state("loaded"):
         fatal("Error: Failed to connect to PMU reservation service (PAX).")
     if text := state("always-fails") or (program[:1] != ["awk"] and state("fails")):
@@ -145,10 +170,12 @@ def report(options, result):
     assert (options["format"], options["csv-delimiter"], os.environ["LC_ALL"]) == (["csv"], ["tab"], "C")
     rank = options.get("filter", ["0)"])[0].split()[-1].removesuffix(")")
     elapsed, module = json.loads((result / f"data.{rank}").read_text()).values()
+    if "filter" in options and f"process=matrix (rank {rank})" not in options["filter"]:
+        module = "bash"
     if options.get("group-by") == ["process"]:
-        print(
-            "Process\tCPU Time", *(f"matrix (rank {data.suffix[1:]})\t1.0" for data in result.glob("data.*")), sep="\n"
-        )
+        print("Process\tCPU Time")
+        for name in "matrix", "bash":
+            print(*(f"{name} (rank {data.suffix[1:]})\t1.0" for data in result.glob("data.*")), sep="\n")
         return
     times = {name: round(share * elapsed, 6) for name, share in FUNCTIONS.items() if not state("idle")}
     [kind] = options["report"]
@@ -220,7 +247,7 @@ def service():
     needs_root()
     assert ARGUMENTS == ["mpss", "restart"]
     put("mic0", "booting")
-    for entry in Path(state("card-root"), "tmp").glob("perfplan-*"):
+    for entry in Path(state("card-root"), "tmp").glob("perfplan-[0-9]*"):
         shutil.rmtree(entry)
     pause("restart")
     if state("in-image") and not state("incurable"):

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support.lab import wait_until
 from tests.support.places import at
 from tests.support.servers import ORDINARY_UID, busybox_server
 
+EXAMPLES = Path(__file__).parents[2] / "profiles"
 CURE = {"driver": "if-needed", "restart-mpss": "if-needed"}
 
 
@@ -49,6 +51,30 @@ def test_files_and_environment_reach_the_card(lab, phi):
     assert lab.do("logs").document["001-1"]["stdout"] == "800 /root/mic lib /bin/busybox\n"
     assert all("-target-system=mic-native:0 " in call for call in phi.calls("amplxe-cl -collect"))
     assert phi.as_root() == []
+    lab.do("clean")
+    assert list(phi.card_root.glob("tmp/perfplan-[0-9]*/*")) == []
+
+
+def test_mpi_from_the_host_finds_the_files_on_the_card(lab, phi):
+    lab.script("bin/mpirun", 'shift 3; card=$1; shift; exec ssh "$card" "cd \'$PWD\' && $*"')
+    (phi.card_root / "bin/pmi_proxy").symlink_to("busybox")
+    describe(lab, phi, target="mic-host-launch:0", mpi={"ranks": 2, "launcher": f"{lab.folder}/bin/mpirun"})
+    lab.do()
+    assert lab.do("logs").document["001-1"]["stdout"] == "800  /bin/busybox\n"
+
+
+@pytest.mark.parametrize("example", ["matrix-mic", "matrix-offload", "mic-system"])
+def test_the_examples_for_cards(lab, phi, example):
+    overrides = {"machine": "local", "init": phi.init, "scratch": lab.scratch, "duration": 1}
+    if example != "mic-system":
+        overrides |= {
+            "files": lab.folder / "matrix",
+            "build": "null",
+            "command": "./matrix ${{ threads }}",
+            "matrix.threads": 60,
+        }
+    options = [word for key, value in overrides.items() for word in ("--set", f"{key}={value}")]
+    assert lab.do("run", "--results", "results", *options, path=str(EXAMPLES / f"{example}.yaml")).statuses == ["ok"]
 
 
 def test_a_missing_library_on_the_card_fails_the_run_and_is_named(lab, phi):

@@ -3,7 +3,7 @@ pp_starts_program=yes
 
 list_vtune_candidates() {
     # No version since 2018 knows the cards, and those from 2020 keep an amplxe-cl that only warns.
-    [ -z "$pp_card" ] || find_program amplxe-cl
+    [ -z "$pp_card" ] || find_program amplxe-cl || printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r
     find_program vtune
     find_program amplxe-cl
     for pp_root in "${VTUNE_PROFILER_DIR-}" /opt/intel/oneapi/vtune/latest "${HOME-}/intel/oneapi/vtune/latest"; do
@@ -153,8 +153,14 @@ export_result() {
         export LC_ALL=C
         [ -n "$pp_launcher" ] || { export_reports "$pp_dir"; exit; }
         # A host's ranks share one result, where each is a process named like "app (rank 3)".
-        list_processes | cut -f 1 | tr -d '"' | sed -n 's/.* (rank \([0-9]*\))$/\1 &/p' | while read -r pp_rank pp_process; do
-            export_reports "$pp_dir/ranks/$pp_rank" -filter "process=$pp_process" </dev/null
+        list_processes | cut -f 1 | tr -d '"' >"$pp_dir/processes"
+        sed -n 's/.* (rank \([0-9]*\))$/\1/p' "$pp_dir/processes" | sort -u | while read -r pp_rank; do
+            # A rank may have several, such as a wrapper. Filters on one column add up.
+            set --
+            while IFS= read -r pp_process; do
+                case $pp_process in *" (rank $pp_rank)") set -- "$@" -filter "process=$pp_process" ;; esac
+            done <"$pp_dir/processes"
+            export_reports "$pp_dir/ranks/$pp_rank" "$@" </dev/null
         done
     )
 }

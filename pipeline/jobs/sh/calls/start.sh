@@ -13,5 +13,5 @@ find_shell
 # shellcheck disable=SC2016
 pp_started=$(PERFPLAN_TREE=$pp_id/$$/ "$pp_shell" -c '(trap - INT QUIT; exec setsid "$@" </dev/null >log 2>&1) & echo $!' \
     - "$pp_shell" "$pp_job/bin/job.sh" 5<>alive.fifo) || exit
-identify_process "$pp_started" && pp_say "$pp_identity" >runner
+identify_process "$pp_started" && pp_say "$pp_identity $(uname -n)" >runner
 exit 0

@@ -9,13 +9,16 @@ trap '' HUP PIPE
 rm -rf bin cases tasks batch finished stopped halted
 mkdir -p bin cases tasks batch runs digests && write_files && pp_say "$1" >batch/count || exit
 
-# submit_array PART LAST OPTION...
+enter_slurm
+
+# submit_array PART LAST AT_ONCE OPTION...
 submit_array() {
-    pp_part=$1 pp_last=$2
-    shift 2
-    if ! pp_answer=$(sbatch --parsable --array="0-$pp_last" --chdir="$pp_job" --open-mode=append "$@" \
+    pp_part=$1 pp_tasks=0-$2%$3 pp_at_once=$3
+    shift 3
+    [ "$pp_at_once" != 1 ] || [ -z "${pp_answer-}" ] || set -- --dependency="afterany:${pp_answer%%;*}" "$@"
+    if ! pp_answer=$(sbatch --parsable --array="$pp_tasks" --chdir="$pp_job" --open-mode=append "$@" \
         --job-name="perfplan-$pp_id" --output="batch/$pp_part-%a.log" --wrap="exec sh bin/batch.sh $pp_part" </dev/null); then
-        scancel --name="perfplan-$pp_id"
+        if [ -e batch/first ]; then cancel_slurm_job; else rm -rf batch runner; fi
         exit 1
     fi
     [ -e batch/first ] || pp_say "${pp_answer%%;*}" >batch/first

@@ -7,4 +7,4 @@ mkdir -p "$pp_site/work" && rm -f "$pp_work.stamp" && copy_files && enter_base |
 pp_status=$?
 [ $pp_status = 0 ] || pp_fail "The build ended with status $pp_status."
 pp_say "$pp_stamp" >"$pp_work.stamp"
-[ -z "$pp_card_script" ] || stage_on_card || { rm "$pp_work.stamp" && exit 1; }
+[ -z "$pp_card" ] || stage_on_card || { rm "$pp_work.stamp" && exit 1; }

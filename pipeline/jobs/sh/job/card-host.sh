@@ -29,14 +29,28 @@ on_card() {
 
 # The card's root is in RAM, so its own stamp tells whether a restart has taken the files.
 stage_on_card() {
-    pp_host_stamp=$(cat "$pp_work.stamp" 2>/dev/null)
-    pp_answer=$(on_card open_site) || return
-    [ -n "$pp_has_files" ] && [ -n "$pp_card_script" ] || return 0
-    case $pp_answer in *"stamp $pp_host_stamp."*) return 0 ;; esac
-    pp_there=$pp_card_site/work/${pp_work##*/}
-    (cd "$pp_work" && tar -cf - .) | card_ssh "$pp_card" \
-        "rm -rf $pp_there $pp_there.stamp && mkdir -p $pp_there && cd $pp_there && tar -xof - && echo $pp_host_stamp >$pp_there.stamp" ||
-        return
+    on_card open_site >/dev/null || return
+    # For `discard`, which runs no `init`.
+    pp_say "$PATH" >"$pp_site/on-$pp_card"
+    [ -n "$pp_has_files" ] || return 0
+    if [ -n "$pp_card_script" ]; then
+        pp_there=$pp_card_site/work/${pp_work##*/}
+    elif [ -n "$pp_uses_mpi" ]; then
+        # The host's launcher starts the ranks under its own paths.
+        pp_there=$pp_work
+    else
+        return 0
+    fi
+    read -r pp_host_stamp <"$pp_work.stamp"
+    # A folder that the card has mounted from the host has no .copy beside it, and needs none.
+    # shellcheck disable=SC2016
+    case $(pp_say "$pp_there" | card_ssh "$pp_card" 'IFS= read -r there; cat "$there.copy" || ! test -d "$there" || echo mounted' 2>/dev/null) in
+        *"$pp_host_stamp" | *mounted) return 0 ;;
+    esac
+    # shellcheck disable=SC2016
+    (printf '%s\n' "$pp_there" "$pp_host_stamp" && cd "$pp_work" && tar -cf - .) | card_ssh "$pp_card" '
+        IFS= read -r there && read -r stamp && rm -rf "$there" && mkdir -p "${there%/*}" && : >"$there.copy" &&
+            mkdir "$there" && cd "$there" && tar -xof - && echo "$stamp" >"$there.copy"' || return
     pp_tell "files staged on $pp_card"
 }
 

@@ -7,8 +7,7 @@ pp_note() {
 open_site() {
     PERFPLAN_RUNTIME_DIR=${pp_site%/*}
     enter_runtime
-    mkdir -p "$pp_site/awaited" || exit
-    pp_say "stamp $(cat "${pp_work-}.stamp" 2>/dev/null)."
+    mkdir -p "$pp_site/awaited"
 }
 
 launch_program() {

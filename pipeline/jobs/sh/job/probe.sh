@@ -56,6 +56,11 @@ fi
 if command -v try_submission >/dev/null && ! pp_text=$(try_submission 2>&1); then
     pp_note "sbatch-refuses $(pp_say "$pp_text" | tr '\n' ' ')"
 fi
+if command -v try_submission >/dev/null; then
+    pp_path=$(find_program sbatch)
+    pp_note "slurm slurm_folder ${pp_path%/*}"
+    pp_note "slurm slurm_config ${SLURM_CONF-}"
+fi
 pp_note "phase card"
 [ -z "$pp_card" ] || note_card
 [ -n "$pp_card_script" ] || probe_program

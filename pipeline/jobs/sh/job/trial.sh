@@ -8,6 +8,8 @@ mkdir -p "$pp_dir/run/raw" || exit
 
 cd "$pp_dir/run" || exit
 cat profiler.log stderr 2>/dev/null
+touch profiler.log
+[ "$(tail -n 1 facts)" != "phase init" ] || pp_say "It got no further than \`init\` and finding the profiler, on $(uname -n)."
 pp_fault=
 if grep -q '^timeout' facts; then
     pp_say "The trial collection hung, and was stopped after ${pp_timeout%.000} s."

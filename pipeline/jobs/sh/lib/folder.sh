@@ -4,7 +4,13 @@
 pp_own=${PERFPLAN_TASK:-${pp_job-}}
 
 job_is_alive() {
-    { read -r pp_runner <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner" && return
+    pp_node=
+    { read -r pp_runner pp_node <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner" && return
+    # One name can lead to several login nodes that share a home.
+    if [ -n "$pp_node" ] && [ ! -e "$pp_job/finished" ] && [ ! -e "$pp_job/stopped" ] && [ "$pp_node" != "$(uname -n)" ]; then
+        pp_fail "The job was started on $pp_node, and this is $(uname -n). Make the name lead there again," \
+            "or if that node is gone, remove $pp_job/runner."
+    fi
     is_under_slurm && slurm_has_job
 }
 

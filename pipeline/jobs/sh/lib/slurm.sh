@@ -4,10 +4,22 @@ is_under_slurm() {
     [ -d "$pp_job/batch" ]
 }
 
-# Sets pp_queue: "ID STATE REASON" for each task that Slurm still remembers.
+# Slurm's commands as the probe found them after `init`, without the user's filters, which would hide our job.
+enter_slurm() {
+    [ -z "${pp_slurm_folder-}" ] || command -v squeue >/dev/null || PATH=$PATH:$pp_slurm_folder
+    [ -z "${pp_slurm_config-}" ] || export SLURM_CONF="$pp_slurm_config"
+    unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_USERS SQUEUE_FORMAT2 SBATCH_WAIT
+    unset SCANCEL_ACCOUNT SCANCEL_BATCH SCANCEL_INTERACTIVE SCANCEL_PARTITION SCANCEL_QOS SCANCEL_STATE SCANCEL_USER
+}
+
+# Sets pp_queue: "ID STATE REASON" for each task that Slurm still remembers. A busy Slurm times out now and then.
 ask_slurm() {
-    pp_queue=$(squeue --noheader --array --states=all --name="perfplan-$pp_id" --format='%A %T %r' 2>&1) ||
-        pp_fail "Slurm does not answer, so its job may well go on: $pp_queue"
+    enter_slurm
+    for pp_retry in 1 2 4 8 0; do
+        pp_queue=$(squeue --all --noheader --array --states=all --name="perfplan-$pp_id" --format='%A %T %r' 2>&1) && return
+        sleep $pp_retry
+    done
+    pp_fail "Slurm does not answer, so its job may well go on: $pp_queue"
 }
 
 slurm_has_job() {
