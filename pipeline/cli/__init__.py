@@ -1,5 +1,6 @@
 """The tasks. A `tasks.py` gets them with `from pipeline.cli import ns`."""
 
+from pipeline.cli import comparing as _registers_compare  # noqa: F401
 from pipeline.cli import tasks as _registers_the_tasks  # noqa: F401
 from pipeline.cli.command import ns
 

@@ -32,20 +32,31 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "scripts": (False, "Print the shell that would run."),
     "bundle": (False, "Also write an archive for support: versions, drivers, logs. No secrets."),
     "follow": (False, "Keep printing until the job ends."),
+    "fail_above": (None, "Exit 3 if a case is slower by more than this, such as 5%, and beyond its noise."),
+    "metric": (None, "Compare one of the program's metrics. elapsed is the time."),
+    "higher_is_better": (False, "The metric is a rate, and not a cost."),
+    "markdown": (False, "Print Markdown, for a pull request's comment."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }
 
 Body = Callable[..., int]
 
 
-def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
-    """The function gets a session, a console, and those options that it names. It returns the exit status."""
+def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None = None) -> Callable[[Body], Body]:
+    """The function gets a session, a console, and those options that it names. It returns the exit status.
+
+    A task that takes no experiment gives the names and help of its `paths`. The first is the session's.
+    """
+    positional = paths or {"path": "The experiment file."}
+    common = ["results", "json"] if paths else ["results", "set", "ssh_config", "json", "also"]
 
     def register(body: Body) -> Body:
         task_name = body.__name__.removesuffix("_")
-        names = [*options, "results", "set", "ssh_config", "json", "also"]
+        names = [*options, *common]
 
-        def task(context: Context, path: str, **given: Any) -> None:
+        def task(context: Context, *words: str, **given: Any) -> None:
+            given |= dict(zip(positional, words, strict=False))
+            path = given[next(iter(positional))]
             if path in ("--help", "-h"):
                 from pipeline.cli.program import program
 
@@ -59,12 +70,12 @@ def command(*options: str, dry: Body | None = None) -> Callable[[Body], Body]:
         parameter = inspect.Parameter
         task.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [
-                *(parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in ("context", "path")),
+                *(parameter(name, parameter.POSITIONAL_OR_KEYWORD) for name in ("context", *positional)),
                 *(parameter(name, parameter.KEYWORD_ONLY, default=_OPTIONS[name][0]) for name in names),
             ]
         )
         task.__name__, task.__doc__ = task_name, body.__doc__
-        helps = {"path": "The experiment file."} | {name: _OPTIONS[name][1] for name in names}
+        helps = positional | {name: _OPTIONS[name][1] for name in names}
         lists = [name for name in names if _OPTIONS[name][0] == []]
         ns.add_task(Task(task, help=helps, iterable=lists, auto_shortflags=False))
         return body

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from pipeline.cli.comparing import show_comparisons
 from pipeline.cli.console import Console
 from pipeline.reports import terminal
 from pipeline.steps.control import PROGRAM_LOGS, Output, read_output
@@ -22,8 +23,9 @@ def show_result(opened: Opened, console: Console) -> int:
         return 0
     console.note(f"\n{terminal.closing_table(summary)}")
     status = show_troubles(opened, console, summary)
+    gate_status = show_comparisons(opened.result, summary, console)
     console.note(f"\n{summary.status}: {opened.result}/{opened.result.report_file.name}")
-    return status
+    return status or gate_status
 
 
 def show_troubles(opened: Opened, console: Console, summary: Summary | None = None) -> int:

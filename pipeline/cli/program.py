@@ -1,6 +1,7 @@
 """The command `perfplan`: the same tasks anywhere, several paths at once, and exit status 2 for a bad call."""
 
 import sys
+from itertools import islice
 
 from invoke.config import Config
 from invoke.exceptions import Exit, ParseError
@@ -40,11 +41,12 @@ def _with_further_paths(argv: list[str]) -> list[str]:
         if word in ("--help", "-h"):
             return [argv[0], "--help", argv[start]]
         if word in valued:
-            options += [word, *filter(None, [next(rest, None)])]
+            options += [word, *islice(rest, 1)]
         else:
             (options if word.startswith("-") else paths).append(word)
     first, further = paths[: len(task.positional)], paths[len(task.positional) :]
-    return [*argv[: start + 1], *first, *options, *(f"--also={path}" for path in further)]
+    flag = "--also=" if "also" in task.iterable else ""
+    return [*argv[: start + 1], *first, *options, *(flag + path for path in further)]
 
 
 def program() -> Program:

@@ -60,7 +60,7 @@ def _refusal(old_runs: Runs, new_runs: Runs, case: CaseChange, gate: Compare) ->
     if share_measurements(old_runs, new_runs):
         return "same-runs", "both sides hold the same measurements"
     if empty := [name for name, side in sides.items() if not side.repetitions]:
-        what = f'the metric "{gate.metric}"' if gate.metric else "a time"
+        what = "the metric" if gate.metric else "a time"
         return "no-values", f"no {' or '.join(empty)} run has {what}"
     if (before := profilers_of(old_runs)) != (after := profilers_of(new_runs)):
         return "different-profilers", f"different profilers ({before}, {after}) slow a program differently"
