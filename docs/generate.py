@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from pipeline.plan import schema
 from pipeline.profile.findings import KINDS
 from pipeline.profilers.vtune.catalogue import CATALOGUE, Analysis, Setting
 
@@ -95,7 +96,7 @@ def findings() -> str:
     return "\n".join([FINDINGS_INTRODUCTION, table(["code", "the run is", "meaning"], rows)])
 
 
-GENERATED: dict[str, Callable[[], str]] = {"docs/findings.md": findings, "docs/vtune-analyses.md": vtune_analyses}
+GENERATED: dict[str, Callable[[], str]] = {"schemas/experiment.schema.json": lambda: schema.as_text(schema.experiment_schema()), "schemas/summary.schema.json": lambda: schema.as_text(schema.summary_schema()), "docs/findings.md": findings, "docs/vtune-analyses.md": vtune_analyses}
 """What writes each file, by its path in the checkout."""
 
 if __name__ == "__main__":

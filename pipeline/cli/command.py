@@ -36,6 +36,9 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "metric": (None, "Compare one of the program's metrics. elapsed is the time."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),
+    "github": (False, "Also print GitHub annotations."),
+    "base": (None, "The branch or commit that the change goes into."),
+    "from_": (None, "A command line of vtune, amplxe-cl, perf or py-spy to start from."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }
 
@@ -47,8 +50,10 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
 
     A task that takes no experiment gives the names and help of its `paths`. The first is the session's.
     """
-    positional = paths or {"path": "The experiment file."}
-    common = ["results", "json"] if paths else ["results", "set", "ssh_config", "json", "also"]
+    positional = {"path": "The experiment file."} if paths is None else paths
+    common = (
+        [*["results"] * bool(paths), "json"] if paths is not None else ["results", "set", "ssh_config", "json", "also"]
+    )
 
     def register(body: Body) -> Body:
         task_name = body.__name__.removesuffix("_")
@@ -56,7 +61,7 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
 
         def task(context: Context, *words: str, **given: Any) -> None:
             given |= dict(zip(positional, words, strict=False))
-            path = given[next(iter(positional))]
+            path = given[next(iter(positional))] if positional else "."
             if path in ("--help", "-h"):
                 from pipeline.cli.program import program
 
@@ -64,7 +69,8 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
             # Invoke turns this off, and every start would compile our modules again.
             sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
             chosen = dry if dry and context.config.run.dry else body
-            if status := _perform(chosen, [path, *(given.get("also") or [])], given):
+            further = [] if "also" in inspect.signature(chosen).parameters else given.get("also") or []
+            if status := _perform(chosen, [path, *further], given):
                 raise Exit(code=status)
 
         parameter = inspect.Parameter

@@ -45,15 +45,19 @@ def compare(
     return _exit_status(comparison)
 
 
-def show_comparisons(result: Result, summary: Summary, console: Console) -> int:
+def show_comparisons(result: Result, summary: Summary, console: Console, repeated: Result | None = None) -> int:
     """Adds them to the console's last document, and returns the gate's exit status."""
     from pipeline.reports.comparison.render import as_brief_text, as_json, as_text
     from pipeline.steps.comparing import against_baseline, against_previous, stored_gate
 
-    baseline, previous = against_baseline(result, summary), against_previous(result, summary, console.note)
+    baseline, previous = against_baseline(result, summary), against_previous(result, summary, console.note, repeated)
     made = {name: one for name, one in {"previous": previous, "baseline": baseline}.items() if one}
     for comparison in made.values():
-        if text := as_text(comparison) if comparison.gate or comparison is baseline else as_brief_text(comparison):
+        if (
+            text := as_text(comparison)
+            if comparison.gate or repeated or comparison is baseline
+            else as_brief_text(comparison)
+        ):
             console.note(f"\n{text}")
     if made and console.as_json:
         console.documents[-1]["comparison"] = {name: as_json(comparison) for name, comparison in made.items()}

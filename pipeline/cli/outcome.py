@@ -23,7 +23,7 @@ def show_result(opened: Opened, console: Console) -> int:
         return 0
     console.note(f"\n{terminal.closing_table(summary)}")
     status = show_troubles(opened, console, summary)
-    gate_status = show_comparisons(opened.result, summary, console)
+    gate_status = show_comparisons(opened.result, summary, console, opened.repeated)
     console.note(f"\n{summary.status}: {opened.result}/{opened.result.report_file.name}")
     return status or gate_status
 

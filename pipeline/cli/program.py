@@ -2,6 +2,7 @@
 
 import sys
 from itertools import islice
+from pathlib import Path
 
 from invoke.config import Config
 from invoke.exceptions import Exit, ParseError
@@ -31,7 +32,7 @@ class OwnConfig(Config):
 def _with_further_paths(argv: list[str]) -> list[str]:
     """Invoke's parser takes one path, so the others go behind `--also`."""
     start = next((place for place, word in enumerate(argv) if place and word in ns.tasks), None)
-    if start is None:
+    if start is None or argv[start - 1] in ("--help", "-h"):
         return argv
     task, rest = ns.tasks[argv[start]], iter(argv[start + 1 :])
     valued = {f"--{argument.names[0]}" for argument in task.get_arguments(True) if argument.takes_value}
@@ -44,9 +45,20 @@ def _with_further_paths(argv: list[str]) -> list[str]:
             options += [word, *islice(rest, 1)]
         else:
             (options if word.startswith("-") else paths).append(word)
+    if not paths and task.positional == ["path"]:
+        paths = ["."] if argv[start] == "validate" else _only_experiment()
     first, further = paths[: len(task.positional)], paths[len(task.positional) :]
     flag = "--also=" if "also" in task.iterable else ""
     return [*argv[: start + 1], *first, *options, *(flag + path for path in further)]
+
+
+def _only_experiment() -> list[str]:
+    """Where there is just one, it needn't be named."""
+    from pipeline.experiment.discovery import discover, yaml_files
+    from pipeline.experiment.disk import Disk
+
+    found = list(map(str, discover(islice(yaml_files(Path()), 1000), Disk())))
+    return found if len(found) == 1 else []
 
 
 def program() -> Program:

@@ -11,22 +11,6 @@ if TYPE_CHECKING:
     from pipeline.steps.session import Session
 
 
-@command()
-def validate(session: Session, console: Console) -> int:
-    """Check the file. Touches no machine."""
-    from pipeline.plan.plan import load_experiment
-    from pipeline.plan.profilers import notes
-
-    path = session.request.path
-    cases = load_experiment(path, session.request.overrides).cases
-    runs = sum(case.settings.repeat for case in cases)
-    for note in dict.fromkeys(note for case in cases for note in notes(case.settings)):
-        console.note(f"{path}: note: {note}")
-    console.note(f"{path}: valid, {runs} run(s) of {len(cases)} case(s)")
-    console.documents.append({"status": "ok", "experiment": str(path), "cases": len(cases), "runs": runs})
-    return 0
-
-
 @command("only", "scripts")
 def plan(session: Session, console: Console, scripts: bool = False) -> int:
     """List runs, steps and root actions. Touches no machine."""

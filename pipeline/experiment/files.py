@@ -26,7 +26,7 @@ def filler(text: str, node: Node, matrix: Matrix) -> Callable[[Choice], list[str
             paths.append(path := os.path.normpath(node.source.folder.joinpath(anchor, *names)))
             if not any(names):
                 matrix.problems.add(node, f"files: this names no file{matrix.describe(node, choice)}", "Remove it.")
-            elif not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            elif not node.source.disk.exists(path):
                 fix = "The path is relative to the file that states it."
                 if re.search(r"[*?$]", os.path.join(*names)):  # noqa: PTH118
                     fix = "Patterns and variables are not expanded here. List each file, or their folder."

@@ -1,6 +1,5 @@
 """One document from a file, the files that it extends, and the overrides."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.experiment.case import Settings
+from pipeline.experiment.disk import Disk
 from pipeline.experiment.keys import split_dotted
 from pipeline.experiment.syntax import parse
 from pipeline.experiment.tree import Node, Problems, Source
@@ -18,9 +18,9 @@ MAX_FILES = 20
 _OWNERS_OF_KNOBS = ("profiler", "analysis")
 
 
-def read(path: Path, overrides: Sequence[str], problems: Problems) -> Node:
+def read(path: Path, overrides: Sequence[str], problems: Problems, disk: Disk) -> Node:
     try:
-        document = top = _read_file(path, problems, ())
+        document = top = _read_file(path, problems, (), disk)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}", "Give the path of an experiment file.") from None
     # A new profiler drops the file's knobs, but never those that were set with it.
@@ -32,14 +32,15 @@ def read(path: Path, overrides: Sequence[str], problems: Problems) -> Node:
     return replace(top, value=document.value)
 
 
-def _read_file(path: Path, problems: Problems, children: tuple[str, ...]) -> Node:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
+def _read_file(path: Path, problems: Problems, children: tuple[Path, ...], disk: Disk) -> Node:
+    data = disk.read(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         at = Source(str(path), [""], path.parent).position(0, 0)
         problems.stop(at, f"the file is larger than {MAX_BYTES:,} bytes", "Is it an experiment file? Make it smaller.")
     text = data.decode("utf-8-sig", errors="surrogateescape")
-    source = Source(str(path), data.decode("utf-8-sig", "replace").splitlines() or [""], path.parent.resolve())
+    source = Source(
+        str(path), data.decode("utf-8-sig", "replace").splitlines() or [""], disk.real(path.parent), disk=disk
+    )
     if stray := re.search("[\udc80-\udcff]", text):
         problems.stop(source.position_after(text[: stray.start()]), "this is not UTF-8", "Save the file as UTF-8.")
     layer = parse(text, source, problems)
@@ -49,23 +50,23 @@ def _read_file(path: Path, problems: Problems, children: tuple[str, ...]) -> Nod
         problems.stop(layer, f"an experiment is a mapping, not {layer.shape}", "Write keys, such as command: ./app.")
     base = Node({}, source)
     if (extends := layer.value.pop("extends", None)) and not extends.is_null:
-        base = _read_parent(extends, path, problems, (*children, os.path.realpath(path)))
+        base = _read_parent(extends, path, problems, (*children, disk.real(path)))
     return _apply(base, layer, problems, axis_depth=2)
 
 
-def _read_parent(extends: Node, child: Path, problems: Problems, children: tuple[str, ...]) -> Node:
+def _read_parent(extends: Node, child: Path, problems: Problems, children: tuple[Path, ...]) -> Node:
     if not isinstance(extends.value, str):
         problems.stop(extends, f"extends: takes one file, not {extends.shape}", "That file may extend another.")
-    path = child.parent / expand_home(extends.value)
-    if os.path.realpath(path) in children:
+    path, disk = child.parent / expand_home(extends.value), extends.source.disk
+    if disk.real(path) in children:
         problems.stop(extends, f"extends: {path} leads back to this file", "Remove one extends from the circle.")
     if len(children) >= MAX_FILES:
         problems.stop(extends, f"extends: the chain is longer than {MAX_FILES} files", "Merge some of them.")
     fix = "The path is relative to the file that states it, and takes no placeholders."
     try:
-        if not path.is_file():
+        if not disk.is_file(path):
             problems.stop(extends, f"extends: there is no file {path}", fix)
-        return _read_file(path, problems, children)
+        return _read_file(path, problems, children, disk)
     except OSError as error:
         problems.stop(extends, f"extends: {path}: {error.strerror}", fix)
 

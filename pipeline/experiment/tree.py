@@ -1,11 +1,12 @@
 """The document as typed: text, lists and mappings that know their place, and the mistakes found in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn
 
 from pipeline.errors import ExperimentError, Position, Problem
+from pipeline.experiment.disk import Disk
 
 MAX_PROBLEMS = 200
 
@@ -18,6 +19,7 @@ class Source:
     lines: list[str]
     folder: Path
     first_line: int = 1
+    disk: Disk = field(default_factory=Disk)
 
     def position(self, line: int, column: int) -> Position:
         """From a line and column that count from 0. A place past the end is the end."""

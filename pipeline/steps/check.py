@@ -75,7 +75,8 @@ class Inspector:
             inspection.cases |= {case.number: CaseCheck(chosen.get(case.number), declared) for case in group}
             inspection.obstacles.update(obstacles(first, probe, chosen.get(first.number), self._is_deferred(first)))
             inspection.borrows_py_spy |= first.number in borrowed and chosen.get(first.number) == "py-spy"
-            inspection.machine.facts |= {name: version for name, version in probe.table("works").items() if version}
+            versions = probe.table("works") | probe.table("tool")
+            inspection.machine.facts |= {name: version for name, version in versions.items() if version}
             if (name := next(iter(first.settings.command), "/")).count("/") == 0 and not first.work:
                 # Another virtual environment makes the same name another program.
                 where = f"where {name} is found#{digest_of(needs)[:8]}"

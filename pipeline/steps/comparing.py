@@ -42,12 +42,14 @@ def against_baseline(result: Result, summary: Summary) -> Comparison | None:
     return compare_with_baseline(view_of(result, summary), gate) if gate.baseline else None
 
 
-def against_previous(result: Result, summary: Summary, note: Callable[[str], None]) -> Comparison | None:
+def against_previous(
+    result: Result, summary: Summary, note: Callable[[str], None], repeated: Result | None = None
+) -> Comparison | None:
     """With the latest earlier result that has `ok` runs and can be read. A baseline takes the gate for itself."""
     gate = stored_gate(result)
     if gate.baseline:
         gate = gate.model_copy(update={"fail_above": None})
-    for earlier in _earlier(result):
+    for earlier in [repeated] if repeated and repeated.path.resolve() != result.path.resolve() else _earlier(result):
         try:
             old = view_of(earlier, summarize(earlier))
             if ok(old.summary.runs):

@@ -48,7 +48,7 @@ def run_all(session: Session) -> Opened:
 
 
 def run_check(session: Session) -> Opening:
-    opening = Opening(session)
+    opening = Opening(session, lock=False)
     opening.inspect(with_trials=True)
     return opening
 

@@ -1,10 +1,12 @@
 """Chooses the result that a command works on: the latest while it is current, else the next."""
 
+import os
 import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError
 from pipeline.experiment.case import Case
@@ -17,26 +19,31 @@ from pipeline.steps.session import Session
 from pipeline.steps.share import Share, job_of
 from pipeline.steps.standing import summarize, summarize_runs
 from pipeline.store.record import Attempt, PlannedCase, Record, Run
-from pipeline.store.result import Result
-from pipeline.store.series import Series
+from pipeline.store.result import Result, Unreadable
+from pipeline.store.series import Series, series_of, stored_at
 from pipeline.store.summary import Summary
 
 
 class Opening:
     """The experiment as the file has it now, beside its latest result."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, lock: bool = True) -> None:
         request = session.request
         self.session = session
-        self.series = Series(request.path, request.results)
-        self.plan: Plan = make_plan(load_experiment(request.path, request.overrides), self.series.root)
+        self.repeated = stored_at(request.path)
+        """The result whose experiment is measured again."""
+        path = self.repeated.experiment_file if self.repeated else request.path
+        self.series = series_of(self.repeated, request.results) if self.repeated else Series(path, request.results)
+        self.plan: Plan = make_plan(load_experiment(path, request.overrides), self.series.root)
         self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
-        self.folder = str(request.path.parent.resolve())
+        self.folder = str(self.repeated.home() if self.repeated else path.parent.resolve())
         if re.search("[\n\ud800-\udfff]", self.folder + request.path.stem):
             raise UsageError(
                 f"{self.folder}: this path has a line break, or is not UTF-8.", "Rename the folder or file."
             )
-        self.latest = self.series.latest()
+        if (latest := self.series.latest()) and lock:
+            session.resources.enter_context(latest.locked())
+        self.latest = self._readable(latest)
         self.inspections: dict[str, check.Inspection] = {}
         self.states: dict[str, JobState] = {}
 
@@ -59,10 +66,7 @@ class Opening:
         self.inspections = self.session.on_each({case.settings.machine: None for case in self.picked}, inspect_one)
 
     def compare(self) -> list[str]:
-        """Takes the latest result for this controller, checks the machines, and says what has changed since."""
-        if self.latest:
-            self.session.resources.enter_context(self.latest.locked())
-            self.latest = Result(self.latest.path)
+        """Checks the machines, and says what has changed since the latest result."""
         self.inspect()
         if not self.inspections:
             raise self.session.errors.pop()
@@ -83,6 +87,8 @@ class Opening:
         return all(run.status == "ok" and run.step == "fetch" for run in runs) and report.is_reported(result)
 
     def resume(self, result: Result) -> "Opened":
+        # The repository may have moved.
+        result.record.folder = self.folder
         # A machine whose inputs could not be verified gets no further runs.
         unverified = result.record.machines.keys() - self.states.keys()
         self.inspections = {name: found for name, found in self.inspections.items() if name not in unverified}
@@ -103,11 +109,12 @@ class Opening:
         experiment = self.plan.experiment
         record = Record(
             id=secrets.token_hex(6),
-            experiment=request.path.stem,
+            experiment=self.series.path.name,
             description=experiment.description,
             folder=self.folder,
+            way_to_folder=Path(os.path.relpath(self.folder, result.path.resolve())).as_posix(),
             created=datetime.now(UTC),
-            origin=origin(request.path.parent),
+            origin=origin(Path(self.folder)),
             overrides=list(experiment.overrides),
             cases=self.plan.cases,
         )
@@ -119,6 +126,16 @@ class Opening:
             note(f"Reusing {len(reusable)} run(s) of {latest}")
         result.write_summary(summarize(result))
         return opened
+
+    def _readable(self, result: Result | None) -> Result | None:
+        """One that can't be read may have a job or unfetched runs, so going on needs --fresh."""
+        try:
+            return result if result and result.record and result.attempts is not None else None
+        except Unreadable as error:
+            if not self.session.request.fresh:
+                raise PerfplanError(str(error), "`run --fresh` leaves it as it is, and starts the next.") from error
+            self.session.progress.note(str(error).splitlines()[0])
+            return None
 
     def _currency(self, result: Result) -> Currency:
         return Currency(result, self.plan, self.inspections, self.states)
@@ -165,13 +182,14 @@ class Opening:
             record.picked |= added
             record.reported = False
         result.save()
-        return Opened(result, shares)
+        return Opened(result, shares, self.repeated)
 
 
 @dataclass
 class Opened:
     result: Result
     shares: dict[str, Share]
+    repeated: Result | None = None
 
     @property
     def under_way(self) -> bool:

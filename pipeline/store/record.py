@@ -109,6 +109,8 @@ class Record(Stored):
     description: str
     folder: str
     """Where the experiment file was."""
+    way_to_folder: str | None = None
+    """The same from the result, for when both have moved."""
     created: datetime
     origin: Origin
     overrides: list[str]

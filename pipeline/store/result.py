@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import threading
 from collections.abc import Iterator
@@ -22,6 +23,10 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _RECORD = "record.json"
 
 
+class Unreadable(PerfplanError):
+    """Damaged, or of a newer format. Such a result is never written to."""
+
+
 class Result:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -37,7 +42,8 @@ class Result:
         return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def exists(self) -> bool:
-        return (self.path / _RECORD).is_file()
+        """Also if its record is lost, which reading it then says."""
+        return (self.path / _RECORD).is_file() or ((self.path / "runs").is_dir() and self.summary_file.is_file())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -69,6 +75,12 @@ class Result:
         with self._saving:
             write_file(self.path / _RECORD, self.record.model_dump_json().encode())
 
+    def home(self) -> Path:
+        """Where its experiment file was, or is now."""
+        beside = (self.path / (self.record.way_to_folder or self.record.folder)).resolve()
+        is_in_place = self.path.resolve().parent.name == self.record.experiment
+        return beside if is_in_place and beside.is_dir() else Path(self.record.folder)
+
     def case(self, number: int) -> PlannedCase:
         return self.record.cases[number - 1]
 
@@ -76,8 +88,9 @@ class Result:
     def attempts(self) -> dict[Attempt, AttemptRecord]:
         """Every attempt that has been fetched."""
         return {
-            Attempt.named(f"{file.parts[-3]}/{file.parts[-2]}"): self._read(AttemptRecord, file)
-            for file in self.path.glob("runs/[0-9]*-[0-9]*/[0-9]*/run.json")
+            Attempt.named(name): self._read(AttemptRecord, folder / "run.json")
+            for folder in self.path.glob("runs/*/*")
+            if re.fullmatch(r"\d+-\d+/\d+", name := f"{folder.parent.name}/{folder.name}")
         }
 
     def latest_attempts(self) -> dict[Run, Attempt]:
@@ -127,14 +140,14 @@ class Result:
             document = json.loads(file.read_bytes())
             if document.get("format", FORMAT) > FORMAT:
                 message = f"{self} has format {document['format']}, and this perfplan reads up to {FORMAT}."
-                raise PerfplanError(message, "Upgrade perfplan.")
+                raise Unreadable(message, "Upgrade perfplan.")
             return model.model_validate(document)
-        except (ValueError, TypeError, AttributeError) as error:
+        except (FileNotFoundError, ValueError, TypeError, AttributeError) as error:
             raise _damaged(file) from error
 
 
-def _damaged(file: Path) -> PerfplanError:
-    return PerfplanError(f"{file} is damaged.", "Restore it from a copy, or move its result away.")
+def _damaged(file: Path) -> Unreadable:
+    return Unreadable(f"{file} is damaged.", "Restore it from a copy, or move its result away.")
 
 
 def write_file(path: Path, data: bytes) -> None:

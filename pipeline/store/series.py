@@ -30,12 +30,24 @@ class Series:
         return sorted(folders, key=lambda path: int(path.name))
 
 
+def stored_at(path: Path) -> Result | None:
+    """The result that a path names, by its folder or its stored experiment."""
+    result = Result(path if path.is_dir() else path.parent)
+    return result if result.exists() and path in (result.path, result.experiment_file) else None
+
+
+def series_of(result: Result, results: Path | None = None) -> Series:
+    """One that was moved out of its series starts another, here."""
+    folder, name = result.path.resolve().parent, result.record.experiment
+    return Series(Path(f"{name}.yaml"), results or (folder.parent if folder.name == name else None))
+
+
 def find_result(path: Path, results: Path | None = None) -> Result:
     """The result at a path, or the latest one of the experiment file there, which is not even read."""
+    if stored := stored_at(path):
+        return stored
     if path.is_dir():
-        if not Result(path).exists():
-            raise UsageError(f"{path} is not a result.", "Name an experiment file, or a folder like results/NAME/001.")
-        return Result(path)
+        raise UsageError(f"{path} is not a result.", "Name an experiment file, or a folder like results/NAME/001.")
     if latest := Series(path, results).latest():
         return latest
     if not path.exists():

@@ -56,7 +56,7 @@ def test_dry_means_plan_and_help_is_help(lab):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["run"],
+        ["compare"],
         ["rnu", "trial.yaml"],
         ["--nope"],
         ["run", "trial.yaml", "--nope"],

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.experiment.case import Case, Section, Settings, Word
+from pipeline.experiment.disk import Disk
 from pipeline.experiment.expansion import Expansion
 from pipeline.experiment.keys import EXPERIMENT_KEYS
 from pipeline.experiment.layers import read
@@ -144,7 +145,7 @@ class WithMpi(Settings):
 def test_a_nested_model_needs_nothing_but_its_field(write):
     def expand(text):
         problems = Problems()
-        document = read(write(f"command: a\nmatrix: {{n: [1, 2]}}\nmpi:\n{text}"), [], problems)
+        document = read(write(f"command: a\nmatrix: {{n: [1, 2]}}\nmpi:\n{text}"), [], problems, Disk())
         cases = Expansion(document, Matrix(document.entries["matrix"], problems), WithMpi).cases(None)
         return cases, [(each.position.line, each.message, each.fix) for each in sorted(problems.found)]
 

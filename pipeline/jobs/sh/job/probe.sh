@@ -44,6 +44,7 @@ for pp_candidate in $pp_profiler; do
         pp_note "$pp_works $pp_candidate ${pp_text%%"$pp_newline"*}"
     )
 done
+[ -z "$pp_build" ] || pp_note "tool cc $("${CC:-cc}" --version 2>/dev/null | head -n 1)"
 describe_environment >>"$pp_dir/facts"
 set_sysctl() {
     pp_value=$(read_sysctl "$1" 2>/dev/null) || { pp_note "no-sysctl $1" && return; }

@@ -48,7 +48,9 @@ probe_launcher() {
     pp_path=$(set_environment; list_launcher)
     [ -x "$pp_path" ] || { pp_note no-launcher && return; }
     pp_note "program-mpi $(set_environment; mpi_of_program)"
-    case $(set_environment; "$pp_path" --version 2>&1) in
+    pp_text=$(set_environment; "$pp_path" --version 2>&1)
+    pp_note "tool $pp_launcher $(pp_say "$pp_text" | awk '/[0-9]/ { $1 = $1; print; exit }')"
+    case $pp_text in
         *open-mpi* | *"Open MPI"* | *OpenRTE*) pp_note "launcher-mpi Open MPI" ;;
         *HYDRA* | *"Intel(R) MPI"*) pp_note "launcher-mpi MPICH" ;;
     esac
