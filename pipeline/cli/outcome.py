@@ -24,7 +24,8 @@ def show_result(opened: Opened, console: Console) -> int:
     console.note(f"\n{terminal.closing_table(summary)}")
     status = show_troubles(opened, console, summary)
     gate_status = show_comparisons(opened.result, summary, console)
-    console.note(f"\n{summary.status}: {opened.result}/{opened.result.report_file.name}")
+    gate = ", but the gate failed" if gate_status and not status else ""
+    console.note(f"\n{summary.status}{gate}: {opened.result}/{opened.result.report_file.name}")
     return status or gate_status
 
 

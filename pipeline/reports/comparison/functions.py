@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import RUNNABLE, WAITING, Frame, Profile
 from pipeline.profile.statistics import Sample, corrected, p_value
 from pipeline.reports.cases import ProfileOf, ok
 from pipeline.reports.comparison.model import FunctionChange, Shift
@@ -101,6 +101,8 @@ def _measured_alike(old_runs: Runs, new_runs: Runs) -> bool:
 
 def _grain(profile: Profile) -> float:
     """The weight of one sample. A function that has one in every run is not known any better than that."""
+    sampled = [weight for stack, weight in profile.stacks().items() if weight and stack[-1] not in (WAITING, RUNNABLE)]
     if profile.samples:
-        return profile.total / profile.samples
-    return min(weight for weight in profile.stacks().values() if weight)
+        return sum(sampled) / profile.samples
+    # VTune's reports don't count samples. The lightest stack has at least one, and may have thousands.
+    return min([*sampled, profile.total / 100])

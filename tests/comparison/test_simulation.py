@@ -1,0 +1,63 @@
+"""The rates that docs/comparing.md states: 5% noise, 10 repetitions, 200 functions. `-s -n0` prints them."""
+
+import os
+import random
+
+import pytest
+
+from pipeline.experiment.case import Compare
+from pipeline.profile.model import Frame, Profile
+from pipeline.reports.comparison.compare import compare_runs
+from tests.comparison.sides import runs
+
+GATE = Compare.model_validate({"fail-above": "5%"})
+SCALE = int(os.environ.get("SIMULATION_SCALE", 1))
+STACKS = [(Frame("main", "app"), Frame(f"f{number}", "app")) for number in range(199)]
+COSTS = [0.2 + 5 / rank for rank in range(1, 200)]
+
+
+def noisy_runs(chance, factor=1):
+    return [run for run, _ in runs([chance.gauss(1, 0.05) for _ in range(10)], factor)]
+
+
+def noisy_profiles(chance, costs):
+    def profile_of(run):
+        weights = {stack: cost * chance.gauss(1, 0.05) for stack, cost in zip(STACKS, costs, strict=True)}
+        return Profile(samples=round(1000 * sum(weights.values())), threads={"main": weights})
+
+    return profile_of
+
+
+def rate(what, trials, happens):
+    chance = random.Random(1)
+    found = sum(happens(chance) for _ in range(trials * SCALE)) / (trials * SCALE)
+    print(f"\n{what}: {found:.2%} of {trials * SCALE} trials")
+    return found
+
+
+@pytest.mark.parametrize(("factor", "trials", "least", "most"), [(1, 2000, 0, 0.0099), (1.2, 300, 0.951, 1)])
+def test_the_gate_passes_identical_programs_and_catches_a_slowdown(factor, trials, least, most):
+    def trips(chance):
+        return compare_runs(noisy_runs(chance), noisy_runs(chance, factor), gate=GATE).regression
+
+    assert least <= rate(f"the gate trips at {factor} times the time", trials, trips) <= most
+
+
+def functions(chance, costs):
+    profiles = noisy_profiles(chance, COSTS), noisy_profiles(chance, costs)
+    return compare_runs(noisy_runs(chance), noisy_runs(chance), *profiles).functions
+
+
+def test_identical_programs_rarely_have_any_function_flagged():
+    def flags(chance):
+        return any(function.significant for function in functions(chance, COSTS))
+
+    assert rate("any function is flagged", 300, flags) < 0.05
+
+
+def test_a_small_function_that_is_slower_by_a_fifth_is_named_first():
+    def names_it(chance):
+        first = functions(chance, [cost * (1.2 if number == 50 else 1) for number, cost in enumerate(COSTS)])[0]
+        return first.name == "f50" and first.significant
+
+    assert rate("the slower function is first", 50, names_it) > 0.9
