@@ -36,6 +36,8 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "metric": (None, "Compare one of the program's metrics. elapsed is the time."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),
+    "format": ("", "folded, speedscope, pprof or csv."),
+    "output": ("", "The file or folder to write to, or - for standard output."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }
 

@@ -167,12 +167,3 @@ def clean(session: Session, console: Console) -> int:
         console.note("Nothing is left on the machines.")
     console.documents.append({"unfetched": kept})
     return 0
-
-
-@command()
-def import_(session: Session, console: Console) -> int:
-    """Make a result of an existing profile or report."""
-    from pipeline.cli.outcome import show_result
-    from pipeline.steps.importing import import_profile
-
-    return show_result(import_profile(session), console)

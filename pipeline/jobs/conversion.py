@@ -16,4 +16,6 @@ def convert(machine: Machine, settings: Settings, profiler: str, folder: Path) -
     case = PlannedCase(number=1, params={}, settings=settings, contents={}, key="", work=None)
     variables = dict.fromkeys(["site", "job", "dir"], str(folder))
     parts = [shell.function("pp_note", []), case_script(case, str(folder), [profiler]), PROFILERS[profiler].script()]
+    if command := PROFILERS[profiler].commands(settings).get("print_samples"):
+        parts.append(shell.function("print_recording", command))
     machine.run("".join([calls.library(variables), *parts, shell.script(__package__, "sh/calls/convert.sh")]))

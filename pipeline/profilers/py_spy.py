@@ -3,16 +3,15 @@
 import json
 import re
 import sysconfig
-from collections import Counter
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Frame, Line, Profile
+from pipeline.profile.model import Profile
+from pipeline.profilers.foreign.speedscope import parse_speedscope
 from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
 
-_THREAD = re.compile(r'.*Thread (\w+) "(.*)"', re.DOTALL)
 _AWAIT_FIRST_WORDS = """import os, sys, time
 while not (os.path.exists(sys.argv[1]) and os.path.getsize(sys.argv[1])): time.sleep(0.005)"""
 
@@ -60,28 +59,4 @@ class PySpy(Profiler):
     def read(self, folder: Path, settings: Settings) -> Reading:
         output = folder / "raw" / "py-spy.json"
         # py-spy writes nothing when the program ends before it has attached.
-        return Reading(parse_speedscope(output.read_bytes()) if output.exists() else Profile())
-
-
-def parse_speedscope(data: bytes) -> Profile:
-    document = json.loads(data)
-    described = document["shared"]["frames"]
-    # Frames without a file stand for processes, and quote command lines, which may hold secrets.
-    frames = [Frame(frame["name"], _module(frame["file"])) if frame.get("file") else None for frame in described]
-    profile = Profile()
-    for thread in document["profiles"]:
-        named = _THREAD.fullmatch(thread["name"])
-        label = f"{named[2] or 'thread'} ({named[1]})" if named else thread["name"]
-        samples = Counter(zip(map(tuple, thread["samples"]), thread["weights"], strict=True))
-        for (indices, weight), count in samples.items():
-            if stack := tuple(frame for index in indices if (frame := frames[index])):
-                profile.add(label, stack, weight * count, count)
-                if (leaf := described[indices[-1]]).get("line"):
-                    profile.add_line(Line(stack[-1], leaf["file"], leaf["line"]), weight * count)
-    return profile
-
-
-def _module(file: str) -> str:
-    """A library's file from its package on, so that two `__init__.py` differ; else the base name."""
-    in_library = re.search(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)", file)
-    return in_library[1] if in_library else PurePosixPath(file).name
+        return Reading(parse_speedscope(json.loads(output.read_bytes())) if output.exists() else Profile())

@@ -1,0 +1,66 @@
+"""Results for notebooks and scripts: `from pipeline.api import load`."""
+
+from os import PathLike
+from pathlib import Path
+
+from pipeline.errors import PerfplanError, UsageError, suggest
+from pipeline.profile.model import Profile
+from pipeline.reports.exports.rows import Row, function_fields, with_axes
+from pipeline.reports.view import View, view_of
+from pipeline.steps.standing import summarize
+from pipeline.store.series import find_result
+from pipeline.store.summary import RunSummary
+
+__all__ = ["LoadedResult", "PerfplanError", "load"]
+
+_RUN_FIELDS = "repetition", "status", "machine", "profiler", "started", "exit_code", "elapsed", "cpu_time", "cut"
+_PROFILE_FIELDS = "unit", "samples", "total"
+
+
+class LoadedResult:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.summary = view.summary
+        """All that `summary.json` holds."""
+
+    def __repr__(self) -> str:
+        return f"<result {self.summary.path}: {self.summary.status}, {len(self.summary.runs)} run(s)>"
+
+    def runs(self) -> list[Row]:
+        """A row for each run, whatever its status."""
+        rows = [with_axes(run.params, _run_fields(run)) for run in self.summary.runs]
+        blank = dict.fromkeys(column for row in rows for column in row)
+        return [blank | row for row in rows]
+
+    def functions(self) -> list[Row]:
+        """A row for each function of each `ok` run."""
+        rows = []
+        for run in self.summary.runs:
+            if run.status == "ok" and (profile := self._view.profile_of(run)) and (whole := profile.total):
+                origin = {"run": run.name, "repetition": run.repetition}
+                for function in profile.functions():
+                    rows.append(with_axes(run.params, origin | function_fields(function, whole, profile.unit)))
+        return rows
+
+    def profile(self, run: str) -> Profile | None:
+        """The stacks of the run of that name, such as `001-1`, if it has any."""
+        runs = {one.name: one for one in self.summary.runs}
+        if run not in runs:
+            raise UsageError(f"{self.summary.path} has no run {run}.", suggest(str(run), runs))
+        return self._view.profile_of(runs[run])
+
+
+def load(path: str | PathLike[str], results: str | PathLike[str] | None = None) -> LoadedResult:
+    """A result folder, or the latest result of an experiment file. `results` is as `--results`. Touches no machine."""
+    result = find_result(Path(path).expanduser(), Path(results).expanduser() if results else None)
+    return LoadedResult(view_of(result, summarize(result)))
+
+
+def _run_fields(run: RunSummary) -> Row:
+    return {
+        "run": run.name,
+        **{name: getattr(run, name) for name in _RUN_FIELDS + _PROFILE_FIELDS},
+        "findings": " ".join(finding.code for finding in run.findings),
+        **{f"metric.{name}": value for name, value in run.metrics.items()},
+        **{f"profiler.{name}": value for name, value in run.profiler_metrics.items()},
+    }

@@ -1,0 +1,64 @@
+"""Tells by a file's content which reader it needs."""
+
+import json
+import re
+from typing import NamedTuple
+
+from pipeline.profilers.foreign.folded import is_folded, parse_folded
+from pipeline.profilers.foreign.speedscope import is_from_py_spy, parse_speedscope, split_cases
+from pipeline.profilers.profiler import Reading
+
+_READABLE = "`import` reads perf.data, folded stacks, speedscope files, and VTune's reports and result directories."
+_AGAIN = "With py-spy, record again with --format speedscope."
+_REFUSALS = {
+    r"\A\s*\Z": f"the file is empty. {_READABLE}",
+    r"(?s)\A\s*<.{0,1000}<svg": f"this is a picture. Import the stacks that it was drawn from. {_AGAIN}",
+    r'\A\s*[\[{](?s:.*)"ph"\s*:': f"this is a Chrome trace. Import what speedscope exports of it. {_AGAIN}",
+    r"(?m)^\S.* \d+\.\d+: .*\n\s+[0-9a-f]+ .* \(.*\)\r?$|^# Samples: .* of event": (
+        "this is text that perf printed. Import the perf.data itself, or fold its stacks."
+    ),
+}
+
+
+class Found(NamedTuple):
+    source: str
+    """The profiler, or the format where that does not tell."""
+    cases: list[tuple[dict[str, str], Reading]]
+    notes: tuple[str, ...] = ()
+
+
+def read_file(data: bytes) -> Found:
+    """Raises ValueError, with the cause and what to do."""
+    from charset_normalizer import from_bytes
+
+    from pipeline.profilers.vtune.reports.reader import read_report
+
+    if data.startswith(b"\x1f\x8b"):
+        raise ValueError(f"this is compressed, or a pprof file. Unpack it, or fold its stacks. {_READABLE}")
+    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=float("inf")).best() or "")
+    if refusal := next((why for sign, why in _REFUSALS.items() if re.search(sign, text[:4000])), None):
+        raise ValueError(refusal)
+    if re.match(r'\s*\{\s*"', text):
+        return _read_json(text)
+    if is_folded(text):
+        return Found("folded", [({}, Reading(parse_folded(text)))])
+    try:
+        report = read_report(data)
+    except ValueError as error:
+        raise ValueError(f"{error}\n{_READABLE}") from error
+    return Found("vtune", [({}, Reading(report.profile, elapsed=report.elapsed))], tuple(report.notes))
+
+
+def _read_json(text: str) -> Found:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"this JSON is cut or damaged: {error}. Copy it again.") from error
+    if "shared" not in document or "profiles" not in document:
+        raise ValueError("this JSON is not in speedscope's format. If speedscope opens it, import what that exports.")
+    try:
+        cases = [(params, Reading(parse_speedscope(part))) for params, part in split_cases(document)]
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        why = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise ValueError(f"this speedscope file is damaged: {why}. Write it again.") from error
+    return Found("py-spy" if is_from_py_spy(document) else "speedscope", cases)

@@ -1,0 +1,24 @@
+"""Flat rows, for a spreadsheet or a data frame."""
+
+from typing import Any
+
+from pipeline.profile.model import Function
+
+Row = dict[str, Any]
+
+
+def with_axes(params: dict[str, str], fields: Row) -> Row:
+    """An axis comes first under its own name, or as `axis.NAME` where a field has that name."""
+    return {f"axis.{axis}" if axis in fields else axis: value for axis, value in params.items()} | fields
+
+
+def function_fields(function: Function, whole: float, unit: str) -> Row:
+    return {
+        "function": function.name,
+        "module": function.module,
+        "self": function.self,
+        "total": function.total,
+        "unit": unit,
+        "self_share": round(function.self / whole, 9),
+        "total_share": round(function.total / whole, 9),
+    }
