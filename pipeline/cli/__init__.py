@@ -1,8 +1,6 @@
 """The tasks. A `tasks.py` gets them with `from pipeline.cli import ns`."""
 
-from pipeline.cli import comparing as _registers_compare  # noqa: F401
-from pipeline.cli import repository as _registers_the_repository_tasks  # noqa: F401
-from pipeline.cli import tasks as _registers_the_tasks  # noqa: F401
+from pipeline.cli import comparing, exchange, repository, tasks  # noqa: F401 (each registers its tasks)
 from pipeline.cli.command import ns
 
 __all__ = ["ns"]

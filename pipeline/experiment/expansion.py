@@ -37,17 +37,17 @@ _EXPECTED = {
 
 
 class Expansion:
-    def __init__(self, document: Node, matrix: Matrix, model: type[Settings] = Settings) -> None:
+    def __init__(self, document: Node, matrix: Matrix) -> None:
         assert isinstance(document.value, dict)
         own = {key: node for key, node in document.value.items() if key not in EXPERIMENT_KEYS}
         self.root = replace(document, value=own)
-        self.matrix, self.problems, self.model = matrix, matrix.problems, model
+        self.matrix, self.problems = matrix, matrix.problems
         self.templates = Templates(matrix)
-        self.names = {field.alias or name: name for name, field in model.model_fields.items()}
-        self.scratch = model.model_construct()
+        self.names = {field.alias or name: name for name, field in Settings.model_fields.items()}
+        self.scratch = Settings.model_construct()
         self.fills: dict[str, Fill | None] = {}
         self.flawed: set[str] = set()
-        for key, (node, kind) in self.templates.known(self.root, Kind(model), "", EXPERIMENT_KEYS).items():
+        for key, (node, kind) in self.templates.known(self.root, Kind(Settings), "", EXPERIMENT_KEYS).items():
             reported = self.problems.reported
             self.fills[key] = self.templates.compile(node, kind, key)
             if self.problems.reported > reported:
@@ -65,7 +65,7 @@ class Expansion:
         varying = {self.names[key]: column for key, column in columns.items() if len(column) > 1}
         fixed = {self.names[key]: column[0] for key, column in columns.items() if len(column) == 1}
         always_invalid = {name for name, value in fixed.items() if value is _INVALID}
-        base = self.model.model_construct().model_copy(
+        base = Settings.model_construct().model_copy(
             update={name: value for name, value in fixed.items() if value is not _INVALID}
         )
         axes = [(name, axis.own.axis, axis.own.texts) for name, axis in self.matrix.axes.items()]
@@ -109,7 +109,7 @@ class Expansion:
             return _INVALID
         reported, name = self.problems.reported, self.names[key]
         try:
-            self.model.__pydantic_validator__.validate_assignment(self.scratch, name, fill(choice))
+            Settings.__pydantic_validator__.validate_assignment(self.scratch, name, fill(choice))
         except ValidationError as error:
             self._report(key, error.errors(), choice)
             return _INVALID

@@ -1,6 +1,5 @@
 """Files to the machine, and attempts back from it."""
 
-import hashlib
 import shutil
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,6 +11,7 @@ from pipeline.errors import PerfplanError
 from pipeline.jobs import calls
 from pipeline.jobs.job import Job
 from pipeline.machines.machine import Shell
+from pipeline.store.checksums import split_listed
 from pipeline.store.record import Attempt, SourceFile
 
 OnWait = Callable[[str], None]
@@ -52,17 +52,9 @@ def _read_listing(stream: IO[bytes]) -> dict[str, set[str]]:
     for line in stream:
         if line == b"listed\n":
             return present
-        mark, name = _split_listed(line.decode(errors="surrogateescape"))
+        mark, name = split_listed(line.decode(errors="surrogateescape"))
         present.setdefault(name, set()).add(mark)
     raise EOFError("the list of files ended early")
-
-
-def _split_listed(line: str) -> tuple[str, str]:
-    """A line as sha256sum writes it. A leading backslash says that those in the name are doubled."""
-    mark, _, name = line.removesuffix("\n").partition("  ")
-    if mark.startswith("\\"):
-        mark, name = mark[1:], name.replace("\\\\", "\\")
-    return mark, name.removeprefix("./")
 
 
 def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
@@ -126,22 +118,6 @@ def extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
             if contents := archive.extractfile(member):
                 with target.open("wb") as file:
                     shutil.copyfileobj(contents, file, _CHUNK)
-
-
-def damaged_files(folder: Path) -> list[str]:
-    """The files of an attempt that differ from what the machine sealed."""
-    try:
-        lines = (folder / "SHA256SUMS").read_text("utf-8", "surrogateescape").splitlines()
-    except FileNotFoundError:
-        return ["SHA256SUMS"]
-    return [name for digest, name in map(_split_listed, lines) if _digest(folder / name) != digest]
-
-
-def _digest(file: Path) -> str | None:
-    if not file.is_file():
-        return None
-    with file.open("rb") as contents:
-        return hashlib.file_digest(contents, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """What `files` copies."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.errors import UsageError
+from pipeline.store import checksums
 from pipeline.store.record import Source, SourceFile, digest_of
 
 _LEFT_OUT = {"results", ".git", "__pycache__"}
@@ -22,9 +22,7 @@ def _walk(path: Path, name: str, results: set[Path], above: set[Path]) -> Iterat
     if "\n" in name or "\r" in name:
         raise UsageError(f"files: {str(path)!r} has a line break in its name.", "Rename it.")
     if path.is_file():
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        yield name, SourceFile(path, digest, os.access(path, os.X_OK))
+        yield name, SourceFile(path, checksums.digest(path), os.access(path, os.X_OK))
     elif path.is_dir() and (real := path.resolve()) not in results:
         if real in above:
             raise UsageError(f"files: the link {path} leads to a folder that holds it.", "Remove the link.")

@@ -20,6 +20,7 @@ def run_all(session: Session) -> Opened:
     request, opening = session.request, Opening(session)
     changes, latest = opening.compare(), opening.latest
     if latest and not (changes or request.fresh or request.reuse or opening.is_finished(latest)):
+        fetch.verify(latest)
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
         opened = opening.resume(latest)
     else:
@@ -135,6 +136,7 @@ def run_report(session: Session) -> Opened:
     if _in_use(result):
         session.progress.note(f"{result} may have runs that are not fetched yet. `fetch` brings them.")
     if request.redo or not report.is_reported(result):
+        fetch.verify(result)
         report.report(result)
     else:
         session.progress.note("report: up to date")

@@ -3,12 +3,13 @@
 import shutil
 from collections.abc import Iterator
 
-from pipeline.errors import MissingStep, PerfplanError
-from pipeline.jobs.transfer import damaged_files, receive
+from pipeline.errors import MissingStep
+from pipeline.jobs.transfer import receive
 from pipeline.profile.model import Profile
 from pipeline.steps.share import Share
+from pipeline.store.checksums import damaged_files
 from pipeline.store.record import Attempt, AttemptRecord
-from pipeline.store.result import Result
+from pipeline.store.result import Result, Unreadable, write_file
 
 
 def fetch(share: Share) -> int:
@@ -38,7 +39,10 @@ def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, Atte
             shutil.rmtree(result.incoming / attempt.name, ignore_errors=True)
     for attempt in attempts:
         case, profiler = result.case(attempt.run.case), result.record.profilers[attempt.run.case]
-        yield attempt, *assess(result.incoming / attempt.name, attempt, case, profiler, damaged.get(attempt, []))
+        if attempt in damaged:
+            yield attempt, result.damaged_attempt(attempt, damaged[attempt]), None
+        else:
+            yield attempt, *assess(result.incoming / attempt.name, attempt, case, profiler)
 
 
 def tidy(share: Share, *, work_folders: bool = False) -> None:
@@ -54,8 +58,13 @@ def tidy(share: Share, *, work_folders: bool = False) -> None:
 
 
 def verify(result: Result) -> None:
-    """Holds the fetched files against their checksums once more."""
-    folders = map(result.folder, sorted(result.attempts))
-    if damaged := [str(folder / name) for folder in folders for name in damaged_files(folder)]:
-        message = "\n    ".join(["These files differ from what was fetched:", *damaged[:10]])
-        raise PerfplanError(message, "The machine keeps no copy. Restore them, or measure again with `run --fresh`.")
+    """Holds the good runs against their checksums once more. In an unfinished result, a damaged one becomes invalid."""
+    good = [attempt for attempt in result.latest_attempts().values() if result.attempts[attempt].summary.status == "ok"]
+    damaged = {attempt: files for attempt in good if (files := damaged_files(result.folder(attempt)))}
+    if damaged and result.record.finished:
+        files = [str(result.folder(attempt) / name) for attempt in damaged for name in damaged[attempt]]
+        message = "\n    ".join([f"{result} is damaged. These files differ from what was fetched:", *files[:10]])
+        raise Unreadable(message, "The machine keeps no copy. Restore them, or measure again.")
+    for attempt, names in damaged.items():
+        result.attempts[attempt] = result.damaged_attempt(attempt, names)
+        write_file(result.folder(attempt) / "run.json", result.attempts[attempt].model_dump_json(indent=1).encode())

@@ -18,6 +18,7 @@ from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
 from pipeline.steps.share import Share, job_of
 from pipeline.steps.standing import summarize, summarize_runs
+from pipeline.store.checksums import damaged_files
 from pipeline.store.record import Attempt, PlannedCase, Record, Run
 from pipeline.store.result import Result, Unreadable
 from pipeline.store.series import Series, series_of, stored_at
@@ -103,7 +104,8 @@ class Opening:
             self._wind_up(latest)
             if changes:
                 note(f"Changed since {latest}: {', '.join(changes[:8])}{' and more' if changes[8:] else ''}")
-            reusable = list(self._currency(latest).reusable()) if request.reuse else []
+            offered = self._currency(latest).reusable() if request.reuse else ()
+            reusable = [(attempt, case) for attempt, case in offered if not damaged_files(latest.folder(attempt))]
         result = self.series.next()
         self.session.resources.enter_context(result.locked())
         experiment = self.plan.experiment
@@ -132,7 +134,8 @@ class Opening:
         try:
             return result if result and result.record and result.attempts is not None else None
         except Unreadable as error:
-            if not self.session.request.fresh:
+            is_over = result and "record" in vars(result) and result.record.finished
+            if not is_over and not self.session.request.fresh:
                 raise PerfplanError(str(error), "`run --fresh` leaves it as it is, and starts the next.") from error
             self.session.progress.note(str(error).splitlines()[0])
             return None
@@ -180,7 +183,7 @@ class Opening:
                     share.stamps[case.number] = stage.stamp(record.id, case, found.declared)
         if added := {case.number for case in picked} - record.picked:
             record.picked |= added
-            record.reported = False
+            record.reported = record.finished = False
         result.save()
         return Opened(result, shares, self.repeated)
 

@@ -18,5 +18,5 @@ def report(result: Result) -> None:
     )
     write_file(result.report_file, page.encode(errors="replace"))
     result.write_summary(summary)
-    result.record.reported = True
+    result.record.reported, result.record.finished = True, summary.status == "ok"
     result.save()

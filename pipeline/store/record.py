@@ -120,6 +120,8 @@ class Record(Stored):
     """The profiler of each case that has been checked."""
     machines: dict[str, MachineRecord] = {}
     reported: bool = False
+    finished: bool = False
+    """Whether it was reported with every picked run ok. Its measurements then never change."""
 
 
 class InputFile(Stored):

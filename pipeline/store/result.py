@@ -14,8 +14,10 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from pipeline.errors import PerfplanError
+from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profile.portable import pack, unpack
+from pipeline.store import checksums
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.summary import FORMAT, Summary
 
@@ -88,10 +90,23 @@ class Result:
     def attempts(self) -> dict[Attempt, AttemptRecord]:
         """Every attempt that has been fetched."""
         return {
-            Attempt.named(name): self._read(AttemptRecord, folder / "run.json")
+            Attempt.named(name): self._read_attempt(Attempt.named(name))
             for folder in self.path.glob("runs/*/*")
             if re.fullmatch(r"\d+-\d+/\d+", name := f"{folder.parent.name}/{folder.name}")
         }
+
+    def _read_attempt(self, attempt: Attempt) -> AttemptRecord:
+        try:
+            return self._read(AttemptRecord, self.folder(attempt) / "run.json")
+        except Unreadable:
+            if self.record.finished:
+                raise
+            return self.damaged_attempt(attempt, ["run.json"])
+
+    def damaged_attempt(self, attempt: Attempt, files: list[str]) -> AttemptRecord:
+        summary = self.case(attempt.run.case).blank_summary(attempt, self.record.profilers.get(attempt.run.case))
+        finding = Finding("unreadable", f"{', '.join(files)} of this run is damaged.", "Check the disk, and run again.")
+        return AttemptRecord(summary=summary.model_copy(update={"status": "invalid", "findings": [finding]}))
 
     def latest_attempts(self) -> dict[Run, Attempt]:
         return {attempt.run: attempt for attempt in sorted(self.attempts.copy())}
@@ -105,6 +120,7 @@ class Result:
         (arrived / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
         if profile is not None:
             (arrived / "profile.json.gz").write_bytes(pack(profile))
+        checksums.add(arrived, filter(lambda name: (arrived / name).exists(), ["run.json", "profile.json.gz"]))
         (arrived / "raw").mkdir(exist_ok=True)
         (arrived / "raw").chmod(0o700)
         if self.record.reported:

@@ -104,6 +104,11 @@ def test_a_result_opens_after_a_move_and_a_newer_format_is_left_alone(lab):
     assert "has format 99" in lab.do("report", "--redo", path="moved", status=1).output
     assert record.read_text() == newer
 
+    moved.rename(lab.folder / "elsewhere/trial/001")
+    assert "--fresh" in lab.do("run", "--results", "elsewhere", status=1).output
+    assert lab.do("run", "--results", "elsewhere", "--fresh").result == "002"
+    assert (lab.folder / "elsewhere/trial/001/record.json").read_text() == newer
+
 
 def test_a_terminal_gets_a_live_bar_with_the_time_left(lab):
     lab.experiment(command="sleep 0.7", repeat=3)

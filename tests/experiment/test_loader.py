@@ -3,14 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.experiment.case import Case, Section, Settings, Word
-from pipeline.experiment.disk import Disk
-from pipeline.experiment.expansion import Expansion
+from pipeline.errors import ExperimentError
+from pipeline.experiment.case import Case, Settings
 from pipeline.experiment.keys import EXPERIMENT_KEYS
-from pipeline.experiment.layers import read
 from pipeline.experiment.loader import load
-from pipeline.experiment.matrix import Matrix
-from pipeline.experiment.tree import Problems
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "experiment-file.md").read_text(encoding="utf-8")
 
@@ -133,30 +129,22 @@ def test_resolved_yaml_and_json_give_equal_cases(write, tmp_path):
     assert [Case.model_validate_json(case.model_dump_json()) for case in experiment.cases] == experiment.cases
 
 
-class Mpi(Section):
-    ranks: int
-    launcher_args: tuple[Word, ...] = ()
+def test_a_nested_key_has_placeholders_positions_and_suggestions(write):
+    def load_mpi(text):
+        return load(write(f"command: a\nmatrix: {{n: [1, 2]}}\nmpi:\n{text}"))
 
+    def mistakes(text):
+        with pytest.raises(ExperimentError) as error:
+            load_mpi(text)
+        return [(each.position.line, each.message, each.fix) for each in error.value.problems]
 
-class WithMpi(Settings):
-    mpi: Mpi | None = None
-
-
-def test_a_nested_model_needs_nothing_but_its_field(write):
-    def expand(text):
-        problems = Problems()
-        document = read(write(f"command: a\nmatrix: {{n: [1, 2]}}\nmpi:\n{text}"), [], problems, Disk())
-        cases = Expansion(document, Matrix(document.entries["matrix"], problems), WithMpi).cases(None)
-        return cases, [(each.position.line, each.message, each.fix) for each in sorted(problems.found)]
-
-    cases, found = expand("  ranks: ${{ n }}\n  launcher-args: $A")
-    assert not found
-    assert (cases[1].settings.mpi.ranks, cases[1].settings.mpi.launcher_args) == (2, ("${A}",))
-    assert expand("  ranks: many\n  launcher_args: ${{ n }}")[1] == [
+    mpi = load_mpi("  ranks: ${{ n }}\n  args: $A").cases[1].settings.mpi
+    assert (mpi.ranks, mpi.args) == (2, ("${A}",))
+    assert mistakes("  ranks: many\n  luncher: ${{ n }}") == [
         (4, 'mpi.ranks: "many" is not allowed here', "Write a whole number."),
-        (5, '"mpi.launcher_args" is not a key', "Did you mean launcher-args?"),
+        (5, '"mpi.luncher" is not a key', "Did you mean launcher?"),
     ]
-    assert expand("  launcher-args: ${{ n }}")[1] == [(3, "ranks is missing", "Add ranks: with a value.")]
+    assert mistakes("  args: ${{ n }}") == [(3, "ranks is missing", "Add ranks: with a value.")]
 
 
 def test_every_key_is_described_in_the_model_and_the_manual():

@@ -89,7 +89,13 @@ def test_data_damaged_on_the_machine_is_measured_again_and_a_damaged_copy_is_nam
     assert lab.do().runs[0]["attempt"] == 2
 
     (lab.result() / "runs/001-1/2/stdout").write_text("")
-    assert "001-1/2/stdout" in lab.do("fetch", "--redo", status=1).output
+    summary = (lab.result() / "summary.json").read_text()
+    for task in "fetch", "report":
+        assert "001-1/2/stdout" in lab.do(task, "--redo", status=1).output
+    (lab.result() / "runs/001-1/2/run.json").write_text("{")
+    outcome = lab.do()
+    assert (outcome.result, "run.json is damaged" in outcome.output) == ("002", True)
+    assert (lab.result() / "summary.json").read_text() == summary
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +38,20 @@ def test_the_other_kinds_of_stack_still_find_the_leaf(lab, app, call_graph):
     [run] = lab.do().runs
     assert run["functions"][0]["name"] == "leaf"
     assert run["samples"] == pytest.approx(run["total"] * 2000, rel=0.05)
+
+
+def test_a_large_recording_is_added_up_by_perf_to_the_same_profile(lab, app):
+    lab.compile(Path(__file__).parents[2] / "benchmarks/deep.c", "-O1", "-fno-omit-frame-pointer")
+    lab.experiment(profiler="perf", command="./app 2", knobs={"call-graph": "fp", "sampling-interval": 0.1})
+    # Samples may be lost beside other tests, which is all the same here.
+    [quick] = lab.do(status=None).runs
+    raw = lab.result() / "runs/001-1/1/raw"
+    assert (raw / "callers.txt").exists()
+    [plain] = lab.do("import", path=str(raw / "perf.data"), status=None).runs
+    assert (quick["samples"], quick["lines"]) == (plain["samples"], plain["lines"])
+    assert [one for one in quick["functions"] if one["total"] > 0.01] == [
+        one for one in plain["functions"] if one["total"] > 0.01
+    ]
 
 
 @with_perf

@@ -56,11 +56,11 @@ class Outcome:
         return Path(self.document["path"]).name
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (answer := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(pause)
     return answer
 
 
@@ -132,13 +132,14 @@ class Lab:
     def scratch_files(self):
         return [path for path in self.scratch.rglob("*") if not path.is_dir()]
 
-    def processes(self):
+    def processes(self, *further_folders):
         """Those of this lab's jobs, known by their folder. Controllers don't count."""
         ours = []
         for process in psutil.process_iter(["cwd", "cmdline", "status"]):
             text = " ".join([process.info["cwd"] or "", *(process.info["cmdline"] or [])])
             is_controller = process.pid in [controller.pid for controller in self.controllers]
-            if f"{self.root}/" in text and not is_controller and process.info["status"] != psutil.STATUS_ZOMBIE:
+            is_ours = any(f"{folder}/" in text for folder in (self.root, *further_folders))
+            if is_ours and not is_controller and process.info["status"] != psutil.STATUS_ZOMBIE:
                 ours.append(process)
         return ours
 

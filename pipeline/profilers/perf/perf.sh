@@ -91,12 +91,32 @@ export_profile() {
         find -L "$pp_folder" -type f \( -perm -100 -o -name '*.so*' -o -name '*.debug' \) \
             -exec perf --buildid-dir "$pp_cache" buildid-cache --update {} \; >/dev/null 2>&1
     done || return
-    { print_samples; pp_say "status $?"; } | fold_samples >"$pp_dir/raw/stacks.txt"
+    if is_large; then export_in_parts; else export_samples; fi
     pp_status=$?
     rm -rf "$pp_cache"
     [ $pp_status = 0 ] && [ "$(tail -n 1 "$pp_dir/raw/stacks.txt")" = "status 0" ] || return
     if command -v addr2line >/dev/null; then find_hot_lines >"$pp_dir/raw/lines.txt"; fi
     return 0
+}
+
+export_samples() {
+    { print_samples "$@"; pp_say "status $?"; } | fold_samples >"$pp_dir/raw/stacks.txt"
+}
+
+# Only where `perf report` can add up the stacks, and the recording has more than 8 MB before compression.
+is_large() {
+    command -v print_callers >/dev/null &&
+        awk '/Captured and wrote/ { for (i = 2; i <= NF; i++) if ($i ~ /^MB/ && $(i - 1) > 8) large = 1 }
+            END { exit !large }' "$pp_dir/profiler.log" 2>/dev/null
+}
+
+# Printing every frame takes most of the time. So perf adds up the stacks itself, but then names no modules:
+# a second pass lists those, and a third has each sample's running function alone, with its address.
+export_in_parts() {
+    print_modules >"$pp_dir/raw/modules.txt" &
+    print_callers >"$pp_dir/raw/callers.txt" && export_samples --max-stack 1
+    pp_status=$?
+    wait $! && return $pp_status
 }
 
 # perf's own srcline costs twenty times the export. This asks only for the hot addresses of the hot modules.
@@ -134,9 +154,9 @@ list_sampled_files() {
 # Adds up equal samples: "COUNT WEIGHT EVENT THREAD NAME", then a tab before each frame, the running one first.
 # The time from a switch out to the next switch in is the event "waiting", or after a preemption "runnable".
 fold_samples() {
-    LC_ALL=C awk '
+    LC_ALL=C awk -v analysis="$pp_analysis" '
         function flush() {
-            if (event ~ /^context-switches/) left_at[id] = frames
+            if (analysis == "threading" && event ~ /^context-switches/) left_at[id] = frames
             else if (event != "") { key = event " " id " " name frames; count[key]++; weight[key] += period }
             event = ""
         }

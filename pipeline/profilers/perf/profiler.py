@@ -6,6 +6,7 @@ from typing import ClassVar
 from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
+from pipeline.profilers.perf.callers import add_callers
 from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
 from pipeline.profilers.profiler import Knob, Profiler, Reading
 
@@ -24,7 +25,7 @@ _ON_OUR_WORD = "--delay=-1", "--control", "fd:7,8"
 class Perf(Profiler):
     name = "perf"
     how_to_install = "Install it there: linux-perf on Debian, linux-tools-generic on Ubuntu, perf on Red Hat."
-    exports = "stacks.txt", "lines.txt"
+    exports = "stacks.txt", "lines.txt", "callers.txt", "modules.txt"
     analyses: ClassVar[dict[str, dict[str, Knob]]] = {
         "hotspots": _SAMPLING
         | {"event": Knob("What to sample. Any but a clock gives counts in place of seconds.", "cpu-clock")},
@@ -53,15 +54,28 @@ class Perf(Profiler):
             *settings.profiler_args,
         ]
         script = [
-            *("perf", "--buildid-dir", "${pp_dir}/build-ids", "script", "--input", "${pp_dir}/raw/perf.data"),
-            *("--force", "--no-inline", "--show-lost-events", "--max-stack", "1024"),
-            *["--show-switch-events"] * threading,
+            *_reading("script"),
+            *("--show-lost-events", *["--show-switch-events"] * threading),
             *("--fields", "comm,pid,tid,period,event,ip,sym,dso" + ",time" * threading),
         ]
-        return {
+        commands = {
             "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
-            "print_samples": [shell.expand_all(script)],
+            "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }
+        # With dwarf, unwinding takes the time, and more passes would only add to it.
+        if knobs["call-graph"] == "fp" and not threading and not settings.profiler_args:
+            report = [*_reading("report"), "--stdio", "--quiet", "--field-separator", "\t"]
+            callers = [
+                "--no-children",
+                "--call-graph=folded,0,caller,period",
+                "--sort=pid,dso",
+                "--fields=period,pid,dso",
+            ]
+            commands["print_callers"] = [shell.expand_all([*report, *callers])]
+            commands["print_modules"] = [
+                shell.expand_all([*report, "--children", "--call-graph=none", "--sort=dso,sym"])
+            ]
+        return commands
 
     def read(self, folder: Path, settings: Settings) -> Reading:
         def text(name: str) -> str:
@@ -71,6 +85,8 @@ class Perf(Profiler):
             return parse_counts(text("raw/counts.csv"))
         lines = text("raw/lines.txt") if (folder / "raw/lines.txt").exists() else ""
         reading, asked = parse_stacks(text("raw/stacks.txt"), lines), event_name(self._event(settings))
+        if reading.profile and (folder / "raw/callers.txt").exists():
+            add_callers(reading.profile, text("raw/callers.txt"), text("raw/modules.txt"))
         if reading.profile and reading.profile.samples and reading.profile.unit == "seconds" and asked not in CLOCKS:
             message = f"perf sampled the CPU clock, not {asked}, which this machine does not count."
             reading.findings.append(Finding("wrong-event", message, "Remove the knob `event`, or use other hardware."))
@@ -81,3 +97,8 @@ class Perf(Profiler):
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")
+
+
+def _reading(tool: str) -> list[str]:
+    start = ["perf", "--buildid-dir", "${pp_dir}/build-ids", tool, "--input", "${pp_dir}/raw/perf.data"]
+    return [*start, "--force", "--no-inline", "--max-stack", "1024"]

@@ -21,16 +21,11 @@ from pipeline.store.summary import RunSummary
 _MOST_THREADS = 64
 
 
-def assess(
-    folder: Path, attempt: Attempt, case: PlannedCase, profiler: str, damaged: list[str]
-) -> tuple[AttemptRecord, Profile | None]:
+def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> tuple[AttemptRecord, Profile | None]:
     summary, evidence = case.blank_summary(attempt, profiler), Evidence(folder, case.settings, profiler)
-    if damaged:
-        message = f"{', '.join(damaged)} changed on the machine after the run."
-        conclude(summary, [Finding("unreadable", message, "Check its disk, and run again.")])
-    elif ending := ending_in(evidence.log("slurm.log")):
+    if ending := ending_in(evidence.log("slurm.log")):
         conclude(summary, [cut_off_by_slurm(ending)])
-    if damaged or not evidence.log("verdict"):
+    if not evidence.log("verdict"):
         return AttemptRecord(summary=summary), None
 
     facts, patterns = evidence.facts, case.settings.metrics

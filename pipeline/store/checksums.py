@@ -1,0 +1,38 @@
+"""An attempt's SHA256SUMS, as `sha256sum` writes and checks it."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+_LIST = "SHA256SUMS"
+
+
+def split_listed(line: str) -> tuple[str, str]:
+    """A digest and a name. A leading backslash says that those in the name are doubled."""
+    mark, _, name = line.removesuffix("\n").partition("  ")
+    if mark.startswith("\\"):
+        mark, name = mark[1:], name.replace("\\\\", "\\")
+    return mark, name.removeprefix("./")
+
+
+def digest(file: Path) -> str:
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()
+
+
+def damaged_files(folder: Path) -> list[str]:
+    listed = map(split_listed, _lines(folder))
+    damaged = [name for known, name in listed if not (folder / name).is_file() or digest(folder / name) != known]
+    return damaged if _lines(folder) else [_LIST]
+
+
+def add(folder: Path, names: Iterable[str]) -> None:
+    """For the files that the controller makes."""
+    fresh = {name: f"{digest(folder / name)}  ./{name}" for name in names}
+    lines = [*(line for line in _lines(folder) if split_listed(line)[1] not in fresh), *fresh.values(), ""]
+    (folder / _LIST).write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")
+
+
+def _lines(folder: Path) -> list[str]:
+    text = (folder / _LIST).read_text("utf-8", "surrogateescape") if (folder / _LIST).exists() else ""
+    return [line for line in text.replace("\0", "?").split("\n") if line]
