@@ -20,7 +20,6 @@ def run_all(session: Session) -> Opened:
     request, opening = session.request, Opening(session)
     changes, latest = opening.compare(), opening.latest
     if latest and not (changes or request.fresh or request.reuse or opening.is_finished(latest)):
-        fetch.verify(latest)
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
         opened = opening.resume(latest)
     else:

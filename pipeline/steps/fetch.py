@@ -7,9 +7,9 @@ from pipeline.errors import MissingStep
 from pipeline.jobs.transfer import receive
 from pipeline.profile.model import Profile
 from pipeline.steps.share import Share
-from pipeline.store.checksums import damaged_files
+from pipeline.store import checksums
 from pipeline.store.record import Attempt, AttemptRecord
-from pipeline.store.result import Result, Unreadable, write_file
+from pipeline.store.result import Result, Unreadable
 
 
 def fetch(share: Share) -> int:
@@ -34,12 +34,15 @@ def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, Atte
     for first_try in True, False:
         if damaged:
             receive(share.job, damaged, result.incoming, share.note_waiting)
-        damaged = {attempt: files for attempt in damaged if (files := damaged_files(result.incoming / attempt.name))}
+        damaged = {
+            attempt: files for attempt in damaged if (files := checksums.damaged_files(result.incoming / attempt.name))
+        }
         for attempt in damaged if first_try else ():
             shutil.rmtree(result.incoming / attempt.name, ignore_errors=True)
     for attempt in attempts:
         case, profiler = result.case(attempt.run.case), result.record.profilers[attempt.run.case]
         if attempt in damaged:
+            checksums.start_over(result.incoming / attempt.name, [])
             yield attempt, result.damaged_attempt(attempt, damaged[attempt]), None
         else:
             yield attempt, *assess(result.incoming / attempt.name, attempt, case, profiler)
@@ -58,13 +61,13 @@ def tidy(share: Share, *, work_folders: bool = False) -> None:
 
 
 def verify(result: Result) -> None:
-    """Holds the good runs against their checksums once more. In an unfinished result, a damaged one becomes invalid."""
-    good = [attempt for attempt in result.latest_attempts().values() if result.attempts[attempt].summary.status == "ok"]
-    damaged = {attempt: files for attempt in good if (files := damaged_files(result.folder(attempt)))}
+    """Holds the attempts against their checksums once more. In an unfinished result, a damaged one becomes invalid."""
+    damaged = {
+        attempt: files for attempt in result.attempts if (files := checksums.damaged_files(result.folder(attempt)))
+    }
     if damaged and result.record.finished:
         files = [str(result.folder(attempt) / name) for attempt in damaged for name in damaged[attempt]]
         message = "\n    ".join([f"{result} is damaged. These files differ from what was fetched:", *files[:10]])
         raise Unreadable(message, "The machine keeps no copy. Restore them, or measure again.")
     for attempt, names in damaged.items():
-        result.attempts[attempt] = result.damaged_attempt(attempt, names)
-        write_file(result.folder(attempt) / "run.json", result.attempts[attempt].model_dump_json(indent=1).encode())
+        result.condemn(attempt, names)

@@ -68,6 +68,8 @@ class Opening:
 
     def compare(self) -> list[str]:
         """Checks the machines, and says what has changed since the latest result."""
+        if self.latest and not self.latest.record.finished:
+            fetch.verify(self.latest)
         self.inspect()
         if not self.inspections:
             raise self.session.errors.pop()

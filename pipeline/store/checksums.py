@@ -33,6 +33,11 @@ def add(folder: Path, names: Iterable[str]) -> None:
     (folder / _LIST).write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")
 
 
+def start_over(folder: Path, names: Iterable[str]) -> None:
+    (folder / _LIST).unlink(missing_ok=True)
+    add(folder, names)
+
+
 def _lines(folder: Path) -> list[str]:
     text = (folder / _LIST).read_text("utf-8", "surrogateescape") if (folder / _LIST).exists() else ""
     return [line for line in text.replace("\0", "?").split("\n") if line]

@@ -108,6 +108,13 @@ class Result:
         finding = Finding("unreadable", f"{', '.join(files)} of this run is damaged.", "Check the disk, and run again.")
         return AttemptRecord(summary=summary.model_copy(update={"status": "invalid", "findings": [finding]}))
 
+    def condemn(self, attempt: Attempt, files: list[str]) -> None:
+        """Records an attempt as damaged. Nothing is expected of its other files from then on."""
+        folder, self.attempts[attempt] = self.folder(attempt), self.damaged_attempt(attempt, files)
+        write_file(folder / "run.json", self.attempts[attempt].model_dump_json(indent=1).encode())
+        (folder / "profile.json.gz").unlink(missing_ok=True)
+        checksums.start_over(folder, ["run.json"])
+
     def latest_attempts(self) -> dict[Run, Attempt]:
         return {attempt.run: attempt for attempt in sorted(self.attempts.copy())}
 

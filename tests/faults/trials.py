@@ -1,7 +1,6 @@
 """One experiment, a fault at a random moment, and the same command again. benchmarks/faults.py runs these at length."""
 
 import json
-import os
 import random
 import signal
 import subprocess
@@ -178,7 +177,9 @@ class Trial:
         wait_until(lambda: not self.lab.processes(self.small), seconds=10)
         assert list(self.lab.scratch.glob("*/result-*")) == []
         locks = self.lab.root / "locks" if self.way == "local" else self.ground.server.folder / "home/locks"
-        wait_until(lambda: not os.listdir(locks), seconds=5)  # noqa: PTH208
+        with suppress(AssertionError):
+            wait_until(lambda: not any(locks.iterdir()), seconds=5)
+        assert list(locks.iterdir()) == [], list(locks.iterdir())
         assert self.ground.setting() == setting
 
 

@@ -30,7 +30,8 @@ class Relay:
         self._stalled += self._open
 
     def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
         self.cut()
 
     def _accept(self):

@@ -14,9 +14,12 @@ list_variables | while read -r pp_name; do
     pp_say "variable $pp_name $(eval "printf %s \"\${$pp_name-}\"" | sha256sum | cut -c1-4)"
 done
 
+for pp_probe in "$pp_runtime"/probe-*; do
+    [ ! -e "$pp_probe" ] || identify_process "${pp_probe##*-}" || rm -rf "$pp_probe"
+done
 pp_probe=$pp_runtime/probe-$$
-trap 'kill $pp_watcher; rm -rf "$pp_probe"' EXIT
-trap 'clear_alarm "$pp_alarm"; end_tree "probe-$$-"; exit 1' HUP PIPE TERM
+trap 'kill $pp_watcher 2>/dev/null; rm -rf "$pp_probe"' EXIT
+trap 'trap "" HUP PIPE TERM; clear_alarm "$pp_alarm"; end_tree "probe-$$-"; exit 1' HUP PIPE TERM
 watch_controller $$
 pp_login=$PWD
 mkdir -p "$pp_probe/bin" "$pp_probe/cases" "$pp_probe/empty" && cd "$pp_probe" && write_files && cd "$pp_login" || exit

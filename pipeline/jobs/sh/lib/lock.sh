@@ -18,6 +18,12 @@ take_lock() {
         [ "$pp_older" != "$pp_ticket" ] || break
         outlive_ticket "$pp_older"
     done
+    # Of one who died while drawing a ticket.
+    for pp_file in "$pp_runtime"/*.ticket.owner; do
+        pp_owner=${pp_file%.ticket.owner}
+        pp_owner=${pp_owner##*-}
+        [ -e "${pp_file%.owner}" ] || identify_process "$pp_owner" || rm -f "$pp_file" "${pp_file%.owner}.new"
+    done
 }
 
 lock_is_held() {
@@ -34,7 +40,7 @@ release_lock() {
 
 draw_ticket() {
     read -r pp_uptime _ </proc/uptime
-    pp_ticket=$pp_runtime/$(printf '%010d%s%08d' "${pp_uptime%.*}" "${pp_uptime#*.}" $$).ticket
+    pp_ticket=$pp_runtime/$(printf '%010d%s-%d' "${pp_uptime%.*}" "${pp_uptime#*.}" $$).ticket
     identify_process $$
     pp_say "$pp_identity $1 $2" >"$pp_ticket.owner" && mkfifo "$pp_ticket.new" || exit
     exec 9<>"$pp_ticket.new"
