@@ -1,7 +1,8 @@
 """A result's runs, gathered by case."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -31,6 +32,10 @@ class CaseRuns:
     @property
     def params(self) -> dict[str, str]:
         return self.runs[0].params
+
+    @property
+    def identity(self) -> frozenset[tuple[str, str]]:
+        return frozenset(self.params.items())
 
     @property
     def label(self) -> str:
@@ -82,4 +87,22 @@ def mean_profile(profiles: list[Profile]) -> Profile:
         for stacks in profile.threads.values():
             for stack, weight in stacks.items():
                 mean.add("all", stack, weight / len(profiles), samples=0)
+        for line, weight in profile.lines.items():
+            mean.add_line(line, weight / len(profiles))
+    for frame in dict.fromkeys(frame for profile in profiles for frame in profile.function_metrics):
+        mean.function_metrics[frame] = mean_metrics(profile.function_metrics.get(frame, {}) for profile in profiles)
     return mean
+
+
+def values_by_metric(of_runs: Iterable[dict[str, float]]) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for metrics in of_runs:
+        for name, value in metrics.items():
+            if math.isfinite(value):
+                values[name].append(value)
+    return values
+
+
+def mean_metrics(of_runs: Iterable[dict[str, float]]) -> dict[str, float]:
+    """Each over the runs that have it: a missing ratio is not zero."""
+    return {name: sum(values) / len(values) for name, values in values_by_metric(of_runs).items()}

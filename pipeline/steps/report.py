@@ -1,7 +1,6 @@
 """The step `report`: summary.json and report.html."""
 
 from pipeline.steps.standing import summarize
-from pipeline.store.record import Attempt
 from pipeline.store.result import Result, write_file
 
 
@@ -11,12 +10,10 @@ def is_reported(result: Result) -> bool:
 
 def report(result: Result) -> None:
     from pipeline.reports.html.page import render
+    from pipeline.reports.view import view_of
 
     summary = summarize(result)
-    page = render(
-        summary, lambda run: result.profile(Attempt.of(run)), result.experiment_file.read_text(encoding="utf-8")
-    )
-    write_file(result.report_file, page.encode(errors="replace"))
+    write_file(result.report_file, render(view_of(result, summary)).encode(errors="replace"))
     result.write_summary(summary)
     result.record.reported = True
     result.save()

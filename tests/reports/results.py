@@ -1,15 +1,19 @@
 """Small results to report on."""
 
+from pipeline.experiment.case import Settings
 from pipeline.profile.model import Frame, Profile
 from pipeline.reports.html.page import render
+from pipeline.reports.view import View
 from pipeline.store.summary import RunSummary, Summary
+
+SOLVER = {"main;solve;dot": 2, "main;solve": 1, "main;load;operator[]": 1}
 
 
 def profile(stacks, unit="seconds", module="app"):
     """From weights by stack, each stack written as `caller;callee`."""
     made = Profile(unit)
     for stack, weight in stacks.items():
-        made.add("main", tuple(Frame(name, module) for name in stack.split(";")), weight)
+        made.add("main", tuple(Frame(name, module) for name in stack.split(";")), weight, samples=1000)
     return made
 
 
@@ -18,7 +22,18 @@ def run(params, stacks=None, status="ok", **fields):
     return summary, profile(stacks) if isinstance(stacks, dict) else stacks
 
 
-def report(*runs, experiment="demo", description="", experiment_yaml="command: app\n"):
+def repeated(params, stacks, noise=0.01, **fields):
+    """Five runs that scatter evenly around these weights, and take as long as their sum."""
+    scaled = ({stack: weight * (1 + noise * step) for stack, weight in stacks.items()} for step in range(-2, 3))
+    return [run(params, one, elapsed=sum(one.values()), **fields) for one in scaled]
+
+
+def report(*runs, settings=lambda params: {}, experiment="demo", experiment_yaml="command: app\n", **fields):
     named = [summary.model_copy(update={"name": str(number)}) for number, (summary, _) in enumerate(runs)]
-    summary = Summary(path="results/demo/001", status="ok", experiment=experiment, description=description, runs=named)
-    return render(summary, lambda run: runs[int(run.name)][1], experiment_yaml)
+    summary = Summary(path="results/demo/001", status="ok", experiment=experiment, runs=named, **fields)
+    by_case = {frozenset(one.params.items()): Settings.model_validate(settings(one.params)) for one in named}
+    return render(View(summary, lambda run: runs[int(run.name)][1], by_case, experiment_yaml))
+
+
+def against(**baseline):
+    return lambda params: {"compare": {"baseline": baseline}}

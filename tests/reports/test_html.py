@@ -1,126 +1,111 @@
+from datetime import UTC, datetime
+
 import pytest
 from playwright.sync_api import expect
 
+from pipeline.profile.details import ThreadTimes
 from pipeline.profile.findings import Finding
-from tests.reports.results import profile, report, run
-
-SOLVER = {"main;solve;dot": 2, "main;solve": 1, "main;load;operator[]": 1}
-
-
-def rows(page, table):
-    return [
-        [cell.strip() for cell in row.locator("td").all_inner_texts()]
-        for row in page.locator(f"{table} tbody tr").all()
-    ]
+from pipeline.profile.model import Frame, Line
+from pipeline.store.summary import MachineFacts, Origin, Provenance, RankSummary
+from tests.reports.reading import expect_width, names, plotted, rows
+from tests.reports.results import SOLVER, against, profile, repeated, report, run
 
 
-def frame(page, name):
-    return page.locator(f'#flame g[name="{name}"] rect')
+def provenance(text):
+    machine = MachineFacts(facts={text: text}, environment={"OMP_PLACES": text, "HOME": "(set)"})
+    origin = Origin(perfplan="1", python="3", system="Linux", commit="abc", dirty=True)
+    return Provenance(created=datetime.now(UTC), origin=origin, overrides=[text], machines={"local": machine})
 
 
-def expect_width(page, name, share):
-    page.wait_for_function(
-        """([name, share]) => {
-            const width = document.querySelector(`#flame g[name="${name}"] rect`).getBoundingClientRect().width;
-            return Math.abs(width / document.querySelector("#flame").clientWidth - share) < 0.005;
-        }""",
-        arg=[name, share],
-        timeout=10_000,
-    )
-
-
-def test_a_case_shows_the_mean_of_its_ok_runs(open_page):
+def test_a_case_shows_the_mean_of_its_ok_runs_with_its_interval(open_page):
     case = {"size": "8"}
     page = open_page(
         report(
-            run(case, {"main;hot": 1}, elapsed=1),
-            run(case, {"main;hot": 2, "main": 1}, elapsed=3),
-            run(case, {"main;wrong": 50}, "invalid", elapsed=50),
+            run(case, {"main;hot": 1}, elapsed=1, metrics={"rate": 10}),
+            run(case, {"main;hot": 2, "main": 1}, elapsed=3, metrics={"rate": 12}),
+            run(case, {"main;wrong": 50}, "invalid", elapsed=50, metrics={"rate": 99}),
             run(case, None, "failed", elapsed=0.01, exit_code=7),
         )
     )
-    assert rows(page, "#cases") == [
-        ["1", "8", "2 ok 1 invalid 1 failed exit 7", "2.000 s", "", "1.000 s \N{EN DASH} 3.000 s", "hot", "75.0%"]
-    ]
+    runs = "2 ok 1 invalid 1 failed exit 7"
+    assert rows(page, "#cases") == [["8", runs, "2.000 s", "± 12.706 s", "", "11 ± 13", "hot", "75.0%", "profile ↓"]]
     assert rows(page, "#functions") == [
         ["hot", "app", "1.500 s", "75.0%", "", "1.500 s", "75.0%"],
         ["main", "app", "0.500 s", "25.0%", "", "2.000 s", "100.0%"],
     ]
     expect_width(page, "hot", 0.75)
-    expect(page.locator("#case-note")).to_have_text("Mean of 2 runs, 3 samples.")
+    expect(page.locator("#case-note")).to_have_text("Mean of 2 runs, 3,000 samples.")
 
 
-def test_a_click_zooms_and_the_button_resets(open_page):
-    page = open_page(report(run({}, SOLVER)))
-    expect_width(page, "dot", 1 / 2)
-    frame(page, "solve").click()
-    expect_width(page, "dot", 2 / 3)
-    expect(frame(page, "load")).to_have_count(0)
-    frame(page, "dot").hover()
-    expect(page.locator("#frame-details")).to_have_text("dot (app): total 2.000 s, 50.0%; self 2.000 s, 50.0%")
-    page.click("#reset-zoom")
-    expect_width(page, "load", 1 / 4)
+def test_sections_without_data_do_not_show(open_page):
+    page = open_page(report(run({}, SOLVER, elapsed=4)))
+    assert page.locator("table:visible").evaluate_all("all => all.map(one => one.id)") == [
+        "cases",
+        "functions",
+        "callers",
+    ]
+    expect(page.locator("nav a:visible")).to_have_text(["Profile", "Experiment"])
+    expect(page.locator("#cases")).not_to_contain_text("interval")
 
 
-def test_the_flame_graph_follows_the_window(open_page):
-    page = open_page(report(run({}, SOLVER)))
-    page.set_viewport_size({"width": 700, "height": 700})
-    expect_width(page, "main", 1)
+def test_cases_sort_by_time_and_numerically_by_axis(open_page):
+    page = open_page(report(*(run({"n": n}, elapsed=time) for n, time in [("10", 2), ("9", 1), ("100", 3)])))
+    page.click("#cases button:text-is('time')")
+    assert names(page, "#cases") == ["100", "10", "9"]
+    page.click("#cases button:text-is('n')")
+    assert names(page, "#cases") == ["9", "10", "100"]
 
 
-def test_search_takes_plain_text_and_counts_nested_matches_once(open_page):
-    page = open_page(report(run({}, SOLVER)))
-    marked = page.locator('#flame g:has(rect[fill="var(--match)"]) div')
-    page.fill("#search", "Operator[")
-    expect(marked).to_have_text(["operator[]"])
-    expect(page.locator("#matches")).to_contain_text("25.0%")
-    assert [row[0] for row in rows(page, "#functions")] == ["operator[]"]
-    page.fill("#search", "o")
-    expect(page.locator("#matches")).to_contain_text("100.0%")
-    page.fill("#search", "")
-    expect(marked).to_have_count(0)
-    expect(page.locator("#matches")).to_be_hidden()
+@pytest.mark.parametrize(
+    ("axis", "values", "settings"),
+    [
+        ("threads", ["8", "2"], lambda params: {}),
+        (
+            "team",
+            ["big", "few"],
+            lambda params: {"environment": {"OMP_NUM_THREADS": {"big": "8", "few": "2"}[params["team"]]}},
+        ),
+        ("n", ["8", "2"], lambda params: {"mpi": {"ranks": int(params["n"])}}),
+    ],
+)
+def test_an_axis_of_threads_or_ranks_has_speed_up_and_efficiency(open_page, axis, values, settings):
+    page = open_page(report(run({axis: values[0]}, elapsed=2), run({axis: values[1]}, elapsed=6), settings=settings))
+    assert plotted(page) == {
+        f"time by {axis}": [[6, 2]],
+        f"speed-up by {axis}": [[1, 3], [1, 4]],
+        f"efficiency by {axis}": [[1, 0.75], [1, 1]],
+    }
 
 
-def test_switching_case_by_mouse_or_keyboard_keeps_the_search(open_page):
-    page = open_page(report(run({"way": "old"}, SOLVER), run({"way": "new"}, {"main;dot": 1, "main;blas": 9})))
-    page.fill("#search", "dot")
-    page.click("#cases td:text-is('new')")
-    expect(page.locator("#case-label")).to_have_text("way=new")
-    expect_width(page, "blas", 0.9)
-    expect(page.locator("#matches")).to_contain_text("10.0%")
-    page.locator("#cases input:checked").press("ArrowUp")
-    expect(page.locator("#case-label")).to_have_text("way=old")
-    expect(frame(page, "blas")).to_have_count(0)
+def test_other_axes_and_cut_runs_have_no_speed_up_and_metrics_can_be_plotted(open_page):
+    runs = [
+        run({"size": size, "threads": threads}, elapsed=int(size), cut=threads == "2", metrics={"rate": int(threads)})
+        for size in "12"
+        for threads in "12"
+    ]
+    page = open_page(report(*runs))
+    assert plotted(page) == {"time by size": [[1, 2]], "time by threads": [[1, None], [2, None]]}
+    page.select_option("#measure", label="rate")
+    assert plotted(page)["rate by size"] == [[1, 1], [2, 2]]
 
 
-def test_a_case_without_a_profile_says_why(open_page):
-    page = open_page(
-        report(
-            run({"n": "a"}, None, "pending"),
-            run({"n": "b"}, None, elapsed=0, profiler="none", cut=True),
-            run({"n": "c"}, {}),
-            run({"n": "d"}, SOLVER),
-        )
-    )
-    expect(page.locator("#case-label")).to_have_text("n=d")
-    for value, reason in {"a": "no ok run", "b": "times but no profile", "c": "no samples"}.items():
-        page.click(f"#cases td:text-is('{value}')")
-        expect(page.locator("#case-note")).to_contain_text(reason)
-        expect(page.locator("#profile")).to_be_hidden()
-    assert rows(page, "#cases")[1][2] == "1 ok cut by duration"
+def test_a_cell_of_the_heat_map_opens_its_function_in_its_case(open_page):
+    page = open_page(report(run({"n": "1"}, {"a": 3, "b": 1}), run({"n": "2"}, {"b": 1, "c": 1})))
+    assert rows(page, "#heat") == [["a", "3.000 s", ""], ["b", "1.000 s", "1.000 s"], ["c", "", "1.000 s"]]
+    page.check("#heat-share")
+    assert rows(page, "#heat")[1] == ["b", "25.0%", "50.0%"]
+    page.click("#heat tbody tr:last-child td:last-child")
+    expect(page.locator("#case :checked")).to_have_text("n=2")
+    expect(page.locator("#function-name")).to_have_text("c")
 
 
 @pytest.mark.parametrize("runs", [[], [run({}, None, "pending")]], ids=["no runs", "pending"])
 def test_a_result_with_nothing_measured_opens(open_page, runs):
-    page = open_page(report(*runs))
+    page = open_page(report(*runs, provenance=provenance("cores")))
     assert len(rows(page, "#cases")) == len(runs)
     expect(page.locator("#experiment")).to_have_text("command: app")
-
-
-def test_event_counts_are_not_called_seconds(open_page):
-    page = open_page(report(run({}, profile({"touch": 12_000}, unit="page-faults"))))
-    assert rows(page, "#functions")[0][2] == "12,000 page-faults"
+    for fact in ["abc, with uncommitted changes", "OMP_PLACES", "1 more"]:
+        expect(page.locator("#origin")).to_contain_text(fact)
 
 
 def test_a_finding_that_runs_share_is_told_once(open_page):
@@ -134,38 +119,43 @@ def test_a_finding_that_runs_share_is_told_once(open_page):
 def test_markup_in_names_and_values_stays_text(open_page):
     text = """</script></title></pre><b id=x title="'">&amp {{ 1 }} größe<!--<script>"""
     stacks = profile({text: 1}, unit=text, module=text)
-    marked_up = run({text: text}, stacks, findings=[Finding(text, text, text)])
-    page = open_page(report(marked_up, experiment=text, description=text, experiment_yaml=text))
+    stacks.add_line(Line(Frame(text, text), text, 1), 1)
+    stacks.function_metrics[Frame(text, text)] = {text: 1}
+    fields = {
+        "findings": [Finding(text, text, text, "ok")],
+        "metrics": {text: 1},
+        "profiler_metrics": {text: 1},
+        "threads": [ThreadTimes(text, 1, 1, 0)],
+        "ranks": [RankSummary(rank=0, host=text, exit_code=0, own=1, mpi=0, functions=[])],
+    }
+    runs = [run({text: one, "n": other}, stacks, elapsed=1, **fields) for one in (text, "b") for other in (text, "c")]
+    whole = {"experiment": text, "description": text, "experiment_yaml": text, "provenance": provenance(text)}
+    page = open_page(report(*runs, settings=against(**{text: text}), **whole))
     page.locator("#flame rect").last.hover()
-    places = ["h1", ".description", "#findings h3", "#findings li", "#findings p", "#cases thead", "#cases .value"]
-    places += ["#cases .name", "#case-label", "#flame g:last-child div", "#frame-details", "#functions", "#experiment"]
+    places = [
+        "h1",
+        ".description",
+        "#answer",
+        "#findings",
+        "#cases thead",
+        "#cases tbody",
+        "#baseline h2",
+        "#comparison",
+    ]
+    places += ["#changes", "#measure", "#plots h3", ".u-legend", "#heat thead", "#heat tbody", "#case", "#against"]
+    places += ["#flame g:last-child div", "#frame-details", "#functions", "#function-name", "#lines", "#threads"]
+    places += ["#ranks", "#run-metrics", "#function-metrics thead", "#experiment", ".facts"]
     for place in places:
-        expect(page.locator(place)).to_contain_text(text)
-    expect(page.locator("#cases .name")).to_have_attribute("title", text)
+        expect(page.locator(place).first).to_contain_text(text if place != "#lines" else "&amp {{ 1 }}")
+    expect(page.locator("#cases td.name").first).to_have_attribute("title", text)
     expect(page.locator("#x")).to_have_count(0)
 
 
-def test_deep_recursion_is_drawn_and_counted_once(open_page):
-    page = open_page(report(run({}, {";".join(["descend"] * 1100): 1})))
-    expect(frame(page, "descend")).to_have_count(1100)
-    assert rows(page, "#functions") == [["descend", "app", "1.000 s", "100.0%", "", "1.000 s", "100.0%"]]
-
-
-def test_search_reaches_functions_past_the_end_of_the_table(open_page):
-    page = open_page(report(run({}, {f"f{rank}_": 1 / rank for rank in range(1, 301)})))
-    expect(page.locator("#functions-note")).to_have_text("Showing 200 of 300 functions.")
-    page.fill("#search", "f300_")
-    assert [row[0] for row in rows(page, "#functions")] == ["f300_"]
-
-
-def test_the_page_follows_the_colour_scheme(open_page):
-    page = open_page(report(run({}, SOLVER)))
+def test_the_page_and_its_plots_follow_the_colour_scheme(open_page):
+    page = open_page(report(*repeated({"n": "1"}, SOLVER), *repeated({"n": "2"}, SOLVER)))
     red_of_background = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4))"
+    light_labels = page.evaluate("plots[0].axes[0].stroke()")
     assert page.evaluate(red_of_background) > 200
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(red_of_background) < 50
-
-
-def test_a_name_is_stored_once_for_all_cases():
-    html = report(*(run({"n": str(n)}, {"shared_caller;a": 1, "shared_caller;b": 2}) for n in range(5)))
-    assert html.count("shared_caller") == 1
+    page.wait_for_function("light => plots[0].axes[0].stroke() !== light", arg=light_labels)

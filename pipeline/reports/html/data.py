@@ -1,45 +1,51 @@
-"""The data that the page's script reads. Each frame is stored once, and named elsewhere by its index."""
+"""The data that the page's scripts read."""
 
-from collections import defaultdict
-from itertools import count
+from pathlib import PurePosixPath
 
-from pipeline.profile.model import Frame, Profile
-from pipeline.reports.cases import CaseRuns
+from pipeline.reports.cases import CaseRuns, mean_metrics
+from pipeline.reports.comparison.model import CaseChange
+from pipeline.reports.comparison.verdict import profilers_of
+from pipeline.reports.html.baseline import comparison_data
+from pipeline.reports.html.measures import CONFIDENCE, measures
+from pipeline.reports.html.plots import plots
+from pipeline.reports.html.profiles import profile_data
+from pipeline.reports.html.shown import Shown
+from pipeline.reports.html.stacks import Frames
+from pipeline.reports.view import View
 
-FrameIndex = defaultdict[Frame, int]
+PROFILE_BYTES = 12_000_000
+"""What all profiles together may add to the page."""
 
 
-def page_data(cases: list[CaseRuns]) -> dict[str, object]:
-    frames: FrameIndex = defaultdict(count().__next__)
-    return {"cases": [case_data(case, frames) for case in cases], "frames": list(frames)}
-
-
-def case_data(case: CaseRuns, frames: FrameIndex) -> dict[str, object]:
+def page_data(view: View, cases: list[CaseRuns], shown: list[Shown], changes: list[CaseChange]) -> dict[str, object]:
+    frames = Frames()
+    axes = list(dict.fromkeys(axis for case in cases for axis in case.params))
+    room = PROFILE_BYTES // (sum(bool(one.functions) for one in shown) or 1)
     return {
-        "label": case.label,
-        "unit": case.profile.unit,
-        "samples": case.profile.samples,
-        "ok": case.statuses["ok"],
-        "profiled": case.profiled,
-        "tree": tree(case.profile, frames),
-        "functions": [
-            (frames[Frame(function.name, function.module)], short(function.self), short(function.total))
-            for function in case.functions
-        ],
+        "axes": axes,
+        "cases": [_case(case, one, axes, frames, room) for case, one in zip(cases, shown, strict=True)],
+        "measures": measures(cases),
+        "confidence": f"{CONFIDENCE:.0%}",
+        "plots": plots(view, cases, axes),
+        "comparison": comparison_data(changes, cases, frames),
+        "frames": frames.table(),
     }
 
 
-def tree(profile: Profile, frames: FrameIndex) -> list[tuple[int, list[int], float]]:
-    """Each stack as the count of callers that it shares with the one before, its further frames, and its weight."""
-    stacks = sorted(([frames[frame] for frame in stack], weight) for stack, weight in profile.stacks().items())
-    rows = []
-    previous: list[int] = []
-    for stack, weight in stacks:
-        shared = next((depth for depth, frame in enumerate(previous) if frame != stack[depth]), len(previous))
-        rows.append((shared, stack[shared:], short(weight)))
-        previous = stack
-    return rows
-
-
-def short(weight: float) -> float:
-    return float(f"{weight:.6g}")
+def _case(case: CaseRuns, shown: Shown, axes: list[str], frames: Frames, room: int) -> dict[str, object]:
+    return {
+        "label": case.label,
+        "params": [case.params[axis] for axis in axes],
+        "badges": [
+            *((status, f"{count} {status}") for status, count in case.statuses.items()),
+            *(("failed", f"exit {code}") for code in case.failed_exit_codes),
+            *([("", "cut by duration")] if case.cut else []),
+        ],
+        "cut": case.cut,
+        "profiler": profilers_of(case.runs),
+        "program": PurePosixPath(shown.typical.program or "").name if shown.runs else "",
+        "note": shown.note,
+        "warning": shown.warning,
+        "profilerMetrics": list(mean_metrics(run.profiler_metrics for run in shown.runs).items()),
+        "profile": profile_data(shown, frames, room) if shown.functions else None,
+    }

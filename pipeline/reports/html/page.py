@@ -4,34 +4,53 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline.reports.cases import ProfileOf, cases_of
+from pipeline.reports.cases import cases_of
 from pipeline.reports.findings import grouped_findings
+from pipeline.reports.html.answer import answer
+from pipeline.reports.html.baseline import baseline_comparison
 from pipeline.reports.html.data import page_data
-from pipeline.reports.text import seconds
-from pipeline.store.summary import Summary
+from pipeline.reports.html.provenance import provenance_lists
+from pipeline.reports.html.shown import shown_for
+from pipeline.reports.view import View
 
 FOLDER = Path(__file__).parent
 
+_STYLES = ["vendor/uPlot.min.css", "page.css"]
+_LIBRARIES = ["d3-modules.min", "d3-flamegraph.umd.min", "uPlot.iife.min"]
+_SCRIPTS = ["text", "profile", "table", "cases", "comparison", "plots", "heat"]
+_SCRIPTS += ["tree", "flame", "difference", "functions", "details", "explorer", "page"]
+_LICENCES = ["d3-flamegraph", "d3-modules", "uPlot"]
 
-def render(summary: Summary, profile_of: ProfileOf, experiment_yaml: str) -> str:
+
+def render(view: View) -> str:
     environment = Environment(
         loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    cases = cases_of(summary, profile_of)
+    summary = view.summary
+    cases = cases_of(summary, view.profile_of)
+    shown = [shown_for(case, view.profile_of) for case in cases]
+    comparison = baseline_comparison(view)
+    sentences, first = answer(cases, shown, comparison)
     return environment.get_template("page.html.jinja").render(
         summary=summary,
+        machines=", ".join(dict.fromkeys(run.machine for run in summary.runs)),
+        profilers=", ".join(dict.fromkeys(run.profiler for run in summary.runs if run.profiler)),
+        answer=" ".join(sentences),
         findings=grouped_findings(summary),
-        cases=cases,
-        axes=list(dict.fromkeys(axis for case in cases for axis in case.params)),
-        longest=max((case.elapsed.mean for case in cases if case.elapsed), default=0),
-        data=page_data(cases),
-        experiment_yaml=experiment_yaml,
-        asset=asset,
-        seconds=seconds,
+        comparison=comparison,
+        provenance=provenance_lists(summary),
+        experiment_yaml=view.experiment_yaml,
+        data=page_data(view, cases, shown, comparison.cases if comparison else []) | {"first": first},
+        styles="\n".join(map(_asset, _STYLES)),
+        scripts=[
+            *(_asset(f"vendor/{name}.js") for name in _LIBRARIES),
+            *(_asset(f"js/{name}.js") for name in _SCRIPTS),
+        ],
+        licences="\n".join(f"== {name} ==\n\n{_asset(f'vendor/{name}.LICENSE')}" for name in _LICENCES),
     )
 
 
-def asset(name: str) -> str:
+def _asset(name: str) -> str:
     """One of our own files, as it is. Jinja's `include` would parse it."""
     return (FOLDER / name).read_text(encoding="utf-8")

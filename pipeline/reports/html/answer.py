@@ -1,0 +1,131 @@
+"""The sentences that the page opens with. They claim a difference only where the repetitions show it."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from pipeline.profile.statistics import Sample, p_value
+from pipeline.reports.cases import CaseRuns, ok
+from pipeline.reports.comparison.compare import compare_runs
+from pipeline.reports.comparison.model import CONFIDENCE, CaseChange, Comparison
+from pipeline.reports.html.baseline import remark
+from pipeline.reports.html.profiles import describe_imbalance
+from pipeline.reports.html.shown import Shown
+from pipeline.reports.text import seconds, shorten
+
+_FALSE_ALARMS = 0.05
+_NOTABLE_IMBALANCE = 1.2
+
+
+class Answer(NamedTuple):
+    sentences: list[str]
+    case: int
+    """The case that the page opens on."""
+
+
+def answer(cases: list[CaseRuns], shown: list[Shown], comparison: Comparison | None) -> Answer:
+    statuses = Counter(run.status for case in cases for run in case.runs)
+    others = ", ".join(f"{count} {status}" for status, count in statuses.items() if status != "ok")
+    if not cases:
+        return Answer(["Nothing has been measured."], 0)
+    first = max(
+        range(len(cases)), key=lambda at: (bool(cases[at].functions), bool(shown[at].functions), _time(cases[at]))
+    )
+    if not statuses["ok"]:
+        return Answer(
+            [
+                f"No run is ok: {others}.",
+                _hot_spot(shown[first], f"In the {shown[first].typical.status} run") if shown[first].functions else "",
+            ],
+            first,
+        )
+    lead = _against_baseline(comparison) if comparison else _times(cases)
+    place = f"In {cases[first].label}" if cases[1:] else "In its profile" if lead else "In this profile"
+    detail = _cause(comparison) or (_hot_spot(shown[first], place) if cases[first].functions else "")
+    if comparison and (notable := _most_notable(comparison)):
+        first = next(at for at, case in enumerate(cases) if case.params == notable.params)
+    sentences = [lead, detail, others and f"Runs that don't count: {others}."]
+    return Answer([sentence for sentence in sentences if sentence] or ["The runs have no time and no samples."], first)
+
+
+def _time(case: CaseRuns) -> float:
+    return case.elapsed.mean if case.elapsed else 0
+
+
+def _times(cases: list[CaseRuns]) -> str:
+    timed = sorted((case for case in cases if case.elapsed and not case.cut), key=_time)
+    if not timed:
+        return (
+            "The runs were cut by duration, so their time is not the program's."
+            if any(case.cut for case in cases)
+            else ""
+        )
+    fast, slow = timed[0], timed[-1]
+    if fast is slow:
+        runs = len(ok(fast.runs))
+        basis = f"the mean of {runs} runs" if runs > 1 else "in one run"
+        return f"{fast.label or 'The program'} takes {seconds(_time(fast))}, {basis}."
+    change = compare_runs(fast.runs, slow.runs)
+    if change.verdict == "slower" and _apart(fast, slow, len(timed)):
+        return (
+            f"{fast.label} has the lowest mean time, {seconds(_time(fast))}. "
+            f"{slow.label} has the highest and is {_difference(change)}."
+        )
+    span = f"Times range from {seconds(_time(fast))} ({fast.label}) to {seconds(_time(slow))} ({slow.label})"
+    if not change.verdict:
+        return f"{span}, with no verdict: {change.reason}."
+    if change.verdict == "unchanged":
+        return f"{span}, which is no difference beyond noise."
+    return f"{span}, but that may be noise: {remark(change) or 'more repetitions would decide'}."
+
+
+def _apart(fast: CaseRuns, slow: CaseRuns, cases: int) -> bool:
+    """The extremes of many equal cases differ by chance alone, so the test allows for every pair there was."""
+    samples = (Sample.of([run.elapsed for run in ok(case.runs) if run.elapsed is not None]) for case in (fast, slow))
+    return p_value(*samples) * math.comb(cases, 2) < _FALSE_ALARMS
+
+
+def _difference(change: CaseChange, metric: str | None = None) -> str:
+    size, low, high = change.change or 0, change.low or 0, change.high or 0
+    interval = f"{CONFIDENCE:.0%} interval"
+    if metric or -0.5 < size < 1:
+        return f"{change.verdict}, by {size:+.1%} in {metric or 'time'} ({interval} {low:+.1%} to {high:+.1%})"
+    factor, *ends = (1 + one if size > 0 else 1 / (1 + one) for one in (size, low, high))
+    return f"{factor:.1f} times as {'slow' if size > 0 else 'fast'} ({interval} {min(ends):.1f} to {max(ends):.1f})"
+
+
+def _most_notable(comparison: Comparison) -> CaseChange | None:
+    """The worst slowdown, else the best gain."""
+    real = [case for case in comparison.cases if case.verdict in ("slower", "faster")]
+    return max(real, key=lambda case: (case.verdict == "slower", abs(case.change or 0)), default=None)
+
+
+def _against_baseline(comparison: Comparison) -> str:
+    verdicts = Counter(case.verdict or "without a verdict" for case in comparison.cases)
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    if notable := _most_notable(comparison):
+        rest = f" Of {len(comparison.cases)} cases: {tally}." if comparison.cases[1:] else ""
+        return f"Against {comparison.old}, {notable.label} is {_difference(notable, comparison.metric)}.{rest}"
+    why = next(filter(None, map(remark, comparison.cases)), "")
+    return f"No case is shown to differ from {comparison.old}: {tally}{why and f' ({why})'}."
+
+
+def _cause(comparison: Comparison | None) -> str:
+    notable = _most_notable(comparison) if comparison else None
+    real = [one for one in notable.functions if one.self.significant and one.explains] if notable else []
+    cause = max(real, key=lambda function: function.explains or 0, default=None)
+    if not cause or not cause.explains or cause.explains < 0:
+        return ""
+    if cause.explains <= 1.05:
+        return f"{shorten(cause.name)} explains {min(1, cause.explains):.0%} of the change in its profile."
+    offset = min(real, key=lambda function: function.explains or 0)
+    against = f", partly offset by {shorten(offset.name)}" if (offset.explains or 0) < 0 else ""
+    return f"The largest change is in {shorten(cause.name)}{against}."
+
+
+def _hot_spot(shown: Shown, place: str) -> str:
+    profile, hottest, imbalance = shown.profile, shown.functions[0], shown.typical.imbalance
+    name = shorten(hottest.name) + (f" in {hottest.module}" if hottest.name.startswith(("[unk", "<")) else "")
+    what = "time" if profile.unit == "seconds" else profile.unit
+    uneven = f" {describe_imbalance(imbalance)}" if imbalance and imbalance.ratio >= _NOTABLE_IMBALANCE else ""
+    return f"{place}, {name} accounts for {hottest.self / profile.total:.0%} of the {what}.{uneven}"

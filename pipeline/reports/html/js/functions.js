@@ -1,0 +1,48 @@
+// The function table, and the callers and callees of one function.
+"use strict";
+
+function drawFunctions({ profile, difference, matching }, onPick) {
+  const weight = (value) => amount(value, profile.unit);
+  const share = (key) => numberColumn("share", (row) => row[key] / profile.total, percent, "note");
+  const change = (key) =>
+    numberColumn(`${key} change`, (row) => row.change?.[key], (value) => signed(value, weight), "change");
+  const rows = difference ? changedFunctions(profile, difference.before) : functionsOf(profile);
+  const columns = [
+    ...frameColumns,
+    numberColumn("self", (row) => row.self, weight),
+    share("self"),
+    difference ? change("self") : barColumn((row) => [["own", row.self / profile.total], ["rest", (row.total - row.self) / profile.total]]),
+    numberColumn("total", (row) => row.total, weight),
+    difference ? change("total") : share("total"),
+  ];
+  drawTable(byId("functions"), columns, rows.filter(({ frame }) => !matching || matching.has(frame)), {
+    onPick: ({ frame }) => onPick(frame),
+    classOf: ({ frame }) => (difference?.isNoise(frame) ? "noise" : ""),
+  });
+}
+
+// A function that is absent from a shortened list may only be small, so its change is unknown.
+function changedFunctions(now, before) {
+  const sides = [now, before].map((profile) => {
+    const listed = new Map(functionsOf(profile).map((row) => [row.frame, row]));
+    return (frame) => listed.get(frame) ?? (profile.unlisted ? null : { self: 0, total: 0 });
+  });
+  const frames = new Set([...now.functions, ...before.functions].map(([frame]) => frame));
+  const rows = Array.from(frames, (frame) => {
+    const [a, b] = sides.map((side) => side(frame));
+    return a && { ...a, frame, change: b && { self: a.self - b.self, total: a.total - b.total } };
+  });
+  return d3.sort(rows.filter(Boolean), (row) => -Math.abs(row.change?.self ?? 0));
+}
+
+function drawCalls({ profile, stacks, frame }, onPick) {
+  byId("function-name").textContent = byId("function-name").title = nameOf(frame);
+  for (const [id, title, step] of [["callers", "called by", -1], ["callees", "calls", 1]]) {
+    const columns = [
+      nameColumn(title),
+      numberColumn("total", (row) => row.weight, (value) => amount(value, profile.unit)),
+    ];
+    drawTable(byId(id), columns, neighbours(stacks, frame, step), { most: 50, onPick: (row) => onPick(row.frame) });
+  }
+  markRows(byId("functions"), (row) => row.frame === frame);
+}

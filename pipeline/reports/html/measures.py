@@ -1,0 +1,27 @@
+"""What was measured of each case: its time and the program's own metrics, with their confidence intervals."""
+
+from pipeline.profile.statistics import interval
+from pipeline.reports.cases import CaseRuns, ok, values_by_metric
+from pipeline.reports.html.stacks import short
+
+CONFIDENCE = 0.95
+
+
+def measures(cases: list[CaseRuns]) -> list[dict[str, object]]:
+    """The time comes first."""
+    times = [[run.elapsed for run in ok(case.runs) if run.elapsed is not None] for case in cases]
+    metrics = [values_by_metric(run.metrics for run in ok(case.runs)) for case in cases]
+    names = dict.fromkeys(name for of_case in metrics for name in of_case)
+    return [
+        _measure("time", "seconds", times),
+        *(_measure(name, "", [of_case.get(name, []) for of_case in metrics]) for name in names),
+    ]
+
+
+def _measure(name: str, unit: str, by_case: list[list[float]]) -> dict[str, object]:
+    return {"name": name, "unit": unit, "values": [_estimate(values) if values else None for values in by_case]}
+
+
+def _estimate(values: list[float]) -> list[float]:
+    """The mean, and for several values the ends of its interval."""
+    return list(map(short, interval(values, CONFIDENCE) if values[1:] else values))

@@ -1,0 +1,33 @@
+"""Where a result comes from, as lists of names and values."""
+
+from pipeline.store.summary import Summary
+
+
+def provenance_lists(summary: Summary) -> dict[str, dict[str, str]]:
+    """By heading. What was not recorded is left out."""
+    started = [run.started for run in summary.runs if run.started]
+    result = {
+        "measured": " to ".join(dict.fromkeys(f"{end(started):%Y-%m-%d %H:%M %Z}" for end in (min, max) if started)),
+        "clock": "; ".join(dict.fromkeys(run.clock for run in summary.runs if run.clock)),
+        "runs reused from": ", ".join(dict.fromkeys(run.reused_from for run in summary.runs if run.reused_from)),
+    }
+    lists = {"Result": result}
+    if provenance := summary.provenance:
+        origin = provenance.origin
+        result |= {
+            "commit": (origin.commit or "") + (", with uncommitted changes" if origin.dirty else ""),
+            "--set": "\n".join(provenance.overrides),
+            "controller": f"perfplan {origin.perfplan}, Python {origin.python}, {origin.system}",
+        }
+        lists["Files (SHA-256)"] = provenance.files
+        for name, machine in provenance.machines.items():
+            lists |= {f"Machine {name}": machine.facts, f"Environment on {name}": _values(machine.environment)}
+    filled = {title: {name: value for name, value in items.items() if value} for title, items in lists.items()}
+    return {title: items for title, items in filled.items() if items}
+
+
+def _values(environment: dict[str, str]) -> dict[str, str]:
+    """Most variables are recorded by name alone, and would bury the few that affect performance."""
+    known = {name: value for name, value in sorted(environment.items()) if value != "(set)"}
+    others = len(environment) - len(known)
+    return known | ({"others": f"{others} more, whose values are not recorded"} if others else {})

@@ -1,0 +1,44 @@
+"""The profile that the page shows for a case, and the words that go with it."""
+
+from typing import NamedTuple
+
+from pipeline.profile.model import Function, Profile
+from pipeline.reports.cases import CaseRuns, ProfileOf, mean_profile, ok
+from pipeline.store.summary import RunSummary
+
+
+class Shown(NamedTuple):
+    runs: list[RunSummary]
+    profile: Profile
+    functions: list[Function]
+    note: str
+    warning: str = ""
+
+    @property
+    def typical(self) -> RunSummary:
+        """Threads and ranks don't carry over from run to run, so they are those of the run with the median time."""
+        return sorted(self.runs, key=lambda run: run.elapsed or 0)[(len(self.runs) - 1) // 2]
+
+
+def shown_for(case: CaseRuns, profile_of: ProfileOf) -> Shown:
+    """The mean of the ok runs. Without any, the last profile there is: a hung program's tells where it hung."""
+    if runs := ok(case.runs):
+        return Shown(runs, case.profile, case.functions, _note(case))
+    for run in reversed(case.runs):
+        if run.status in ("failed", "invalid") and (profile := profile_of(run)) and profile.total:
+            codes = ", ".join(dict.fromkeys(finding.code for finding in run.findings if finding.effect != "ok"))
+            warning = (
+                f"This case has no ok run. This is the profile of the {run.status} run {run.name}"
+                f"{codes and f' ({codes})'}. It may mislead, and it counts in no other figure of this page."
+            )
+            return Shown([run], mean_profile([profile]), profile.functions(), "", warning)
+    return Shown([], Profile(), [], "None: this case has no ok run.")
+
+
+def _note(case: CaseRuns) -> str:
+    if not case.profiled:
+        return "None: its runs have times but no profile."
+    if not case.functions:
+        return "None: no samples were taken."
+    samples = f", {case.profile.samples:,} samples" if case.profile.samples else ""
+    return f"Mean of {case.profiled} runs{samples}." if case.profiled > 1 else f"One run{samples}."

@@ -1,0 +1,112 @@
+"""Stacks in the compact form that the page reads, shortened where they would make it too large."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
+
+from pipeline.profile.model import Frame, Stack
+
+OMITTED = Frame("[omitted]", "")
+_FRAMES_KEPT_AT_EACH_END = (8, 4, 2, 1, 0)
+
+_Weights = dict[tuple[int, ...], float]
+Row = tuple[int, tuple[int, ...], float]
+"""A stack: the count of callers that it shares with the one before, its further frames, and its weight."""
+
+
+class Frames:
+    """Each frame is stored once, and named elsewhere by its index."""
+
+    def __init__(self) -> None:
+        self.indices: defaultdict[Frame, int] = defaultdict(count().__next__)
+        self._used: set[int] = set()
+
+    def use(self, frame: Frame) -> int:
+        self._used.add(index := self.indices[frame])
+        return index
+
+    def use_indices(self, indices: Iterable[int]) -> None:
+        self._used.update(indices)
+
+    def bytes_to_add(self, indices: set[int]) -> int:
+        new = indices - self._used
+        return sum(map(bytes_of, map(list(self.indices).__getitem__, new))) if new else 0
+
+    def table(self) -> dict[int, Frame]:
+        return {index: frame for frame, index in self.indices.items() if index in self._used}
+
+
+class Packed(NamedTuple):
+    rows: list[Row]
+    shortened: float
+    """The weight of the stacks that have lost frames."""
+
+
+def pack_stacks(stacks: dict[Stack, float], frames: Frames, room: int) -> Packed:
+    """Past `room` bytes the lightest stacks lose their middle, so both ends and the sum of the weights stay right."""
+    weights = {tuple(map(frames.indices.__getitem__, stack)): weight for stack, weight in stacks.items() if weight}
+    packed = Packed(_rows(weights), 0)
+    if _bytes(packed.rows, frames) > room:
+        whole, light = _split(weights, list(map(bytes_of, frames.indices)), room // 2)
+        for kept in _FRAMES_KEPT_AT_EACH_END:
+            cut, shortened = _without_middles(light, kept, frames.indices[OMITTED])
+            packed = Packed(_rows(whole | cut), shortened)
+            if _bytes(packed.rows, frames) <= room:
+                break
+    frames.use_indices(_indices(packed.rows))
+    return packed
+
+
+def bytes_of(frame: Frame) -> int:
+    return len(frame.name) + len(frame.module) + 16
+
+
+def short(weight: float) -> float:
+    return float(f"{weight:.6g}")
+
+
+def _rows(weights: _Weights) -> list[Row]:
+    rows = []
+    previous: tuple[int, ...] = ()
+    for stack in sorted(weights):
+        shared = next((depth for depth, frame in enumerate(previous) if frame != stack[depth]), len(previous))
+        rows.append((shared, stack[shared:], short(weights[stack])))
+        previous = stack
+    return rows
+
+
+def _indices(rows: list[Row]) -> set[int]:
+    return set().union(*(further for _, further, _ in rows))
+
+
+def _row_bytes(further: tuple[int, ...]) -> int:
+    return 20 + 6 * len(further)
+
+
+def _bytes(rows: list[Row], frames: Frames) -> int:
+    return sum(_row_bytes(further) for _, further, _ in rows) + frames.bytes_to_add(_indices(rows))
+
+
+def _split(weights: _Weights, name_bytes: list[int], room: int) -> tuple[_Weights, _Weights]:
+    """The heaviest stacks that fit, and the others."""
+    whole: _Weights = {}
+    named: set[int] = set()
+    for stack in sorted(weights, key=weights.__getitem__, reverse=True):
+        room -= _row_bytes(stack) + sum(name_bytes[index] for index in set(stack) - named)
+        if room < 0:
+            break
+        whole[stack] = weights[stack]
+        named.update(stack)
+    return whole, {stack: weight for stack, weight in weights.items() if stack not in whole}
+
+
+def _without_middles(weights: _Weights, kept: int, omitted: int) -> tuple[_Weights, float]:
+    cut: _Weights = defaultdict(float)
+    shortened = 0.0
+    for stack, weight in weights.items():
+        if len(stack) > 2 * kept:
+            stack = (*stack[:kept], omitted, *stack[len(stack) - kept :])
+            shortened += weight
+        cut[stack] += weight
+    return cut, shortened

@@ -1,0 +1,32 @@
+"""What a reader sees on the page."""
+
+
+def rows(page, table):
+    cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.replaceAll('\\n', ' ').trim()))"
+    return page.locator(f"{table} tbody tr").evaluate_all(cells)
+
+
+def names(page, table):
+    return [row[0] for row in rows(page, table)]
+
+
+def frame(page, name):
+    return page.locator(f'#flame g[name="{name}"] rect')
+
+
+def expect_width(page, name, share):
+    page.wait_for_function(
+        """([name, share]) => {
+            const width = document.querySelector(`#flame g[name="${name}"] rect`).getBoundingClientRect().width;
+            return Math.abs(width / document.querySelector("#flame").clientWidth - share) < 0.005;
+        }""",
+        arg=[name, share],
+        timeout=10_000,
+    )
+
+
+def plotted(page):
+    """The values of each plot's lines, by its title."""
+    return page.evaluate(
+        "Object.fromEntries(plots.map(plot => [plot.root.closest('figure').firstChild.innerText, plot.data.slice(1)]))"
+    )
