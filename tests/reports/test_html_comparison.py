@@ -17,19 +17,29 @@ def answer(*runs, **options):
 
 def test_the_baseline_comparison_names_the_slower_function_and_greys_noise(open_page):
     page = open_page(report(*repeated(OLD, BEFORE), *repeated(NEW, AFTER), settings=against(**OLD)))
-    expect(page.locator("#answer")).to_contain_text("Against v=old, v=new is slower, by +40.0% in time (99% interval")
+    expect(page.locator("#answer")).to_contain_text("baseline v=old, the case v=new is slower, by +40.0% in time (99%")
     expect(page.locator("#answer")).to_contain_text("The largest change is in parse, partly offset by gone.")
     [(case, baseline, change, _, verdict)] = rows(page, "#comparison")
     assert (case, baseline, change, verdict) == ("v=new", "v=old", "+40.0%", "slower")
     verdicts = [(row[0], row[-1]) for row in rows(page, "#changes")]
     assert verdicts[:2] == [("parse", "more"), ("gone", "vanished, less")]
-    expect(page.locator("#changes .noise td:first-child")).to_have_text(["steady"])
+    expect(page.locator("#changes tr.noise td:first-child")).to_have_text(["steady"])
 
     page.click("#changes td:text-is('parse')")
     expect(page.locator("#against :checked")).to_have_text("v=old")
     expect(frame(page, "parse")).to_have_attribute("fill", re.compile("--more"))
     expect(frame(page, "gone")).to_have_attribute("fill", re.compile("--less"))
     expect(frame(page, "steady")).to_have_attribute("fill", "var(--quiet)")
+
+
+def test_few_cases_are_tested_pair_by_pair_and_self_apart_from_total(open_page):
+    page = open_page(report(*repeated(OLD, BEFORE | {"main": 1}), *repeated(NEW, AFTER | {"main": 1.001})))
+    page.select_option("#against", label="v=old")
+    expect(page.locator("#functions tr:has(td:text-is('main')) span.noise")).to_have_text(["+1.0 ms"])
+    expect(page.locator('#flame g[name="main"] rect')).to_have_attribute("fill", re.compile("--more"))
+    page.check("#inverted")
+    frame(page, "steady").click()
+    expect(frame(page, "main")).to_have_attribute("fill", "var(--quiet)")
 
 
 def test_any_two_cases_have_a_differential_graph_that_says_when_it_is_untested(open_page):

@@ -8,7 +8,7 @@ from pipeline.profile.statistics import Sample, p_value
 from pipeline.reports.cases import CaseRuns, ok
 from pipeline.reports.comparison.compare import compare_runs
 from pipeline.reports.comparison.model import CONFIDENCE, CaseChange, Comparison
-from pipeline.reports.html.baseline import remark
+from pipeline.reports.html.changes import remark
 from pipeline.reports.html.profiles import describe_imbalance
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.text import seconds, shorten
@@ -104,8 +104,9 @@ def _against_baseline(comparison: Comparison) -> str:
     verdicts = Counter(case.verdict or "without a verdict" for case in comparison.cases)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     if notable := _most_notable(comparison):
+        difference = _difference(notable, comparison.metric)
         rest = f" Of {len(comparison.cases)} cases: {tally}." if comparison.cases[1:] else ""
-        return f"Against {comparison.old}, {notable.label} is {_difference(notable, comparison.metric)}.{rest}"
+        return f"Against the baseline {comparison.old}, the case {notable.label} is {difference}.{rest}"
     why = next(filter(None, map(remark, comparison.cases)), "")
     return f"No case is shown to differ from {comparison.old}: {tally}{why and f' ({why})'}."
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from pipeline.reports.cases import CaseRuns, mean_metrics
 from pipeline.reports.comparison.model import CaseChange
 from pipeline.reports.comparison.verdict import profilers_of
-from pipeline.reports.html.baseline import comparison_data
+from pipeline.reports.html.changes import comparison_data, tested_pairs
 from pipeline.reports.html.measures import CONFIDENCE, measures
 from pipeline.reports.html.plots import plots
 from pipeline.reports.html.profiles import profile_data
@@ -28,6 +28,7 @@ def page_data(view: View, cases: list[CaseRuns], shown: list[Shown], changes: li
         "confidence": f"{CONFIDENCE:.0%}",
         "plots": plots(view, cases, axes),
         "comparison": comparison_data(changes, cases, frames),
+        "tested": tested_pairs(view, changes, cases, frames),
         "frames": frames.table(),
     }
 

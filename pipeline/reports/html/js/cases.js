@@ -4,11 +4,21 @@
 function drawCases(onPick) {
   const [time, ...metrics] = DATA.measures;
   const longest = scaleTop(time.values);
-  const mean = ({ values }) => (one) => values[one.index]?.[0];
-  const margin = ({ values }) => (one) => (values[one.index]?.[2] == null ? null : values[one.index][2] - values[one.index][0]);
+  const mean =
+    ({ values }) =>
+    (one) =>
+      values[one.index]?.[0];
+  const margin =
+    ({ values }) =>
+    (one) =>
+      values[one.index]?.[2] == null ? null : values[one.index][2] - values[one.index][0];
   const columns = [
     ...DATA.axes.map((axis) => ({ title: axis, kind: "value", value: (one) => one.params[DATA.axes.indexOf(axis)] })),
-    { title: "runs", value: (one) => one.badges.join(), show: (_, one) => span("badges", ...one.badges.map(([kind, text]) => span(`status ${kind}`, text))) },
+    {
+      title: "runs",
+      value: (one) => one.badges.join(),
+      show: (_, one) => span("badges", ...one.badges.map(([kind, text]) => span(`status ${kind}`, text))),
+    },
     numberColumn("time", mean(time), (value) => amount(value, time.unit)),
     numberColumn(`${DATA.confidence} interval`, margin(time), (value) => `± ${amount(value, time.unit)}`, "note"),
     { title: "", kind: "chart", value: (one) => time.values[one.index], show: (value) => whiskerBar(value, longest) },
@@ -20,7 +30,12 @@ function drawCases(onPick) {
     ),
     nameColumn("hottest function", (one) => hottest(one)?.[0]),
     numberColumn("share", (one) => hottest(one) && hottest(one)[1] / one.profile.total, percent),
-    { title: "", kind: "number", value: (one) => one.profile, show: () => element("a", { href: "#explorer" }, "profile ↓") },
+    {
+      title: "",
+      kind: "number",
+      value: (one) => one.profile,
+      show: () => element("a", { href: "#explorer" }, "profile ↓"),
+    },
   ];
   drawTable(byId("cases"), columns, CASES, { onPick });
 }

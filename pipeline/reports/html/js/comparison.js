@@ -8,7 +8,12 @@ function drawComparison(onPick) {
     { title: "case", kind: "value", value: (row) => CASES[row.case].title },
     { title: "baseline", kind: "value note", value: (row) => CASES[row.baseline]?.title },
     numberColumn("change", (row) => row.change, signedPercent, "change"),
-    numberColumn("interval", (row) => row.low, (low, { high }) => `${signedPercent(low)} to ${signedPercent(high)}`, "note"),
+    numberColumn(
+      "interval",
+      (row) => row.low,
+      (low, { high }) => `${signedPercent(low)} to ${signedPercent(high)}`,
+      "note",
+    ),
     { title: "verdict", value: (row) => row.verdict, show: (verdict) => span(`status ${verdict}`, verdict) },
     { title: "remark", kind: "note", value: (row) => row.remark || null },
   ];
@@ -21,22 +26,28 @@ function showComparison(selected, onPick) {
   if (!compared) return;
   markRows(byId("comparison"), (row) => row === compared);
   const weight = (value) => amount(value, compared.unit);
-  const change = (value) => signed(value, weight);
+  const change = (key) =>
+    numberColumn(
+      `${key} change`,
+      (row) => row[key],
+      (value, { real }) => changeCell(value, compared.unit, !real[key]),
+    );
   const columns = [
     ...frameColumns,
     numberColumn("self before", (row) => row.before, weight),
-    numberColumn("self change", (row) => row.self, change),
-    numberColumn("total change", (row) => row.total, change),
+    change("self"),
+    change("total"),
     numberColumn("explains", (row) => row.explains, percent),
     { title: "verdict", value: (row) => row.verdict },
   ];
   const unlisted = compared.unlisted ? ` ${figure(compared.unlisted)} smaller changes are left out.` : "";
-  byId("changes-note").textContent = `${CASES[compared.case].title} against ${CASES[compared.baseline]?.title}.${unlisted}`;
+  byId("changes-note").textContent =
+    `${CASES[compared.case].title} against ${CASES[compared.baseline]?.title}.${unlisted}`;
   const side = (title, key) => ({ title, kind: "value", value: (row) => row[key] ?? "(absent)" });
   const sides = [side("kind", "kind"), side("name", "name"), side("baseline", "old"), side("this case", "new")];
   drawTable(byId("differences"), sides, compared.differences);
   drawTable(byId("changes"), columns, compared.functions, {
     onPick: ({ frame }) => onPick(compared, frame),
-    classOf: ({ real }) => (real ? "" : "noise"),
+    classOf: ({ real }) => (real.self || real.total ? "" : "noise"),
   });
 }

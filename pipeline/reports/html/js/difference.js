@@ -3,13 +3,16 @@
 
 function differenceOf(now, before) {
   if (now.profile.unit !== before.profile.unit) {
-    return { refusal: `No difference is shown: one profile counts ${now.profile.unit}, the other ${before.profile.unit}.` };
+    return {
+      refusal: `No difference is shown: one profile counts ${now.profile.unit}, the other ${before.profile.unit}.`,
+    };
   }
-  const pair = [now.index, before.index];
-  const tested = DATA.comparison.find((row) => row.changed && pair.includes(row.case) && pair.includes(row.baseline));
+  const tested = DATA.tested.find(({ cases }) => cases.includes(now.index) && cases.includes(before.index));
   const same = counterparts(now, before);
-  const changed = tested && new Set(tested.changed.map(same));
-  const isNoise = (frame) => Boolean(changed) && !changed.has(frame);
+  const changed = tested && { self: new Set(tested.self.map(same)), total: new Set(tested.total.map(same)) };
+  const isNoise = (frame, key) => Boolean(changed) && !changed[key].has(frame);
+  // All of an inverted branch is self weight of the function at its top.
+  const isNoiseAt = (node, inverted) => (inverted ? isNoise(pathTo(node)[0], "self") : isNoise(node.frame, "total"));
   return {
     before: {
       ...before.profile,
@@ -17,9 +20,11 @@ function differenceOf(now, before) {
       functions: before.profile.functions.map(([frame, ...weights]) => [same(frame), ...weights]),
     },
     isNoise,
+    isNoiseAt,
     note: `Red is more than in ${before.title}, blue is less; width is the two cases together. ${reliability(now, before, tested)}`,
-    color({ frame, now, before }) {
-      if (isNoise(frame)) return "var(--quiet)";
+    color(node, inverted) {
+      const { now, before } = node;
+      if (isNoiseAt(node, inverted)) return "var(--quiet)";
       const strength = Math.sqrt(Math.abs(now - before) / (now + before));
       return `color-mix(in srgb, var(${now > before ? "--more" : "--less"}) ${100 * strength}%, var(--quiet))`;
     },
@@ -34,7 +39,7 @@ function counterparts(now, before) {
 }
 
 function reliability(now, before, tested) {
-  if (tested) return "Functions whose change is within the noise of the repetitions are grey.";
+  if (tested) return "Grey functions have not changed beyond noise.";
   const either = (test) => [now, before].some(test);
   const reasons = [
     [either(({ profile }) => profile.status !== "ok"), "A run that is not ok is no basis for a verdict."],

@@ -19,8 +19,8 @@ function showProfile(selected) {
   Object.assign(explorer, { selected, profile, difference: pair?.before ? pair : null });
   if (!profile) return;
   explorer.stacks = stacksOf(profile).concat(explorer.difference ? stacksOf(pair.before, "before") : []);
-  explorer.frame = explorer.marked ?? profile.functions[0][0];
-  if (!profile.functions.some(([frame]) => frame === explorer.frame)) explorer.frame = profile.functions[0][0];
+  const known = [...profile.functions, ...(pair?.before?.functions ?? [])];
+  [explorer.frame] = known.find(([frame]) => frame === explorer.marked) ?? known[0];
   drawThreads(profile);
   drawRanks(profile);
   search();
@@ -57,7 +57,8 @@ function redrawFlame() {
   const { difference, matching } = explorer;
   drawFlame(explorer, {
     describe: describeFrame,
-    color: (node) => (matching?.has(node.frame) ? "var(--match)" : (difference?.color ?? frameColor)(node)),
+    color: (node) =>
+      matching?.has(node.frame) ? "var(--match)" : (difference?.color ?? frameColor)(node, explorer.inverted),
     onZoom(node) {
       zoom(pathTo(node));
       if (node.parent) pickFunction(node.frame);
@@ -67,12 +68,14 @@ function redrawFlame() {
   byId("reset-zoom").disabled = !explorer.path.length;
 }
 
-function describeFrame({ name, frame, now, before }) {
-  const { profile, difference } = explorer;
+function describeFrame(node) {
+  const { name, frame, now, before, parent } = node;
+  const { profile, difference, inverted } = explorer;
   const weight = (value) => amount(value, profile.unit);
   const module = FRAMES[frame]?.[1];
+  const noise = parent && difference?.isNoiseAt(node, inverted) ? ", within the noise" : "";
   const figures = difference
-    ? `${weight(before)} → ${weight(now)}, ${signed(now - before, weight)}${module != null && difference.isNoise(frame) ? ", within the noise" : ""}`
+    ? `${weight(before)} → ${weight(now)}, ${signed(now - before, weight)}${noise}`
     : `${weight(now)}, ${percent(now / profile.total)}`;
   return `${figures} · ${FRAMES[frame]?.[0] ?? name}${module ? ` (${module})` : ""}`;
 }
@@ -99,5 +102,8 @@ function setUpExplorer(selectCase) {
     event.preventDefault();
     byId("search").focus();
   });
-  addEventListener("resize", () => explorer.profile && byId("flame").clientWidth !== byId("flame").drawnWidth && redrawFlame());
+  addEventListener(
+    "resize",
+    () => explorer.profile && byId("flame").clientWidth !== byId("flame").drawnWidth && redrawFlame(),
+  );
 }

@@ -5,7 +5,8 @@ const NARROWEST_PIXELS = 2;
 
 function drawFlame({ stacks, path, inverted }, { describe, color, onZoom }) {
   const host = byId("flame");
-  const showDetails = (text) => (byId("frame-details").textContent = text ?? "Point at a frame for its figures. Click it to zoom.");
+  const showDetails = (text) =>
+    (byId("frame-details").textContent = text ?? "Point at a frame for its figures. Click it to zoom.");
   const chart = flamegraph
     .default()
     .width(host.clientWidth)
@@ -18,16 +19,28 @@ function drawFlame({ stacks, path, inverted }, { describe, color, onZoom }) {
     .setLabelHandler(({ data }) => describe(data))
     .setDetailsHandler(showDetails);
   host.replaceChildren();
-  d3.select(host).datum(visibleTree(stacks, path, inverted, NARROWEST_PIXELS / host.clientWidth)).call(chart);
+  d3.select(host)
+    .datum(visibleTree(stacks, path, inverted, NARROWEST_PIXELS / host.clientWidth))
+    .call(chart);
   // The library's own zoom knows only the frames that are drawn.
-  d3.select(host).selectAll("g").classed("fade", ({ data }) => data.above).on("click", (_, { data }) => onZoom(data));
+  d3.select(host)
+    .selectAll("g")
+    .classed("fade", ({ data }) => data.above)
+    .on("click", (_, { data }) => onZoom(data));
+  // It would also let each frame grow for a quarter of a second, whatever the duration.
+  d3.select(host)
+    .selectAll("rect")
+    .interrupt()
+    .attr("width", ({ x0, x1 }) => (x1 - x0) * chart.width());
   host.drawnWidth = host.clientWidth;
   showDetails();
 }
 
 // The hue tells the module, and a function keeps its colour from case to case.
 function frameColor({ frame }) {
-  const [name, module] = FRAMES[frame].map((text) => [...text].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0));
+  const [name, module] = FRAMES[frame].map((text) =>
+    [...text].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0),
+  );
   if (["[waiting]", "[runnable]", "[omitted]"].includes(FRAMES[frame][0])) return "var(--quiet)";
   return `hsl(${4 + (module % 4) * 13 + (name % 9)} var(--flame-tone))`;
 }

@@ -5,20 +5,34 @@ function drawFunctions({ profile, difference, matching }, onPick) {
   const weight = (value) => amount(value, profile.unit);
   const share = (key) => numberColumn("share", (row) => row[key] / profile.total, percent, "note");
   const change = (key) =>
-    numberColumn(`${key} change`, (row) => row.change?.[key], (value) => signed(value, weight), "change");
+    numberColumn(
+      `${key} change`,
+      (row) => row.change?.[key],
+      (value, { frame }) => changeCell(value, profile.unit, difference.isNoise(frame, key)),
+    );
   const rows = difference ? changedFunctions(profile, difference.before) : functionsOf(profile);
+  const longest = d3.max(rows, (row) => row.total);
+  const parts = ({ self, total }) => [
+    ["own", self / longest],
+    ["rest", (total - self) / longest],
+  ];
   const columns = [
     ...frameColumns,
     numberColumn("self", (row) => row.self, weight),
     share("self"),
-    difference ? change("self") : barColumn((row) => [["own", row.self / profile.total], ["rest", (row.total - row.self) / profile.total]]),
+    difference ? change("self") : barColumn(parts),
     numberColumn("total", (row) => row.total, weight),
     difference ? change("total") : share("total"),
   ];
-  drawTable(byId("functions"), columns, rows.filter(({ frame }) => !matching || matching.has(frame)), {
-    onPick: ({ frame }) => onPick(frame),
-    classOf: ({ frame }) => (difference?.isNoise(frame) ? "noise" : ""),
-  });
+  drawTable(
+    byId("functions"),
+    columns,
+    rows.filter(({ frame }) => !matching || matching.has(frame)),
+    {
+      onPick: ({ frame }) => onPick(frame),
+      classOf: ({ frame }) => (difference?.isNoise(frame, "self") && difference.isNoise(frame, "total") ? "noise" : ""),
+    },
+  );
 }
 
 // A function that is absent from a shortened list may only be small, so its change is unknown.
@@ -37,10 +51,17 @@ function changedFunctions(now, before) {
 
 function drawCalls({ profile, stacks, frame }, onPick) {
   byId("function-name").textContent = byId("function-name").title = nameOf(frame);
-  for (const [id, title, step] of [["callers", "called by", -1], ["callees", "calls", 1]]) {
+  for (const [id, title, step] of [
+    ["callers", "called by", -1],
+    ["callees", "calls", 1],
+  ]) {
     const columns = [
       nameColumn(title),
-      numberColumn("total", (row) => row.weight, (value) => amount(value, profile.unit)),
+      numberColumn(
+        "total",
+        (row) => row.weight,
+        (value) => amount(value, profile.unit),
+      ),
     ];
     drawTable(byId(id), columns, neighbours(stacks, frame, step), { most: 50, onPick: (row) => onPick(row.frame) });
   }

@@ -10,20 +10,40 @@ function drawPlots(selected) {
   const measure = DATA.measures[byId("measure").value];
   const wanted = DATA.plots.flatMap((axis) => {
     const lines = linesAround(axis.lines, selected);
-    const series = (points) => lines.map((line) => ({ label: line.label, points: points(line) })).filter(({ points }) => points.some(Boolean));
+    const series = (points) =>
+      lines.map((line) => ({ label: line.label, points: points(line) })).filter(({ points }) => points.some(Boolean));
     const measured = (index) => (CASES[index]?.cut && measure === DATA.measures[0] ? null : measure.values[index]);
     const common = { axis, left: axis.lines.length - lines.length };
     return [
-      { ...common, title: measure.name, format: (value) => figure(value) + (measure.unit && " s"), series: series((line) => line.cases.map(measured)) },
-      { ...common, title: "speed-up", format: (value) => `${+value.toFixed(2)}×`, ideal: axis.counts?.map((count) => count / axis.counts[0]), series: series((line) => line.speedup.map((value) => value && [value])) },
-      { ...common, title: "efficiency", format: (value) => `${Math.round(100 * value)}%`, ideal: axis.counts?.map(() => 1), series: series((line) => line.efficiency.map((value) => value && [value])) },
+      {
+        ...common,
+        title: measure.name,
+        format: (value) => figure(value) + (measure.unit && " s"),
+        series: series((line) => line.cases.map(measured)),
+      },
+      {
+        ...common,
+        title: "speed-up",
+        format: (value) => `${+value.toFixed(2)}×`,
+        ideal: axis.counts?.map((count) => count / axis.counts[0]),
+        series: series((line) => line.speedup.map((value) => value && [value])),
+      },
+      {
+        ...common,
+        title: "efficiency",
+        format: (value) => `${Math.round(100 * value)}%`,
+        ideal: axis.counts?.map(() => 1),
+        series: series((line) => line.efficiency.map((value) => value && [value])),
+      },
     ].filter(({ series }) => series.length);
   });
   // All boxes first, since their number decides their width.
   const hosts = wanted.map(({ title, axis, left }) => {
     const host = element("div", {});
     const note = span("note", left ? `${figure(left)} more lines: select a case to see its own.` : "");
-    byId("plots").append(element("figure", { className: "card" }, element("h3", {}, `${title} by ${axis.name}`), host, note));
+    byId("plots").append(
+      element("figure", { className: "card" }, element("h3", {}, `${title} by ${axis.name}`), host, note),
+    );
     return host;
   });
   plots = wanted.map((one, index) => drawPlot(hosts[index], one));
@@ -61,7 +81,14 @@ function drawPlot(host, { axis, series, format, ideal }) {
       ...series.map(({ label }, index) => {
         const color = SERIES_COLORS[index];
         const joined = axis.places ? { width: 2 } : { width: 1, dash: [2, 4] };
-        return { label: label || "mean", stroke: color, spanGaps: true, value, points: { show: true, size: 7, fill: color }, ...joined };
+        return {
+          label: label || "mean",
+          stroke: color,
+          spanGaps: true,
+          value,
+          points: { show: true, size: 7, fill: color },
+          ...joined,
+        };
       }),
       ...(ideal ? [{ label: "ideal", stroke: muted, dash: [4, 4], value, points: { show: false } }] : []),
     ],
@@ -93,7 +120,12 @@ function drawWhiskers(plot, places, series) {
     points.forEach((point, at) => {
       if (point?.[2] == null || !plot.series[index + 1].show) return;
       const [top, bottom] = [height(point[2]), height(point[1])];
-      ctx.fillRect(plot.valToPos(places[at], "x", true) - 1.5 * devicePixelRatio, top, 3 * devicePixelRatio, bottom - top);
+      ctx.fillRect(
+        plot.valToPos(places[at], "x", true) - 1.5 * devicePixelRatio,
+        top,
+        3 * devicePixelRatio,
+        bottom - top,
+      );
     });
   });
   ctx.restore();
@@ -101,7 +133,10 @@ function drawWhiskers(plot, places, series) {
 
 function setUpPlots() {
   const redraw = () => drawPlots(explorer.selected);
-  fillSelect(byId("measure"), DATA.measures.map(({ name }) => name));
+  fillSelect(
+    byId("measure"),
+    DATA.measures.map(({ name }) => name),
+  );
   byId("measure").hidden = DATA.measures.length < 2;
   byId("measure").onchange = redraw;
   byId("along").hidden = !DATA.plots.length;

@@ -26,7 +26,11 @@ function stacksOf(profile, side = "now") {
 // Plain text and not a pattern, so that `operator[]` and `<module>` can be found.
 function framesMatching(term) {
   const matches = (text) => text.toLowerCase().includes(term.toLowerCase());
-  return new Set(Object.keys(FRAMES).filter((frame) => FRAMES[frame].some(matches)).map(Number));
+  return new Set(
+    Object.keys(FRAMES)
+      .filter((frame) => FRAMES[frame].some(matches))
+      .map(Number),
+  );
 }
 
 // What runs right above (`step` -1) or below (+1) a function. A stack counts once for each neighbour.

@@ -58,7 +58,12 @@ function drawTable(table, allColumns, rows, { most = 100, onPick, classOf } = {}
   function draw() {
     const more = element("button", { onclick: showMore }, "Show more");
     table.replaceChildren(
-      element("caption", { className: "note", hidden: rows.length <= most }, `Showing ${figure(most)} of ${figure(rows.length)}. `, more),
+      element(
+        "caption",
+        { className: "note", hidden: rows.length <= most },
+        `Showing ${figure(most)} of ${figure(rows.length)}. `,
+        more,
+      ),
       element("thead", {}, element("tr", {}, ...columns.map(heading))),
       element("tbody", {}, ...sorted().slice(0, most).map(line)),
     );
@@ -75,11 +80,25 @@ function markRows(table, isPicked) {
     for (const line of table.tBodies[0].rows) line.classList.toggle("picked", isPicked(line.row));
   };
   table.markPicked();
+  scrollToPicked(table);
+}
+
+// Within the table's own box. `scrollIntoView` would move the page too.
+function scrollToPicked(table) {
+  const [box, picked] = [table.parentNode, table.querySelector(".picked")];
+  if (!picked) return;
+  const [outer, inner] = [box, picked].map((one) => one.getBoundingClientRect());
+  if (inner.top < outer.top || inner.top > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 2;
+  if (inner.right < outer.left || inner.left > outer.right) box.scrollLeft += inner.left - outer.left - outer.width / 2;
 }
 
 const numberColumn = (title, value, show = figure, kind = "") => ({ title, value, show, kind: `number ${kind}` });
 const barColumn = (parts) => ({ title: "", kind: "chart", value: parts, show: (value) => bar(...value) });
-const nameColumn = (title, frameOf = (row) => row.frame) => ({ title, kind: "name", value: (row) => nameOf(frameOf(row)) });
+const nameColumn = (title, frameOf = (row) => row.frame) => ({
+  title,
+  kind: "name",
+  value: (row) => nameOf(frameOf(row)),
+});
 const frameColumns = [
   { title: "function", kind: "name", value: (row) => FRAMES[row.frame][0] },
   { title: "module", kind: "name module note", value: (row) => FRAMES[row.frame][1] || null },

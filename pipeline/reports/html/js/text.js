@@ -27,6 +27,12 @@ function amount(weight, unit) {
   return Math.abs(weight) >= 0.1 || !weight ? `${weight.toFixed(3)} s` : `${(1000 * weight).toFixed(1)} ms`;
 }
 
+const changeCell = (change, unit, isNoise) =>
+  span(
+    isNoise ? "noise" : "",
+    signed(change, (size) => amount(size, unit)),
+  );
+
 // Parts of one bar, as [class, share of the full width].
 function bar(...parts) {
   const part = ([className, share]) => element("i", { className, style: `width: ${100 * (share || 0)}%` });

@@ -19,7 +19,7 @@ function visibleTree(stacks, path, inverted, smallestShare) {
   }
 
   function childrenOf(parent, least) {
-    const groups = Map.groupBy(parent.members, (stack) => frameAt(stack, parent.depth));
+    const groups = d3.group(parent.members, (stack) => frameAt(stack, parent.depth));
     groups.delete(undefined);
     const wide = [...groups].filter(([, members]) => sum(members, (stack) => stack.now + stack.before) >= least);
     return wide.map(([frame, members]) => node(parent, frame, members));
@@ -39,7 +39,10 @@ function visibleTree(stacks, path, inverted, smallestShare) {
   const wideChildren = (parent) => childrenOf(parent, smallestShare * focus.weight);
   const waiting = wideChildren(focus);
   for (let drawn = 0; drawn < MOST_FRAMES_DRAWN && waiting.length; drawn++) {
-    const [widest] = waiting.splice(d3.maxIndex(waiting, (one) => one.weight), 1);
+    const [widest] = waiting.splice(
+      d3.maxIndex(waiting, (one) => one.weight),
+      1,
+    );
     widest.parent.children.push(widest);
     waiting.push(...wideChildren(widest));
   }

@@ -1,14 +1,17 @@
-"""The comparison with `compare.baseline`, as the page's data."""
+"""What changed between cases, as the page's data."""
+
+from itertools import combinations
 
 from pipeline.profile.model import Frame
 from pipeline.reports.cases import CaseRuns
-from pipeline.reports.comparison.compare import compare_with_baseline
+from pipeline.reports.comparison.compare import compare_runs, compare_with_baseline
 from pipeline.reports.comparison.model import CaseChange, Comparison, FunctionChange
 from pipeline.reports.html.stacks import Frames, short
 from pipeline.reports.view import View
 
 _MOST_FUNCTIONS = 200
 _MOST_FUNCTIONS_OF_ALL = 8000
+_MOST_CASES_FOR_ALL_PAIRS = 4
 
 
 def baseline_comparison(view: View) -> Comparison | None:
@@ -18,7 +21,7 @@ def baseline_comparison(view: View) -> Comparison | None:
 
 
 def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Frames) -> list[dict[str, object]]:
-    places = {case.identity: index for index, case in enumerate(cases)}
+    places = _places(cases)
     most = min(_MOST_FUNCTIONS, _MOST_FUNCTIONS_OF_ALL // (len(changes) or 1))
     return [
         {
@@ -33,7 +36,6 @@ def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Fr
             "unit": change.unit,
             "functions": [_function(function, frames) for function in change.functions[:most]],
             "unlisted": len(change.functions[most:]),
-            "changed": _changed(change, frames),
             "differences": [vars(difference) for difference in change.differences],
         }
         for change in changes
@@ -45,11 +47,32 @@ def remark(change: CaseChange) -> str:
     return f"about {needed} repetitions would decide" if needed else change.reason
 
 
-def _changed(change: CaseChange, frames: Frames) -> list[int] | None:
-    """The functions that have changed beyond their noise. None where the runs allow no test."""
-    if not any(function.total.p_value is not None for function in change.functions):
-        return None
-    return [frames.indices[Frame(one.name, one.module)] for one in change.functions if one.significant]
+def tested_pairs(
+    view: View, changes: list[CaseChange], cases: list[CaseRuns], frames: Frames
+) -> list[dict[str, object]]:
+    """For differential graphs: the functions that have changed beyond their noise, where the runs allow a test."""
+    if len(cases) <= _MOST_CASES_FOR_ALL_PAIRS:
+        changes = [
+            compare_runs(old.runs, new.runs, view.profile_of, view.profile_of) for old, new in combinations(cases, 2)
+        ]
+    places = _places(cases)
+    return [
+        {
+            "cases": [places[frozenset(side.params.items())] for side in (change.old, change.new)],
+            "self": [frames.indices[_frame(one)] for one in change.functions if one.self.significant],
+            "total": [frames.indices[_frame(one)] for one in change.functions if one.total.significant],
+        }
+        for change in changes
+        if any(function.total.p_value is not None for function in change.functions)
+    ]
+
+
+def _places(cases: list[CaseRuns]) -> dict[frozenset[tuple[str, str]], int]:
+    return {case.identity: index for index, case in enumerate(cases)}
+
+
+def _frame(function: FunctionChange) -> Frame:
+    return Frame(function.name, function.module)
 
 
 def _function(function: FunctionChange, frames: Frames) -> dict[str, object]:
@@ -57,11 +80,11 @@ def _function(function: FunctionChange, frames: Frames) -> dict[str, object]:
     direction = function.self if function.self.significant else function.total
     verdict = ("more" if direction.change > 0 else "less") if function.significant else tested
     return {
-        "frame": frames.use(Frame(function.name, function.module)),
+        "frame": frames.use(_frame(function)),
         "before": short(function.self.old),
         "self": short(function.self.change),
         "total": short(function.total.change),
         "explains": short(function.explains) if function.explains and function.self.significant else None,
-        "real": function.significant,
+        "real": {"self": function.self.significant, "total": function.total.significant},
         "verdict": verdict if function.presence == "both" else f"{function.presence}, {verdict}",
     }
