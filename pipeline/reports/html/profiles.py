@@ -14,7 +14,7 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
     """`room` is in bytes. The functions' figures are taken before any stack is shortened."""
     profile, run, total = shown.profile, shown.typical, shown.profile.total
     stacks = pack_stacks(profile.stacks(), frames, room // 2)
-    functions = _fitting(shown.functions, room // 4)
+    functions = _fitting(shown.functions, frames, room // 4)
     most_rows = max(4, room // 1500)
     limits = []
     if stacks.shortened:
@@ -61,13 +61,14 @@ def _frame(function: Function) -> Frame:
     return Frame(function.name, function.module)
 
 
-def _fitting(functions: list[Function], room: int) -> list[Function]:
+def _fitting(functions: list[Function], frames: Frames, room: int) -> list[Function]:
     """The heaviest by self and by total in turn, in their given order."""
     kept: set[Function] = set()
     for function in chain(*zip(functions, sorted(functions, key=lambda one: -one.total), strict=True)):
         if function not in kept:
             kept.add(function)
-            if (room := room - 24 - bytes_of(_frame(function))) < 0:
+            room -= 28 + (0 if frames.is_used(_frame(function)) else bytes_of(_frame(function)))
+            if room < 0:
                 break
     return [function for function in functions if function in kept]
 

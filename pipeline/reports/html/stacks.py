@@ -29,6 +29,9 @@ class Frames:
     def use_indices(self, indices: Iterable[int]) -> None:
         self._used.update(indices)
 
+    def is_used(self, frame: Frame) -> bool:
+        return self.indices.get(frame) in self._used
+
     def bytes_to_add(self, indices: set[int]) -> int:
         new = indices - self._used
         return sum(map(bytes_of, map(list(self.indices).__getitem__, new))) if new else 0
