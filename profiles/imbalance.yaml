@@ -6,4 +6,4 @@ mpi:
   ranks: ${{ ranks }}
 matrix:
   ranks: [1, 2]
-repeat: 2
+repeat: 4

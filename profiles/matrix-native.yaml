@@ -7,6 +7,8 @@ environment:
 matrix:
   order: [ijk, ikj]
   threads: [1, 2, 4]
-repeat: 2
+repeat: 4
+compare:
+  baseline: {order: ijk}
 metrics:
   gflops: 'gflops: (\S+)'

@@ -4,5 +4,7 @@ matrix:
   order: [ijk, jik]
   size: [310, 340]
 repeat: 3
+compare:
+  baseline: {order: ijk}
 metrics:
   mflops: 'mflops: (\S+)'

@@ -1,5 +1,6 @@
 """Makes an Invoke task of a function, and is the one place where errors become messages and exit statuses."""
 
+import gc
 import inspect
 import sys
 from collections.abc import Callable
@@ -70,6 +71,8 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
                 program().run([sys.argv[0], "--help", task_name])
             # Invoke turns this off, and every start would compile our modules again.
             sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
+            # Importing makes many objects and no garbage. Looking for it so often costs a tenth of a short command.
+            gc.set_threshold(100_000, 20, 100)
             chosen = dry if dry and context.config.run.dry else body
             further = [] if "also" in inspect.signature(chosen).parameters else given.get("also") or []
             if status := _perform(chosen, [path, *further], given):

@@ -1,5 +1,7 @@
 """The command `perfplan`: the same tasks anywhere, several paths at once, and exit status 2 for a bad call."""
 
+import atexit
+import gc
 import sys
 from itertools import islice
 from pathlib import Path
@@ -66,4 +68,6 @@ def program() -> Program:
 
 
 def main() -> None:
+    # Nothing needs collecting when the process ends.
+    atexit.register(gc.freeze)
     program().run()

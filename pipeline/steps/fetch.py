@@ -35,7 +35,9 @@ def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, Atte
         if damaged:
             receive(share.job, damaged, result.incoming, share.note_waiting)
         damaged = {
-            attempt: files for attempt in damaged if (files := checksums.damaged_files(result.incoming / attempt.name))
+            attempt: files
+            for attempt in damaged
+            if (files := checksums.damaged_files(result.incoming / attempt.name, raw_is_optional=False))
         }
         for attempt in damaged if first_try else ():
             shutil.rmtree(result.incoming / attempt.name, ignore_errors=True)

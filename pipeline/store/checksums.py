@@ -20,8 +20,11 @@ def digest(file: Path) -> str:
         return hashlib.file_digest(contents, "sha256").hexdigest()
 
 
-def damaged_files(folder: Path) -> list[str]:
-    listed = map(split_listed, _lines(folder))
+def damaged_files(folder: Path, *, raw_is_optional: bool = True) -> list[str]:
+    """A result that came through git has no raw data, and is whole without."""
+    listed = list(map(split_listed, _lines(folder)))
+    if raw_is_optional and not any(folder.rglob("raw")):
+        listed = [(known, name) for known, name in listed if "raw" not in name.split("/")]
     damaged = [name for known, name in listed if not (folder / name).is_file() or digest(folder / name) != known]
     return damaged if _lines(folder) else [_LIST]
 

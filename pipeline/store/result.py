@@ -65,6 +65,8 @@ class Result:
         if self.exists():
             raise PerfplanError(f"Another perfplan has just started {self}.", "Run the command again.")
         write_file(self.path / ".gitignore", b"raw/\n.incoming/\n.lock\n")
+        # Other line ends would no longer match the checksums.
+        write_file(self.path / ".gitattributes", b"* -text\n")
         write_file(self.experiment_file, experiment_yaml.encode())
         self.record = record
         self.save()

@@ -43,6 +43,13 @@ def test_init_may_source_a_script_that_is_not_written_for_set_e(lab):
     assert lab.do().statuses == ["ok"]
 
 
+def test_the_only_experiment_need_not_be_named(lab):
+    lab.experiment(command="true")
+    assert call(lab, PERFPLAN, "plan").returncode == 0
+    lab.experiment("other.yaml", command="true")
+    assert call(lab, PERFPLAN, "plan").returncode == 2
+
+
 def test_dry_means_plan_and_help_is_help(lab):
     shutil.copy(REPOSITORY / "tasks.py", lab.folder)
     lab.experiment(command="touch ran")

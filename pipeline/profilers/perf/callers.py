@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from pipeline.profile.model import KERNEL, UNKNOWN, Frame, Profile, Stack
+from pipeline.profilers.perf.output import from_common_root
 
 
 def add_callers(profile: Profile, callers: str, modules: str) -> None:
@@ -24,7 +25,7 @@ def add_callers(profile: Profile, callers: str, modules: str) -> None:
         for weight, _, chain in (row.partition(" ") for row in rows if row):
             *callers_of_leaf, leaf = map(frame, chain.split("\t"))
             stack: Stack = *callers_of_leaf, leaf if leaf.module == KERNEL else Frame(leaf.name, _module(module))
-            profile.add(thread, stack, int(weight) / scale, samples=0)
+            profile.add(thread, from_common_root(stack), int(weight) / scale, samples=0)
             left -= int(weight)
         if left:
             profile.add(thread, (Frame(UNKNOWN, UNKNOWN),), left / scale, samples=0)

@@ -12,6 +12,17 @@ CLOCKS = {"cpu-clock", "task-clock"}
 _OFF_CPU = {"waiting": WAITING, "runnable": RUNNABLE}
 _FRAME = re.compile(r"\s*([0-9a-f]+) (.*?) \(([/\[].*|inlined)\)")
 _UNWINDING_FAILED = "\tffffffffffffffff [unknown] ([unknown])"
+_BEFORE_MAIN = {
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    "__GI___clone3",
+}
+_TOWARDS_MAIN = "__libc_start_", "start_thread"
 _MOST_LOST = 0.01
 _RATIOS = {
     "instructions per cycle": ("instructions", "cycles", 1),
@@ -36,7 +47,7 @@ def parse_stacks(text: str, lines_text: str = "") -> Reading:
         event, thread = event_name(event), f"{name.strip()} ({ids.partition('/')[2]})"
         is_time = event in CLOCKS or event in _OFF_CPU
         units.add("seconds" if is_time else event)
-        stack, weight = tuple(map(_frame, reversed(frames))), int(number) / (1e9 if is_time else 1)
+        stack, weight = from_common_root(tuple(map(_frame, reversed(frames)))), int(number) / (1e9 if is_time else 1)
         if event in _OFF_CPU:
             profile.add(thread, (*_outside_kernel(stack), _OFF_CPU[event]), weight, samples=0)
             continue
@@ -75,6 +86,15 @@ def parse_counts(text: str) -> Reading:
 def event_name(event: str) -> str:
     """Without its modifiers and, on hybrid processors, its kind of core: `cpu_core/cycles/u:` is `cycles`."""
     return re.sub(r"^cpu_\w+/([^/]+)/.*|(:[ukhpPGH]+)?:?$", r"\1", event)
+
+
+def from_common_root(stack: Stack) -> Stack:
+    """Unwinding reaches libc's first frames only now and then, which would split a flame graph in two."""
+    while (
+        len(stack) > 1 and stack[0].name.partition("@")[0] in _BEFORE_MAIN and stack[1].name.startswith(_TOWARDS_MAIN)
+    ):
+        stack = stack[1:]
+    return stack
 
 
 def _outside_kernel(stack: Stack) -> Stack:
