@@ -42,6 +42,13 @@ def test_few_cases_are_tested_pair_by_pair_and_self_apart_from_total(open_page):
     expect(frame(page, "main")).to_have_attribute("fill", "var(--quiet)")
 
 
+def test_a_stack_that_goes_against_its_function_s_change_is_grey(open_page):
+    page = open_page(report(*repeated(OLD, {"a;f": 3, "b;f": 1}), *repeated(NEW, {"a;f": 9, "b;f": 0.9})))
+    page.select_option("#against", label="v=old")
+    expect(frame(page, "f").first).to_have_attribute("fill", re.compile("--more"))
+    expect(frame(page, "f").last).to_have_attribute("fill", "var(--quiet)")
+
+
 def test_any_two_cases_have_a_differential_graph_that_says_when_it_is_untested(open_page):
     faults = run({"v": "faults"}, profile(BEFORE, unit="page-faults"))
     page = open_page(report(run(NEW, AFTER), run(OLD, BEFORE), faults))

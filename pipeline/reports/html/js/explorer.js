@@ -73,7 +73,7 @@ function describeFrame(node) {
   const { profile, difference, inverted } = explorer;
   const weight = (value) => amount(value, profile.unit);
   const module = FRAMES[frame]?.[1];
-  const noise = parent && difference?.isNoiseAt(node, inverted) ? ", within the noise" : "";
+  const noise = parent && difference?.isNoiseAt(node, inverted) ? ", may be noise" : "";
   const figures = difference
     ? `${weight(before)} → ${weight(now)}, ${signed(now - before, weight)}${noise}`
     : `${weight(now)}, ${percent(now / profile.total)}`;

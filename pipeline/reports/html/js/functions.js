@@ -10,7 +10,7 @@ function drawFunctions({ profile, difference, matching }, onPick) {
       (row) => row.change?.[key],
       (value, { frame }) => changeCell(value, profile.unit, difference.isNoise(frame, key)),
     );
-  const rows = difference ? changedFunctions(profile, difference.before) : functionsOf(profile);
+  const rows = difference?.functions ?? functionsOf(profile);
   const longest = d3.max(rows, (row) => row.total);
   const parts = ({ self, total }) => [
     ["own", self / longest],
@@ -33,20 +33,6 @@ function drawFunctions({ profile, difference, matching }, onPick) {
       classOf: ({ frame }) => (difference?.isNoise(frame, "self") && difference.isNoise(frame, "total") ? "noise" : ""),
     },
   );
-}
-
-// A function that is absent from a shortened list may only be small, so its change is unknown.
-function changedFunctions(now, before) {
-  const sides = [now, before].map((profile) => {
-    const listed = new Map(functionsOf(profile).map((row) => [row.frame, row]));
-    return (frame) => listed.get(frame) ?? (profile.unlisted ? null : { self: 0, total: 0 });
-  });
-  const frames = new Set([...now.functions, ...before.functions].map(([frame]) => frame));
-  const rows = Array.from(frames, (frame) => {
-    const [a, b] = sides.map((side) => side(frame));
-    return a && { ...a, frame, change: b && { self: a.self - b.self, total: a.total - b.total } };
-  });
-  return d3.sort(rows.filter(Boolean), (row) => -Math.abs(row.change?.self ?? 0));
 }
 
 function drawCalls({ profile, stacks, frame }, onPick) {
