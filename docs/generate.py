@@ -96,7 +96,12 @@ def findings() -> str:
     return "\n".join([FINDINGS_INTRODUCTION, table(["code", "the run is", "meaning"], rows)])
 
 
-GENERATED: dict[str, Callable[[], str]] = {"schemas/experiment.schema.json": lambda: schema.as_text(schema.experiment_schema()), "schemas/summary.schema.json": lambda: schema.as_text(schema.summary_schema()), "docs/findings.md": findings, "docs/vtune-analyses.md": vtune_analyses}
+GENERATED: dict[str, Callable[[], str]] = {
+    "schemas/experiment.schema.json": lambda: schema.as_text(schema.experiment_schema()),
+    "schemas/summary.schema.json": lambda: schema.as_text(schema.summary_schema()),
+    "docs/findings.md": findings,
+    "docs/vtune-analyses.md": vtune_analyses,
+}
 """What writes each file, by its path in the checkout."""
 
 if __name__ == "__main__":

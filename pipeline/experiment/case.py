@@ -1,44 +1,28 @@
 """A case as plain data: every key of the experiment file, after its placeholders are filled in.
 
 A new key is a field of `Settings` or of a nested `Section`. The loader reads its type to convert what was typed.
-It validates one top-level key at a time, so a rule between such keys belongs in `Settings.objections`.
+It validates one top-level key at a time, so a rule between such keys belongs in conflicts.py.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field
 
-from pipeline.errors import suggest
 from pipeline.experiment import values
-from pipeline.experiment.launchers import is_launcher, names_hosts, split_launch
-from pipeline.shell import join
-
-
-class Form(Enum):
-    """Marks a type whose text the loader converts."""
-
-    WORD = auto()
-    ARGUMENTS = auto()
-    SCRIPT = auto()
-    CONTROLLER_PATH = auto()
-
-
-Word = Annotated[str, Form.WORD]
-"""Text that may name the machine's variables, in the form that `pipeline.shell` describes."""
-
-Arguments = Annotated[tuple[Word, ...], Form.ARGUMENTS]
-"""A list of words, or a string that is split into them."""
-
-Script = Annotated[str, Form.SCRIPT]
-MachinePath = Annotated[Word, Field(min_length=1)]
-ControllerPath = Annotated[str, Form.CONTROLLER_PATH]
-Name = Annotated[str, StringConstraints(to_lower=True, min_length=1)]
-Seconds = Annotated[float, Field(ge=0), BeforeValidator(values.seconds, json_schema_input_type=float | str)]
-PositiveSeconds = Annotated[float, Field(gt=0), BeforeValidator(values.seconds, json_schema_input_type=float | str)]
-Bytes = Annotated[int, Field(gt=0), BeforeValidator(values.size_in_bytes, json_schema_input_type=float | str)]
+from pipeline.experiment.forms import (
+    Arguments,
+    Bytes,
+    ControllerPath,
+    MachinePath,
+    Name,
+    PositiveSeconds,
+    Script,
+    Seconds,
+    Word,
+)
+from pipeline.experiment.launchers import is_launcher, names_hosts
+from pipeline.experiment.sections import Compare, Mpi, Section, Setup, Slurm, Ssh
 
 
 @dataclass(frozen=True)
@@ -49,80 +33,6 @@ class Objection:
     message: str
     fix: str
     at_key: bool = False
-
-
-class Section(BaseModel):
-    """A mapping of the file with fixed, kebab-case keys."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, alias_generator=lambda name: name.replace("_", "-"), serialize_by_alias=True
-    )
-
-
-class Ssh(Section):
-    client: Literal["fabric", "openssh"] = Field(
-        default="fabric",
-        description="openssh is the system's ssh: for ControlMaster, two-factor login and old servers.",
-    )
-
-
-When = Literal["never", "if-needed", "always"]
-
-
-class Setup(Section):
-    driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
-    restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
-    sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
-        Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")
-    )
-
-
-class Compare(Section):
-    baseline: dict[str, str] = Field(
-        default={}, description="The case to compare the others with, as in {order: naive}."
-    )
-    fail_above: Annotated[float, BeforeValidator(values.share, json_schema_input_type=str)] | None = Field(
-        default=None,
-        description="The slowdown that fails the run, such as 5%: against baseline, else the previous result.",
-    )
-    metric: str | None = Field(default=None, description="One of metrics, to compare in place of the time.")
-    higher_is_better: bool = Field(default=False, description="Whether that metric is a rate, and not a cost.")
-
-
-class Mpi(Section):
-    ranks: int = Field(ge=1, description="How many ranks to start.")
-    launcher: Word = Field(default="mpirun", description="mpirun, mpiexec or srun, by name or path.")
-    args: Arguments = Field(default=(), description="Further arguments for the launcher.")
-    profile: tuple[Annotated[str, AfterValidator(values.rank_range)], ...] = Field(
-        default=("all",), min_length=1, description="The ranks to profile: all, or numbers and ranges such as 0-3."
-    )
-
-    @property
-    def profiled(self) -> list[int] | None:
-        """None for all."""
-        if "all" in self.profile:
-            return None
-        spans = (span.split("-") for text in self.profile for span in text.split(","))
-        return sorted({rank for span in spans for rank in range(int(span[0]), min(int(span[-1]) + 1, self.ranks))})
-
-    @property
-    def launch(self) -> tuple[str, ...]:
-        return self.launcher, "-n", str(self.ranks), *self.args
-
-    def profiles(self, rank: int) -> bool:
-        return "all" in self.profile or rank in (self.profiled or ())
-
-
-class Slurm(Section):
-    partition: str | None = Field(default=None, description="The partition to run in.")
-    account: str | None = Field(default=None, description="The account to charge.")
-    time: Annotated[float, Field(gt=0), BeforeValidator(values.slurm_time, json_schema_input_type=str)] | None = Field(
-        default=None, description="The time limit of one run, with its warm-ups and symbols: 30m, 2h or 1:30:00."
-    )
-    nodes: int | None = Field(default=None, ge=1, description="The nodes of one run.")
-    exclusive: bool = Field(default=True, description="Whether a run has its nodes to itself.")
-    parallel: int = Field(default=1, ge=1, description="How many runs of an array may go at once. They share a folder.")
-    options: Arguments = Field(default=(), description="Further options for sbatch, such as --cpus-per-task=4.")
 
 
 class Settings(Section):
@@ -221,64 +131,6 @@ class Settings(Section):
             return self.command
         to_card = () if self.runs_on_card or names_hosts(self.mpi.args) else ("-host", f"mic{self.card}")
         return *self.mpi.launch, *to_card, *self.command
-
-    def _launches_from_host(self) -> bool:
-        launch = self.mpi.args if self.mpi else self.command if self.starts_mpi else ()
-        return names_hosts(launch) or self.program_name in ("ssh", "micnativeloadex")
-
-    def _mpi_objections(self) -> Iterator[Objection]:
-        if is_launcher(self.program_name) and (self.mpi or (self.card is None and self.profiler != "none")):
-            launcher, ranks, args, program = split_launch(self.command)
-            keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
-            lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]
-            message = (
-                f"a profiler outside {self.program_name} can't tell the ranks apart, or follow them to other nodes"
-            )
-            yield Objection(("command",), message, "\n    ".join(["Write:", *lines]))
-        if self.mpi and self.attach:
-            yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
-        if self.mpi and self.mpi.profiled == []:
-            yield Objection(("mpi", "profile"), f"there are only {self.mpi.ranks} rank(s)", "Ranks count from 0.")
-        if self.slurm and any(option.startswith(("-M", "--cluster=", "--clusters")) for option in self.slurm.options):
-            fix = "Make `machine` a login node of that cluster."
-            yield Objection(("slurm", "options"), "a job on another cluster can't be followed", fix)
-        if self.slurm and self.setup.sysctl and not self.slurm.exclusive:
-            yield Objection(("setup", "sysctl"), "others would share the node", "Set `slurm.exclusive`.", at_key=True)
-        if self.slurm and (self.setup.driver, self.setup.restart_mpss) != ("never", "never"):
-            message = "under Slurm this would act on the login node"
-            yield Objection(("setup",), message, "Remove it, and ask the cluster's administrators.", at_key=True)
-
-    def objections(self) -> Iterator[Objection]:
-        """The mistakes that lie between keys."""
-        if "command" in self.model_fields_set and not self.attach and not any(self.command[:1]):
-            yield Objection(
-                ("command",), "there is no program to run", "Write it with its arguments, such as ./app 100."
-            )
-        if self.slurm or self.starts_mpi:
-            yield from self._mpi_objections()
-        if (metric := self.compare.metric) and metric not in self.metrics:
-            yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', suggest(metric, self.metrics))
-        if self.attach and self.command:
-            yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
-        if self.attach and not self.duration:
-            yield Objection(
-                ("attach",), "nothing would end this collection", "Add a duration, such as `duration: 30s`."
-            )
-        if self.runs_on_card and self._launches_from_host():
-            yield Objection(
-                ("command",),
-                f"under {self.target} the command runs on the card, but this one belongs on the host",
-                f"Write the card's own program, since VTune logs in itself, or `target: mic-host-launch:{self.card}`.",
-            )
-        if self.program_name in ("vtune", "amplxe-cl"):
-            fix = "Write only your program. perfplan starts VTune, always on the host."
-            yield Objection(("command",), "this would profile the profiler", fix)
-        if self.timeout is not None and self.timeout <= (end := self.delay + (self.duration or 0)):
-            yield Objection(
-                ("timeout",),
-                f"{self.timeout:g} s is not longer than delay and duration together ({end:g} s)",
-                "Raise timeout: it counts from launch, and ends the run as a failure.",
-            )
 
 
 class Case(BaseModel):

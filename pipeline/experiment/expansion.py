@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from pipeline.experiment.case import Case, Objection, Settings
+from pipeline.experiment.conflicts import conflicts
 from pipeline.experiment.keys import EXPERIMENT_KEYS, Kind, advice, likely
 from pipeline.experiment.matrix import MAX_RUNS, Choice, Matrix
 from pipeline.experiment.template import Fill, Templates
@@ -76,7 +77,7 @@ class Expansion:
             valid = {name: column[row] for name, column in varying.items() if column[row] is not _INVALID}
             settings = base.model_copy(update=valid)
             invalid = always_invalid | (varying.keys() - valid.keys())
-            objections = [*settings.objections()] if "duration" not in invalid else []
+            objections = [*conflicts(settings)] if "duration" not in invalid else []
             if check and _NEEDED_BY_CHECK.isdisjoint(invalid):
                 objections += check(settings)
             for objection in objections:

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from pipeline.errors import suggest
-from pipeline.experiment.case import Form, Settings
+from pipeline.experiment.case import Settings
+from pipeline.experiment.forms import Form
 
 EXPERIMENT_KEYS = ("description", "extends", "matrix", "exclude")
 """The keys that belong to the whole experiment and not to a case."""

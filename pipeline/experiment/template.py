@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pipeline import shell
 from pipeline.experiment import files, scripts, words
-from pipeline.experiment.case import Form
+from pipeline.experiment.forms import Form
 from pipeline.experiment.keys import Kind, advice
 from pipeline.experiment.matrix import Choice, Matrix, Reference
 from pipeline.experiment.tree import Node

@@ -8,6 +8,8 @@ from pipeline.jobs import calls
 from pipeline.machines.machine import Machine
 from pipeline.store.record import Attempt
 
+MEASURES_REST = "The same command measures what is left."
+
 
 class Task(NamedTuple):
     kind: Literal["driver", "mpss", "build", "trial", "warmup", "measure", "resolve"]

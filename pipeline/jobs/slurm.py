@@ -10,7 +10,7 @@ from pipeline import shell
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
 from pipeline.jobs import calls
-from pipeline.jobs.job import Job, JobState, Task
+from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
 
 # Slurm's default MaxArraySize is 1001.
 _LARGEST_ARRAY = 1000
@@ -39,6 +39,18 @@ class Part:
     settings: Settings
     tasks: Sequence[Task]
     measures: bool = True
+
+
+def divide(tasks: Sequence[Task], settings_of: Callable[[int], Settings]) -> list[Part]:
+    """A run may land on any node, so each brings its own trial and warm-ups, and is resolved there."""
+    trials = {int(case): task for task in tasks if task.kind == "trial" for case in task.name.split(",")}
+    parts = []
+    for task in (task for task in tasks if task.kind == "measure"):
+        settings = settings_of(task.case)
+        trial = [trials[task.case]._replace(name=str(task.case))] if task.case in trials else []
+        warmups = [task._replace(kind="warmup")] * settings.warmup
+        parts.append(Part(settings, [*trial, *warmups, task, task._replace(kind="resolve")]))
+    return parts or [Part(settings_of(task.case), [task], measures=False) for task in tasks]
 
 
 def sbatch_options(settings: Settings, *, runs: int = 1, measures: bool = True) -> list[str]:
@@ -91,6 +103,16 @@ def follow_queue(job: Job, on_event: Callable[[int, list[str]], None]) -> JobSta
         if not state.alive:
             return state
         time.sleep(min(30, max(0.5, (time.monotonic() - began) / 10)))
+
+
+def explain_unfinished(job: Job, state: JobState) -> PerfplanError:
+    """By the states that Slurm remembers, else by its words in the logs."""
+    what = f"{job.machine.name}: {state.unfinished_tasks} task(s) of the Slurm job did not finish"
+    for lines in [task_state for task_state, _ in state.slurm_tasks], state.log:
+        if endings := {ending.replace("-", " ") for ending in map(ending_in, lines) if ending} - {"requeued"}:
+            return PerfplanError(f"{what}: {', '.join(sorted(endings))}.", MEASURES_REST)
+    fix = f"{MEASURES_REST} The compute nodes must see the scratch folder, {job.site}."
+    return PerfplanError("\n".join([f"{what}, and Slurm does not say why.", *state.log[-5:]]), fix)
 
 
 def _can_never_start(reason: str) -> bool:

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
-from pipeline.experiment.case import Setup
+from pipeline.experiment.sections import Setup
 from pipeline.jobs.case_script import case_script, inherited_variables
 from pipeline.jobs.survey import Probe, Survey, survey
 from pipeline.machines.machine import Machine
 from pipeline.plan.profilers import candidates
-from pipeline.profilers.py_spy import bundled_executable
-from pipeline.profilers.registry import PROFILERS
+from pipeline.steps import choice
 from pipeline.steps.cautions import case_cautions, machine_cautions
 from pipeline.steps.obstacles import obstacles
 from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
@@ -63,44 +62,87 @@ class Inspector:
             groups.setdefault(_needs(case), []).append(case)
         found = self._survey([first for first, *_ in groups.values()])
         inspection = Inspection(self._describe(found))
+        options: dict[int, list[str]] = {}
+        for group in groups.values():
+            probe = found.cases[group[0].number]
+            choice.count_in_absent(group[0], probe, inspection.machine.facts)
+            options |= {case.number: choice.present(case, probe, self.earlier.get(case.number)) for case in group}
+            self._record_surroundings(group[0], probe, inspection.machine)
         probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
-        borrowed = {number for number, probe in found.cases.items() if _lend_py_spy(probe, inspection.machine.facts)}
-        for first, *_ in groups.values():
-            _leave_to_compute_node(first, found.cases[first.number])
-        chosen = self._choose(probes, inspection)
+        self._try_out(options, probes, inspection)
 
-        for needs, group in groups.items():
-            first, probe = group[0], probes[group[0].number]
+        for group in groups.values():
+            probe = probes[group[0].number]
             declared = {path: digest for digest, _, path in (line.partition(" ") for line in probe.all("declared"))}
-            inspection.cases |= {case.number: CaseCheck(chosen.get(case.number), declared) for case in group}
-            inspection.obstacles.update(obstacles(first, probe, chosen.get(first.number), self._is_deferred(first)))
-            inspection.borrows_py_spy |= first.number in borrowed and chosen.get(first.number) == "py-spy"
-            versions = probe.table("works") | probe.table("tool")
-            inspection.machine.facts |= {name: version for name, version in versions.items() if version}
-            if (name := next(iter(first.settings.command), "/")).count("/") == 0 and not first.work:
-                # Another virtual environment makes the same name another program.
-                where = f"where {name} is found#{digest_of(needs)[:8]}"
-                inspection.machine.surroundings[where] = probe.last("program") or ""
-            inspection.notes |= dict.fromkeys(case_cautions(first.settings, probe, chosen.get(first.number)))
-            inspection.machine.slurm |= probe.table("slurm")
-            inspection.machine.environment |= probe.table("environment")
-            for library in probe.all("missing-library") if not self._is_deferred(first) else ():
-                obstacle = f"{probe.last('program')} needs the library {library}, which the loader does not find"
-                if self.with_trials and not first.settings.before:
-                    inspection.obstacles[f"{obstacle}."] = "Add its folder to LD_LIBRARY_PATH under `environment`."
-                else:
-                    inspection.notes[obstacle] = None
+            for case in group:
+                inspection.cases[case.number] = CaseCheck(next(iter(options[case.number]), None), declared)
+            self._judge(group[0], probe, inspection)
         if not any(case.settings.slurm for case in self.cases):
             inspection.notes |= dict.fromkeys(machine_cautions(inspection.machine.facts, found.machine))
         if not inspection.machine.site and not inspection.obstacles:
             inspection.obstacles["`scratch` names a variable that is not set."] = "Set it, or write the folder out."
         return inspection
 
+    def _record_surroundings(self, case: PlannedCase, probe: Probe, machine: MachineRecord) -> None:
+        versions = probe.table("works") | probe.table("tool")
+        machine.facts |= {name: version for name, version in versions.items() if version}
+        machine.slurm |= probe.table("slurm")
+        machine.environment |= probe.table("environment")
+        if "/" not in (name := next(iter(case.settings.command), "/")) and not case.work:
+            # Another virtual environment makes the same name another program.
+            machine.surroundings[f"where {name} is found#{digest_of(_needs(case))[:8]}"] = probe.last("program") or ""
+        if self.machine.name == "local" and not case.contents:
+            machine.surroundings["the experiment's folder"] = self.folder
+
+    def _judge(self, case: PlannedCase, probe: Probe, inspection: Inspection) -> None:
+        profiler, deferred = inspection.cases[case.number].profiler, self._is_deferred(case)
+        inspection.obstacles.update(obstacles(case, probe, profiler, deferred))
+        inspection.notes |= dict.fromkeys(case_cautions(case.settings, probe, profiler))
+        inspection.borrows_py_spy |= profiler in probe.all("lent")
+        for library in () if deferred else probe.all("missing-library"):
+            # Under `run` the loader has the last word, and the run fails at once if it agrees.
+            obstacle = f"{probe.last('program')} needs the library {library}, which the loader does not find"
+            if self.with_trials and not case.settings.before:
+                inspection.obstacles[f"{obstacle}."] = "Add its folder to LD_LIBRARY_PATH under `environment`."
+            else:
+                inspection.notes[obstacle] = None
+
+    def _try_out(self, options: dict[int, list[str]], probes: Mapping[int, Probe], inspection: Inspection) -> None:
+        """A profiler that fails its trial gives way to the case's next, or else is an obstacle."""
+        untried = [case for case in self.cases if options[case.number]]
+        while untried := [case for case in untried if self._can_try(case, options[case.number], probes[case.number])]:
+            best = {case.number: options[case.number][0] for case in untried}
+            groups, untried = alike_in_trial(untried, best), []
+            scripts = {
+                f"trial-{case.number}": trial_script(
+                    case, self.folder, best[case.number], anywhere=self._is_deferred(case)
+                )
+                for case, *_ in groups
+            }
+            tried = survey(self.machine, self.staged_site, scripts, ()).cases if scripts else {}
+            for group in (group for group in groups if tried[group[0].number].last("verdict") == "failed"):
+                name = best[group[0].number]
+                obstacle, fix = explain_trial(group[0], name, "\n".join(tried[group[0].number].all("log")))
+                for case in group:
+                    if options[case.number][1:]:
+                        inspection.notes[f"not {name}, since {obstacle}"] = None
+                        del options[case.number][0]
+                        untried.append(case)
+                    else:
+                        inspection.obstacles[obstacle] = fix
+
+    def _can_try(self, case: PlannedCase, names: list[str], probe: Probe) -> bool:
+        settings, deferred = case.settings, self._is_deferred(case)
+        needs_setup = settings.card is not None or settings.slurm or settings.setup != Setup()
+        needs_files = names[0] in probe.all("lent") or (deferred and (settings.init or names[0] == "py-spy"))
+        is_ready = (deferred or probe.last("phase") == "done") and not needs_setup and not needs_files
+        return is_ready and (self.with_trials or len(names) > 1)
+
     def _is_deferred(self, case: PlannedCase) -> bool:
         return bool(case.work and not self.staged_site)
 
     def _survey(self, cases: list[PlannedCase]) -> Survey:
-        scripts = {str(case.number): case_script(case, self.folder, _worth_probing(case)) for case in cases}
+        scripts = {str(case.number): case_script(case, self.folder, choice.worth_probing(case)) for case in cases}
         names = sorted({name for case in cases for name in inherited_variables(case.settings)})
         found, name = survey(self.machine, self.staged_site, scripts, names), self.machine.name
         if tool := found.machine.last("lacks"):
@@ -119,42 +161,6 @@ class Inspector:
             surroundings={f"${name}": digest for name, digest in found.machine.table("variable").items()},
         )
 
-    def _choose(self, probes: Mapping[int, Probe], inspection: Inspection) -> dict[int, str]:
-        """The first profiler of each case that is there and, where it has a rival, passes a trial."""
-        left = {case.number: _present(case, probes[case.number], self.earlier.get(case.number)) for case in self.cases}
-        untried = [case for case in self.cases if left[case.number]]
-        while untried := [case for case in untried if self._can_try(case, left[case.number], probes[case.number])]:
-            first_choice = {case.number: left[case.number][0] for case in untried}
-            groups = alike_in_trial(untried, first_choice)
-            scripts = {
-                f"trial-{case.number}": trial_script(
-                    case, self.folder, first_choice[case.number], anywhere=self._is_deferred(case)
-                )
-                for case, *_ in groups
-            }
-            tried = survey(self.machine, self.staged_site, scripts, ()).cases if scripts else {}
-            untried = []
-            for first, *others in groups:
-                if tried[first.number].last("verdict") == "failed":
-                    name = first_choice[first.number]
-                    obstacle, fix = explain_trial(first, name, "\n".join(tried[first.number].all("log")))
-                    for case in first, *others:
-                        if left[case.number][1:]:
-                            inspection.notes[f"not {name}, since {obstacle}"] = None
-                            del left[case.number][0]
-                            untried.append(case)
-                        else:
-                            inspection.obstacles[obstacle] = fix
-        return {number: names[0] for number, names in left.items() if names}
-
-    def _can_try(self, case: PlannedCase, names: list[str], probe: Probe) -> bool:
-        settings = case.settings
-        needs_setup = settings.card is not None or settings.slurm or settings.setup != Setup()
-        needs_files = self._is_deferred(case) and (settings.init or names[0] == "py-spy")
-        lent = probe.table("works").get(names[0]) == "" and names[0] == "py-spy"
-        ready = probe.last("phase") == "done" or self._is_deferred(case)
-        return (self.with_trials or len(names) > 1) and ready and not (needs_setup or needs_files or lent)
-
 
 def _needs(case: PlannedCase) -> str:
     """Cases that need the same things are probed once."""
@@ -167,32 +173,3 @@ def _needs(case: PlannedCase) -> str:
     profiler = [candidates(settings), settings.analysis, sorted(settings.knobs), settings.target, settings.setup]
     profiler += [settings.mpi, settings.slurm]
     return repr([profiler, variables, environment, paths, settings.init, bool(settings.before), case.work])
-
-
-def _worth_probing(case: PlannedCase) -> list[str]:
-    return list(dict.fromkeys([*candidates(case.settings), *candidates(case.settings, python_script=True)]))
-
-
-def _present(case: PlannedCase, probe: Probe, earlier: str | None) -> list[str]:
-    """A choice that was made before comes first. A version that lacks the analysis comes last."""
-    versions = probe.table("works")
-    fitting = candidates(case.settings, python_script=probe.last("python-script") is not None)
-    present = sorted((name for name in fitting if name in versions), key=lambda name: name != earlier)
-    able = [name for name in present if not PROFILERS[name].objections(case.settings, versions[name])]
-    return able[:1] if able[:1] == [earlier] and earlier != "vtune" else able or present[:1]
-
-
-def _lend_py_spy(probe: Probe, facts: Mapping[str, str]) -> bool:
-    """Counts ours in where the machine has none and could run it."""
-    alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
-    if "py-spy" not in probe.table("lacks") or not alike or not bundled_executable():
-        return False
-    probe.lines = [line for line in probe.lines if not line[1].startswith("py-spy ")] + [("works", "py-spy")]
-    return True
-
-
-def _leave_to_compute_node(case: PlannedCase, probe: Probe) -> None:
-    """A login node's lack of a profiler means nothing. The trial collection finds out."""
-    last_resort = candidates(case.settings)[-1]
-    if case.settings.slurm and last_resort in probe.table("lacks"):
-        probe.lines.append(("works", last_resort))

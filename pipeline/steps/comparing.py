@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.experiment import values
-from pipeline.experiment.case import Compare
+from pipeline.experiment.sections import Compare
 from pipeline.reports.cases import ok
 from pipeline.reports.comparison.compare import compare_results, compare_with_baseline
 from pipeline.reports.comparison.model import Comparison

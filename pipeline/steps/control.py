@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipeline.errors import PerfplanError
 from pipeline.plan.plan import pick_cases
 from pipeline.steps import fetch
-from pipeline.steps.opening import Opened, open_stored
+from pipeline.steps.opened import Opened, open_stored
 from pipeline.steps.session import Session
 from pipeline.steps.share import job_of
 from pipeline.store.record import Attempt

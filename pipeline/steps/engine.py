@@ -7,7 +7,8 @@ from pipeline.errors import MissingStep
 from pipeline.machines.machine import Unreachable
 from pipeline.plan.plan import load_experiment
 from pipeline.steps import collect, fetch, report, resolve, stage
-from pipeline.steps.opening import Opened, Opening, adopt_adjustable, open_stored
+from pipeline.steps.opened import Opened, open_stored
+from pipeline.steps.opening import Opening, adopt_adjustable
 from pipeline.steps.session import Session
 from pipeline.steps.setup import set_up
 from pipeline.steps.share import Share

@@ -20,7 +20,7 @@ from pipeline.steps import report
 from pipeline.steps.judging.assess import conclude, summarize_profile
 from pipeline.steps.judging.coverage import gaps
 from pipeline.steps.judging.evidence import Evidence
-from pipeline.steps.opening import Opened
+from pipeline.steps.opened import Opened
 from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from pipeline.jobs.job import JobState
 from pipeline.plan.plan import NOT_MEASURED, Plan, load_experiment, make_plan, pick_cases
 from pipeline.steps import check, fetch, report, resolve, stage
 from pipeline.steps.currency import Currency, watched_paths
+from pipeline.steps.opened import Opened
 from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
 from pipeline.steps.share import Share, job_of
@@ -22,7 +23,6 @@ from pipeline.store.checksums import damaged_files
 from pipeline.store.record import Attempt, PlannedCase, Record, Run
 from pipeline.store.result import Result, Unreadable
 from pipeline.store.series import Series, series_of, stored_at
-from pipeline.store.summary import Summary
 
 
 class Opening:
@@ -89,7 +89,7 @@ class Opening:
         runs = (summary for run, summary in summarize_runs(result, self.states).items() if run.case in numbers)
         return all(run.status == "ok" and run.step == "fetch" for run in runs) and report.is_reported(result)
 
-    def resume(self, result: Result) -> "Opened":
+    def resume(self, result: Result) -> Opened:
         # The repository may have moved.
         result.record.folder = self.folder
         # A machine whose inputs could not be verified gets no further runs.
@@ -99,7 +99,7 @@ class Opening:
         result.record.description = self.plan.experiment.description
         return self._open(result, self.states)
 
-    def start_next(self, changes: list[str]) -> "Opened":
+    def start_next(self, changes: list[str]) -> Opened:
         request, note = self.session.request, self.session.progress.note
         reusable: list[tuple[Attempt, PlannedCase]] = []
         if latest := self.latest:
@@ -167,7 +167,7 @@ class Opening:
         if in_use:
             report.report(result)
 
-    def _open(self, result: Result, states: dict[str, JobState]) -> "Opened":
+    def _open(self, result: Result, states: dict[str, JobState]) -> Opened:
         record, picked = result.record, self._picked_in(result)
         planned = {case.identity: case for case in self.plan.cases}
         shares = {}
@@ -188,37 +188,6 @@ class Opening:
             record.reported = record.finished = False
         result.save()
         return Opened(result, shares, self.repeated)
-
-
-@dataclass
-class Opened:
-    result: Result
-    shares: dict[str, Share]
-    repeated: Result | None = None
-
-    @property
-    def under_way(self) -> bool:
-        return any(share.state.alive for share in self.shares.values())
-
-    def summary(self) -> Summary:
-        return summarize(self.result, {name: share.state for name, share in self.shares.items()})
-
-
-def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too: bool = False) -> Opened:
-    """A result by what it has stored, with the state of each machine that may hold something of it."""
-    if lock:
-        session.resources.enter_context(result.locked())
-    record = result.record
-    cases = [result.case(number) for number in pick_cases(record.cases, session.request.only)]
-    names = [name for name, machine in record.machines.items() if machine.in_use or idle_too]
-    states = session.on_each(names, lambda name: job_of(session, result, name).state())
-    return Opened(
-        result,
-        {
-            name: Share(session, result, name, [case for case in cases if case.settings.machine == name], state)
-            for name, state in states.items()
-        },
-    )
 
 
 def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:

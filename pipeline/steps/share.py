@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from pipeline.errors import PerfplanError
 from pipeline.jobs import slurm
 from pipeline.jobs.case_script import case_script
-from pipeline.jobs.job import Job, JobState, Task
+from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
 from pipeline.steps.session import Session
 from pipeline.store.record import Attempt, PlannedCase
 from pipeline.store.result import Result
 
-_MEASURES_REST = "The same command measures what is left."
 _ENDINGS = {
     "stopped": "The job on {} was stopped.",
     "killed": "The job on {} was killed, or could not go on.",
@@ -98,24 +97,15 @@ class Share:
             if self.session.cancelled.is_set():
                 raise PerfplanError(f"Nothing more was started on {self.name}.")
             if in_slurm:
-                slurm.submit(self.job, self._parts(tasks), scripts, fail_fast=self.session.request.fail_fast)
+                slurm.submit(
+                    self.job,
+                    slurm.divide(tasks, lambda number: self.result.case(number).settings),
+                    scripts,
+                    fail_fast=self.session.request.fail_fast,
+                )
             else:
                 self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
         self.state.job, self.state.unfinished_tasks = "alive", 0 if in_slurm else None
-
-    def _parts(self, tasks: list[Task]) -> list[slurm.Part]:
-        """Under Slurm a run may land on any node, so each brings its own trial and warm-ups, and is resolved there."""
-        trials = {int(case): task for task in tasks if task.kind == "trial" for case in task.name.split(",")}
-        measures = [task for task in tasks if task.kind == "measure"]
-        if not measures:
-            return [slurm.Part(self.result.case(task.case).settings, [task], measures=False) for task in tasks]
-        parts = []
-        for task in measures:
-            settings = self.result.case(task.case).settings
-            trial = [trials[task.case]._replace(name=str(task.case))] if task.case in trials else []
-            warmups = [task._replace(kind="warmup")] * settings.warmup
-            parts.append(slurm.Part(settings, [*trial, *warmups, task, task._replace(kind="resolve")]))
-        return parts
 
     def stop(self) -> bool:
         with self._starting:
@@ -140,22 +130,10 @@ class Share:
             raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.site} is full.", fix)
         if ending := _ENDINGS.get(self.state.job):
             message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
-            self.session.errors.append(PerfplanError(message, _MEASURES_REST))
+            self.session.errors.append(PerfplanError(message, MEASURES_REST))
         elif self.state.unfinished_tasks:
-            self.session.errors.append(self._cut_off_by_slurm())
+            self.session.errors.append(slurm.explain_unfinished(self.job, self.state))
         return told
-
-    def _cut_off_by_slurm(self) -> PerfplanError:
-        state = self.state
-        words = [task_state for task_state, _ in state.slurm_tasks], state.log
-        endings = next(filter(None, ({*map(slurm.ending_in, lines)} - {None, "requeued"} for lines in words)), set())
-        what = f"{self.name}: {state.unfinished_tasks} task(s) of the Slurm job did not finish"
-        if endings:
-            return PerfplanError(
-                f"{what}: {', '.join(sorted(str(one).replace('-', ' ') for one in endings))}.", _MEASURES_REST
-            )
-        fix = f"{_MEASURES_REST} The compute nodes must see the scratch folder, {self.job.site}."
-        return PerfplanError("\n".join([f"{what}, and Slurm does not say why.", *state.log[-5:]]), fix)
 
     def script(self, case: PlannedCase, profiler: str) -> str:
         return case_script(case, self.result.record.folder, [profiler])

@@ -26,6 +26,9 @@ def stage(share: Share, plan: Plan, redo: bool = False) -> None:
         _fill_work_folders(share, plan, cases)
     else:
         share.note("stage: up to date" if share.stamps else "stage: nothing to copy or build")
+    staged = [case for case in share.cases if case.work]
+    if staged and (cases or any(case.number not in share.result.record.profilers for case in staged)):
+        _check_deferred(share, staged)
     lend_py_spy(share)
 
 
@@ -63,8 +66,7 @@ def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> No
     share.cases = [case for case in share.cases if case.number not in unready]
     if unready and share.session.request.fail_fast:
         share.cases = []
-    if staged := [case for case in share.cases if case.work]:
-        _check_deferred(share, staged)
+    if any(case.work for case in share.cases):
         share.note(f"stage: {sent} file(s) sent, {len(builders) - len(share.failed)} work folder(s) ready")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pipeline.experiment.case import Setup
+from pipeline.experiment.sections import Setup
 from pipeline.jobs.case_script import case_script
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase

@@ -1,5 +1,7 @@
 """Old data is never called new, and nothing else starts a result."""
 
+import shutil
+
 import pytest
 
 from tests.support.lab import wait_until
@@ -115,6 +117,15 @@ def test_the_variables_of_a_build_are_inputs(lab):
     lab.do()
     lab.environment["FLAVOUR"] = "new"
     assert "Reusing 0 run(s)" in lab.do("run", "--reuse").output
+
+
+def test_a_copy_of_the_folder_does_not_continue_the_originals_result(lab):
+    lab.script("app", "true")
+    lab.experiment(command="./app ${{ n }}", matrix=MATRIX, workdir=None)
+    lab.do("run", "--only", "n=1")
+    lab.folder = shutil.copytree(lab.folder, lab.root / "copy")
+    lab.script("app", "echo another program")
+    assert lab.do().result == "002"
 
 
 def test_what_before_makes_is_no_change(lab):

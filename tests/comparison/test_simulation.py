@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from pipeline.experiment.case import Compare
+from pipeline.experiment.sections import Compare
 from pipeline.profile.model import Frame, Profile
 from pipeline.reports.comparison.compare import compare_runs
 from tests.comparison.sides import runs

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from pipeline.experiment.case import Compare, label_of
+from pipeline.experiment.case import label_of
+from pipeline.experiment.sections import Compare
 from pipeline.reports.cases import ProfileOf
 from pipeline.reports.comparison.differences import differences
 from pipeline.reports.comparison.functions import compare_functions

@@ -3,7 +3,7 @@
 import math
 import re
 
-from pipeline.experiment.case import Compare
+from pipeline.experiment.sections import Compare
 from pipeline.profile.statistics import Sample, relative_change, repetitions_to_resolve
 from pipeline.reports.cases import ok
 from pipeline.reports.comparison.model import CONFIDENCE, CaseChange, Refusal, Side

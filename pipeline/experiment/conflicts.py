@@ -1,0 +1,66 @@
+"""The mistakes that lie between keys."""
+
+from collections.abc import Iterator
+
+from pipeline.errors import suggest
+from pipeline.experiment.case import Objection, Settings
+from pipeline.experiment.launchers import is_launcher, names_hosts, split_launch
+from pipeline.shell import join
+
+
+def conflicts(settings: Settings) -> Iterator[Objection]:
+    if "command" in settings.model_fields_set and not settings.attach and not any(settings.command[:1]):
+        yield Objection(("command",), "there is no program to run", "Write it with its arguments, such as ./app 100.")
+    if settings.slurm or settings.starts_mpi:
+        yield from _of_clusters(settings)
+    if (metric := settings.compare.metric) and metric not in settings.metrics:
+        yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', suggest(metric, settings.metrics))
+    if settings.attach and settings.command:
+        yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
+    if settings.attach and not settings.duration:
+        yield Objection(("attach",), "nothing would end this collection", "Add a duration, such as `duration: 30s`.")
+    if settings.runs_on_card and _launches_from_host(settings):
+        yield Objection(
+            ("command",),
+            f"under {settings.target} the command runs on the card, but this one belongs on the host",
+            f"Write the card's own program, since VTune logs in itself, or `target: mic-host-launch:{settings.card}`.",
+        )
+    if settings.program_name in ("vtune", "amplxe-cl"):
+        fix = "Write only your program. perfplan starts VTune, always on the host."
+        yield Objection(("command",), "this would profile the profiler", fix)
+    if settings.timeout is not None and settings.timeout <= (end := settings.delay + (settings.duration or 0)):
+        yield Objection(
+            ("timeout",),
+            f"{settings.timeout:g} s is not longer than delay and duration together ({end:g} s)",
+            "Raise timeout: it counts from launch, and ends the run as a failure.",
+        )
+
+
+def _launches_from_host(settings: Settings) -> bool:
+    launch = settings.mpi.args if settings.mpi else settings.command if settings.starts_mpi else ()
+    return names_hosts(launch) or settings.program_name in ("ssh", "micnativeloadex")
+
+
+def _of_clusters(settings: Settings) -> Iterator[Objection]:
+    if is_launcher(settings.program_name) and (settings.mpi or (settings.card is None and settings.profiler != "none")):
+        launcher, ranks, args, program = split_launch(settings.command)
+        keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
+        lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]
+        message = (
+            f"a profiler outside {settings.program_name} can't tell the ranks apart, or follow them to other nodes"
+        )
+        yield Objection(("command",), message, "\n    ".join(["Write:", *lines]))
+    if settings.mpi and settings.attach:
+        yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
+    if settings.mpi and settings.mpi.profiled == []:
+        yield Objection(("mpi", "profile"), f"there are only {settings.mpi.ranks} rank(s)", "Ranks count from 0.")
+    if settings.slurm and any(
+        option.startswith(("-M", "--cluster=", "--clusters")) for option in settings.slurm.options
+    ):
+        fix = "Make `machine` a login node of that cluster."
+        yield Objection(("slurm", "options"), "a job on another cluster can't be followed", fix)
+    if settings.slurm and settings.setup.sysctl and not settings.slurm.exclusive:
+        yield Objection(("setup", "sysctl"), "others would share the node", "Set `slurm.exclusive`.", at_key=True)
+    if settings.slurm and (settings.setup.driver, settings.setup.restart_mpss) != ("never", "never"):
+        message = "under Slurm this would act on the login node"
+        yield Objection(("setup",), message, "Remove it, and ask the cluster's administrators.", at_key=True)

@@ -1,0 +1,85 @@
+"""The keys of the file that hold keys of their own."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from pipeline.experiment import values
+from pipeline.experiment.forms import (
+    Arguments,
+    Word,
+)
+
+
+class Section(BaseModel):
+    """A mapping of the file with fixed, kebab-case keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, alias_generator=lambda name: name.replace("_", "-"), serialize_by_alias=True
+    )
+
+
+class Ssh(Section):
+    client: Literal["fabric", "openssh"] = Field(
+        default="fabric",
+        description="openssh is the system's ssh: for ControlMaster, two-factor login and old servers.",
+    )
+
+
+When = Literal["never", "if-needed", "always"]
+
+
+class Setup(Section):
+    driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
+    restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
+    sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
+        Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")
+    )
+
+
+class Compare(Section):
+    baseline: dict[str, str] = Field(
+        default={}, description="The case to compare the others with, as in {order: naive}."
+    )
+    fail_above: Annotated[float, BeforeValidator(values.share, json_schema_input_type=str)] | None = Field(
+        default=None,
+        description="The slowdown that fails the run, such as 5%: against baseline, else the previous result.",
+    )
+    metric: str | None = Field(default=None, description="One of metrics, to compare in place of the time.")
+    higher_is_better: bool = Field(default=False, description="Whether that metric is a rate, and not a cost.")
+
+
+class Mpi(Section):
+    ranks: int = Field(ge=1, description="How many ranks to start.")
+    launcher: Word = Field(default="mpirun", description="mpirun, mpiexec or srun, by name or path.")
+    args: Arguments = Field(default=(), description="Further arguments for the launcher.")
+    profile: tuple[Annotated[str, AfterValidator(values.rank_range)], ...] = Field(
+        default=("all",), min_length=1, description="The ranks to profile: all, or numbers and ranges such as 0-3."
+    )
+
+    @property
+    def profiled(self) -> list[int] | None:
+        """None for all."""
+        if "all" in self.profile:
+            return None
+        spans = (span.split("-") for text in self.profile for span in text.split(","))
+        return sorted({rank for span in spans for rank in range(int(span[0]), min(int(span[-1]) + 1, self.ranks))})
+
+    @property
+    def launch(self) -> tuple[str, ...]:
+        return self.launcher, "-n", str(self.ranks), *self.args
+
+    def profiles(self, rank: int) -> bool:
+        return "all" in self.profile or rank in (self.profiled or ())
+
+
+class Slurm(Section):
+    partition: str | None = Field(default=None, description="The partition to run in.")
+    account: str | None = Field(default=None, description="The account to charge.")
+    time: Annotated[float, Field(gt=0), BeforeValidator(values.slurm_time, json_schema_input_type=str)] | None = Field(
+        default=None, description="The time limit of one run, with its warm-ups and symbols: 30m, 2h or 1:30:00."
+    )
+    nodes: int | None = Field(default=None, ge=1, description="The nodes of one run.")
+    exclusive: bool = Field(default=True, description="Whether a run has its nodes to itself.")
+    parallel: int = Field(default=1, ge=1, description="How many runs of an array may go at once. They share a folder.")
+    options: Arguments = Field(default=(), description="Further options for sbatch, such as --cpus-per-task=4.")

@@ -1,0 +1,33 @@
+"""Which of a case's profilers a machine has."""
+
+import platform
+from collections.abc import Mapping
+
+from pipeline.jobs.survey import Probe
+from pipeline.plan.profilers import candidates
+from pipeline.profilers.py_spy import bundled_executable
+from pipeline.profilers.registry import PROFILERS
+from pipeline.store.record import PlannedCase
+
+
+def worth_probing(case: PlannedCase) -> list[str]:
+    """The program may turn out to be a Python script."""
+    return list(dict.fromkeys([*candidates(case.settings), *candidates(case.settings, python_script=True)]))
+
+
+def count_in_absent(case: PlannedCase, probe: Probe, facts: Mapping[str, str]) -> None:
+    """We can lend py-spy to a machine like ours, and what a login node lacks may be on the compute nodes."""
+    is_alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
+    if "py-spy" in probe.table("lacks") and is_alike and bundled_executable():
+        probe.lines += [("works", "py-spy"), ("lent", "py-spy")]
+    if case.settings.slurm and (last_resort := candidates(case.settings)[-1]) in probe.table("lacks"):
+        probe.lines.append(("works", last_resort))
+
+
+def present(case: PlannedCase, probe: Probe, earlier: str | None) -> list[str]:
+    """Best first. An earlier choice stays, though VTune must pass its trial again; a version that can't serve goes."""
+    versions = probe.table("works")
+    fitting = candidates(case.settings, python_script=probe.last("python-script") is not None)
+    found = sorted((name for name in fitting if name in versions), key=lambda name: name != earlier)
+    able = [name for name in found if not PROFILERS[name].objections(case.settings, versions[name])]
+    return able[:1] if able[:1] == [earlier] and earlier != "vtune" else able or found[:1]
