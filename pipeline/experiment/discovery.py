@@ -18,6 +18,8 @@ from pipeline.experiment.loader import Experiment, load
 SUFFIXES = ".yaml", ".yml"
 
 _KEYS = [*EXPERIMENT_KEYS, *(field.alias or name for name, field in Settings.model_fields.items())]
+_KEYS += "env", "cmd", "fail-above", "baseline"  # Not ours at the top, but typed there by those who mean ours.
+_TELLING = {"command", "attach", "profiler", "knobs", "warmup"}
 # By text, since a broken experiment must be recognised too.
 _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 _FLOW_KEY = re.compile(r"""(?:^\{|,|^ {0,2})\s*["']?(command|attach|extends)["']?\s*:""", re.MULTILINE)
@@ -41,7 +43,7 @@ def discover(
     texts = {}
     for path in paths:
         try:
-            texts[path] = disk.read(path, MAX_BYTES).decode("utf-8-sig", "replace")
+            texts[path] = disk.read(path, MAX_BYTES).decode("utf-8-sig", "ignore").replace("\0", "")
         except OSError:
             continue
     parents = (path.parent / name.strip() for path, text in texts.items() for name in _EXTENDS.findall(text))
@@ -62,10 +64,11 @@ def _looks_like_ours(text: str) -> bool:
     if re.match(r"(#.*\n|---\s|\s)*\{", text):
         return bool(_FLOW_KEY.search(text))
     keys = [_meant(key) for key in _TOP_KEY.findall(text)[:100]]
-    names_a_program = "command" in keys or "attach" in keys or _EXTENDS.search(text)
-    return "experiment.schema.json" in text or bool(names_a_program and 2 * keys.count(None) <= len(keys))
+    is_telling = _TELLING.intersection(keys) or _EXTENDS.search(text)
+    return "experiment.schema.json" in text or bool(is_telling and 2 * keys.count(None) < len(keys))
 
 
 @cache
 def _meant(key: str) -> str | None:
-    return next(iter(get_close_matches(key.lower()[:50], _KEYS, n=1, cutoff=0.85)), None)
+    key = key.lower().replace("_", "-")[:50]
+    return next(iter(get_close_matches(key, _KEYS, n=1, cutoff=0.85)), None)

@@ -32,6 +32,8 @@ def split_launch(command: Sequence[str]) -> Launch:
     while rest and rest[0].startswith("-"):
         option, equals, _ = rest[0].partition("=")
         values = 0 if equals or option.lstrip("-") in _SWITCHES else 2 if option.lstrip("-") in _TWO_VALUES else 1
+        if values == 2 and "=" in "".join(rest[1:2]):
+            values = 1
         if option.startswith("-n") and option[2:].isdigit():
             ranks, values = option[2:], 0
         elif option in _COUNTS and (option != "-c" or "srun" not in launcher):

@@ -15,6 +15,11 @@ _ENOUGH_REPETITIONS = 5
 
 def advise(experiment: Experiment) -> list[Problem]:
     found = dict.fromkeys(one for case in experiment.cases for one in _advice(case.settings))
+    for axis, values in experiment.axes.items():
+        if len(values) == 1 and ", " in values[0]:
+            found[Objection(("matrix", axis), f"{axis} has this one value", f"For several, write [{values[0]}].")] = (
+                None
+            )
     problems = []
     for one in found:
         at = experiment.position(one.key)

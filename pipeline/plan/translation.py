@@ -35,10 +35,14 @@ _PERF = _Grammar(
     "g a|all-cpus q|quiet v|verbose N|no-buildid-cache B|no-buildid no-bpf-event user-callchains all-user"
     " z|compression-level s|stat d|data T|timestamp P|period switch-events b|branch-any i|no-inherit",
 )
+_PERF_STAT = _Grammar(
+    "e|event r|repeat o|output p|pid D|delay C|cpu x|field-separator", "a|all-cpus d|detailed v|verbose"
+)
 _PY_SPY = _Grammar(
     "p|pid o|output f|format d|duration r|rate",
     "s|subprocesses n|native F|function nolineno t|threads g|gil i|idle nonblocking full-filenames",
 )
+_TOOLS = "vtune", "amplxe-cl", "perf", "py-spy"
 # perfplan does these itself.
 _OURS = {
     *("result-dir", "output", "format", "quiet", "verbose", "no-summary", "summary", "follow-child", "trace-mpi"),
@@ -63,18 +67,7 @@ class _Call:
 
 
 def translate(line: str) -> Document:
-    lexer = shlex.shlex(line.replace("\\\n", " "), posix=True, punctuation_chars="|&;<>")
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        words = list(lexer)
-    except ValueError as error:
-        raise UsageError(f"--from: {error}.") from error
-    document: Document = {}
-    if "<" in words[:-1]:
-        place = words.index("<")
-        document["stdin"], words = words[place + 1], words[:place] + words[place + 2 :]
-    if stray := next((word for word in words if re.fullmatch("[|&;<>]+", word)), None):
-        raise UsageError(f"--from: {stray} is for a shell.", "Give the one command alone. Its output is kept anyway.")
+    words, document = _split(line)
     while words and (words[0] in ("sudo", "env", "time") or re.match(r"\w+=", words[0])):
         name, equals, value = words.pop(0).partition("=")
         if equals:
@@ -82,10 +75,33 @@ def translate(line: str) -> Document:
     if "-gtool" in words[:-1]:
         words = _without_gtool(words, document)
     words = _take_launcher(words, document)
-    document = _translate_tool(words) | document
+    # What pins the profiler pins its program.
+    start = next((place for place, word in enumerate(words) if word.rpartition("/")[2] in _TOOLS), 0)
+    pinning = words[:start] if words[:1] in (["taskset"], ["numactl"], ["nice"], ["chrt"]) else []
+    document = _translate_tool(words[len(pinning) :]) | document
     if "command" in document:
-        document["command"] = _take_launcher(document["command"], document)
+        document["command"] = pinning + _take_launcher(document["command"], document)
     return {key: value for key, value in document.items() if value not in (None, [], {})}
+
+
+def _split(line: str) -> tuple[list[str], Document]:
+    """The words, in which only a `$` that the shell would expand is still live, and the input file."""
+    pieces = re.split(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)""", line.replace("\\\n", " "))
+    if stray := re.search(r"[|&;>*?`]|\$\(", "".join(pieces[::2])):
+        raise UsageError(f"--from: {stray[0]} is for a shell.", "Give the one command alone, with its files named.")
+    for place, piece in enumerate(pieces):
+        if place % 2 == 0:
+            pieces[place] = piece.replace("<", " \0 ")
+        else:
+            pieces[place] = piece.replace("$", "$$") if piece[0] == "'" else piece.replace("\\$", "$$")
+    try:
+        words = shlex.split("".join(pieces))
+    except ValueError as error:
+        raise UsageError(f"--from: {error}.") from error
+    if "\0" not in words[:-1]:
+        return words, {}
+    place = words.index("\0")
+    return words[:place] + words[place + 2 :], {"stdin": words[place + 1]}
 
 
 def _without_gtool(words: list[str], document: Document) -> list[str]:
@@ -118,7 +134,7 @@ def _translate_tool(words: list[str]) -> Document:
         call, dashes = _parse(words[1:], _VTUNE), "-"
         document = _vtune(call)
     elif tool in (["perf", "record"], ["perf", "stat"]):
-        call, dashes = _parse(words[2:], _PERF), "--"
+        call, dashes = _parse(words[2:], _PERF if tool[1] == "record" else _PERF_STAT), "--"
         document = _perf(call, counts=tool[1] == "stat")
     elif tool == ["py-spy", "record"]:
         call, dashes = _parse(words[2:], _PY_SPY), "--"
@@ -205,6 +221,8 @@ def _vtune(call: _Call) -> Document:
 
 
 def _perf(call: _Call, *, counts: bool) -> Document:
+    if call.take("tid") or call.take("uid"):
+        raise UsageError("--from: perfplan attaches to whole processes.", "Give -p and a pid.")
     knobs = {"event": ",".join(call.take("event"))}
     if not counts:
         graph, size = ([*(call.last("call-graph") or "").split(","), ""])[:2]
@@ -222,6 +240,7 @@ def _perf(call: _Call, *, counts: bool) -> Document:
         "profiler": "perf",
         "analysis": "counters" if counts else None,
         "knobs": {name: value for name, value in knobs.items() if value},
+        "repeat": call.last("repeat"),
         "attach": "system" if call.take("all-cpus") else call.last("pid"),
         "delay": delay and f"{delay}ms",
         "data-limit": limit and re.sub("([KMG])$", r"\1iB", limit.upper()),

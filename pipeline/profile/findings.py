@@ -39,11 +39,11 @@ KINDS = {
     "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
     "few-samples": Kind("ok", "The profile has fewer than 30 samples."),
     "unresolved-symbols": Kind("ok", "10% or more of the profile has no function name. The modules are listed."),
-    "broken-stacks": Kind("ok", "25% or more of the stacks don't reach the start of their thread."),
+    "broken-stacks": Kind("ok", "10% or more of the stacks don't reach the start of their thread."),
     "kernel-time-hidden": Kind(
         "ok", "25% or more of the CPU time was in a kernel that can't be sampled. Past 90%, invalid."
     ),
-    "unseen-time": Kind("ok", "The profile covers less than 60% of the program's CPU time."),
+    "unseen-time": Kind("ok", "The profile covers less than 60% of the program's CPU time. Under 10%, invalid."),
     "inflated-time": Kind("ok", "py-spy's samples add up to more than twice the program's CPU time."),
     "noisy": Kind("ok", "Other work filled the machine during the run, or a case's times scatter by over 15%."),
     "profiler-at-fault": Kind("ok", "After a failure, the program did well in a control run without the profiler."),

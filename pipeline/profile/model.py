@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 UNKNOWN = "[unknown]"
 KERNEL = "[kernel]"
+GENERATED = "[generated code]"
 
 
 class Frame(NamedTuple):

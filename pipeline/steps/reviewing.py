@@ -14,6 +14,7 @@ from pipeline.errors import UsageError
 from pipeline.experiment.case import Case
 from pipeline.experiment.discovery import discover
 from pipeline.experiment.loader import Experiment, load
+from pipeline.experiment.secrets import redact
 from pipeline.plan.profilers import objections
 from pipeline.plan.repository import Snapshot, WorkingTree, git
 from pipeline.reports.review import ExperimentReview, FieldChange, MachineTime
@@ -22,6 +23,7 @@ from pipeline.steps.setup import root_actions
 Identity = frozenset[tuple[str, str]]
 
 _SCRIPTS = "init", "build", "before", "after"
+_RUN_CODE = "LD_PRELOAD", "LD_AUDIT", "BASH_ENV"
 _MOST_VALUES = 3
 
 
@@ -61,14 +63,12 @@ class _Side:
         yield from [("machine", settings.machine)] * (settings.machine != "local")
         for key in _SCRIPTS:
             yield from ((f"{key} line", line.strip()) for line in getattr(settings, key).splitlines() if line.strip())
-        # An axis value that only feeds an argument is no new code.
-        words = [
-            word
-            for place, word in enumerate(settings.command)
-            if not place or not re.fullmatch(r"(--?[\w-]+=)?[\w.,+-]*", word) or word.startswith("-")
-        ]
         if settings.command:
-            yield "command", shell.join(map(shell.unescape, words)) + " ..." * (len(words) < len(settings.command))
+            # A number that an axis feeds to the program is no new code.
+            numbers = {value for value in case.params.values() if re.fullmatch(r"[\d.]+[a-zA-Z]?", value)}
+            shown = ("N" if word.rpartition("=")[2] in numbers else shell.unescape(word) for word in settings.command)
+            yield "command", shell.join(shown)
+        yield from (("preload", word) for name, word in settings.environment.items() if name in _RUN_CODE)
         yield from [("attachment", f"attach: {settings.attach}")] * bool(settings.attach)
         yield from [("launcher", shell.join([settings.mpi.launcher, *settings.mpi.args]))] if settings.mpi else ()
         for path in settings.files:
@@ -147,11 +147,17 @@ def _count(cases: dict[Identity, Case]) -> int:
 def _field_change(key: str, changes: list[tuple[str, str, int]]) -> FieldChange:
     def some(values: Iterator[str]) -> str:
         distinct = list(dict.fromkeys(values))
-        return "; ".join(distinct[:_MOST_VALUES] + ["..."] * (len(distinct) > _MOST_VALUES))
+        return "; ".join(
+            _hide(key, value) for value in distinct[:_MOST_VALUES] + ["..."] * (len(distinct) > _MOST_VALUES)
+        )
 
     return FieldChange(
         key, some(one[0] for one in changes), some(one[1] for one in changes), sum(one[2] for one in changes)
     )
+
+
+def _hide(key: str, value: str) -> str:
+    return redact(f"{key}={value}").removeprefix(f"{key}=") if value else ""
 
 
 def _measured(path: Path, files: Snapshot) -> dict[Identity, float]:

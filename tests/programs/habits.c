@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,6 +17,7 @@ __attribute__((noinline)) void *spin(void *unused) {
 }
 
 __attribute__((noinline)) void *doze(void *unused) {
+    pthread_setname_np(pthread_self(), "sleeper");
     usleep(500000);
     sink++;
     return unused;
@@ -33,15 +35,20 @@ __attribute__((noinline)) void touch_pages(long pages) {
     for (long page = 0; page < pages; page++) memory[page * 4096] = 1;
 }
 
+__attribute__((noinline)) void format(void) {
+    char text[64];
+    for (int step = 0; step < 500000; step++) sink += snprintf(text, sizeof text, "%f", step * .1);
+}
+
 int main(int count, char **arguments) {
     const char *habit = arguments[count - 1];
     if (!strcmp(habit, "spin")) spin(NULL);
+    if (!strcmp(habit, "format")) format();
     if (!strcmp(habit, "deep")) descend(20);
     if (!strcmp(habit, "pages")) touch_pages(100000);
     if (!strcmp(habit, "threads")) {
         pthread_t sleeper;
         pthread_create(&sleeper, NULL, doze, NULL);
-        pthread_setname_np(sleeper, "sleeper");
         spin(NULL);
         pthread_join(sleeper, NULL);
     }

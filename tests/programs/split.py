@@ -19,8 +19,9 @@ def light():
 
 
 while time.process_time() < float(sys.argv[1]):
-    heavy()
-    light()
+    for _ in range(10):  # Asking for CPU time is a system call, and that is where a crowded program waits for a core.
+        heavy()
+        light()
 print("the last words", flush=True)
 if sys.argv[2:] == ["crash"]:
     os.kill(os.getpid(), signal.SIGSEGV)

@@ -99,6 +99,15 @@ def test_a_history(repository):
     assert "Did you mean repeat?" in repository.markdown
 
 
+def test_another_script_is_a_new_command_and_a_typed_secret_is_not_repeated(repository):
+    repository.commit({"io.yml": "command: bash ok.sh"})
+    changed = repository.review({"io.yml": "command: bash other.sh\nenvironment: {API_TOKEN: hunter22}"})
+    assert (changed["io.yml"]["attention"], "hunter22" in repository.markdown) == (
+        [["command", "bash other.sh"]],
+        False,
+    )
+
+
 def test_an_experiment_that_is_past_recognition_is_broken_not_removed(repository):
     assert repository.review({"io.yml": "[[[\n"})["io.yml"]["status"] == "broken"
 

@@ -110,6 +110,11 @@ def test_the_workflow_passes_actionlint_and_the_hook_validates(lab):
             "profiler-args: ['--call-graph=dwarf,16384'], mpi: {ranks: 2, launcher: mpiexec}}",
         ),
         (
+            "taskset -c 0-3 perf stat -r 5 awk '{print $NF; }' $HOME/f",
+            "{profiler: perf, analysis: counters, repeat: 5,"
+            "command: [taskset, -c, 0-3, awk, '{print $$NF; }', $HOME/f]}",
+        ),
+        (
             "py-spy record -r 200 --native -i -o out.svg -- python3 -u train.py",
             "{profiler: py-spy, knobs: {native: true, sampling-interval: 5},"
             "command: [python3, -u, train.py], profiler-args: [--idle]}",
@@ -128,6 +133,8 @@ def test_a_command_line_becomes_the_equal_file(lab, line, expected):
         "./app",
         "vtune -report summary",
         "perf record -p 1",
+        "perf record -t 1 sleep 5",
+        "perf record ./a *.txt",
         "perf record ./a | tee",
         "perf record --odd ./a",
         "py-spy record -r x -- a",

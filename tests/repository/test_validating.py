@@ -83,6 +83,7 @@ def test_files_patterns_and_folders_with_fragments_and_strangers_among_them(lab)
     lab.write("a/good.yml", "extends: base.yaml\nmatrix: {n: [1, 2]}")
     lab.write("a/results/good/001/experiment.yaml", "command: ./app")
     lab.write("a/lint.yaml", "extends: default\nrules: {}")
+    lab.write("a/web.yaml", "name: web\ncommand: [npm, start]")
     lab.write("b/bad, very.yaml", "command: ./app\nfail_above: 5%")
     for arguments in ["."], ["a", "b/*.yaml"], ["a/base.yaml", "a/good.yml", "a/lint.yaml", "b/bad, very.yaml"]:
         done = validate(lab, *arguments, "--json")
@@ -90,6 +91,14 @@ def test_files_patterns_and_folders_with_fragments_and_strangers_among_them(lab)
         assert (done.returncode, statuses) == (2, {"a/good.yml": "ok", "b/bad, very.yaml": "failed"})
     assert "::error file=b/bad%2C very.yaml,line=2,col=1::" in validate(lab, "b", "--github").stdout
     assert [validate(lab, name).returncode for name in ("a", "a/base.yaml", "absent*")] == [0, 2, 2]
+
+
+def test_an_experiment_without_a_command_or_in_another_encoding_is_not_passed_over(lab):
+    lab.write("a.yaml", "cmd: ./app\nprofiler: perf")
+    (lab.folder / "b.yaml").write_text("command: ./app\nrepeat: 2\n", "utf-16")
+    assert [entry["status"] for entry in json.loads(validate(lab, ".", "--json").stdout)["experiments"]] == [
+        "failed"
+    ] * 2
 
 
 def test_advice(lab):

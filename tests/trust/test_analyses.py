@@ -25,14 +25,14 @@ def test_threading_tells_waiting_from_running(lab, measure):
 
 @at("unprivileged")
 def test_page_faults_are_counted_where_they_happen(measure):
-    [run] = measure("./habits pages", analysis="page-faults").runs
+    [run] = measure("./habits pages", analysis="page-faults", knobs={"faults-per-sample": 500}).runs
     assert (run["unit"], run["functions"][0]["name"]) == ("page-faults", "touch_pages")
     assert run["total"] == pytest.approx(100_000, rel=0.1)
 
 
 @at("unprivileged")
 def test_counters_hold_only_what_was_counted(measure):
-    outcome = measure("./habits pages", analysis="counters", profiler="auto")
+    outcome = measure("sh -c './habits pages; sleep 1'", analysis="counters", profiler="auto")
     counts = outcome.runs[0]["profiler_metrics"]
     assert (counts["page-faults"], outcome.codes) == (pytest.approx(100_000, rel=0.01), [])
     assert counts["task-clock"] == pytest.approx(outcome.runs[0]["cpu_time"], rel=0.3)

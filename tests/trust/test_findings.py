@@ -69,8 +69,18 @@ def test_a_kernel_bound_program_of_an_ordinary_user(measure):
 
 
 def test_work_that_py_spy_cannot_see(lab, measure):
-    lab.write("app.py", "import os\nsum(range(10**7))\nos.system('./habits spin;' * 6)")
-    assert "covers" in told(measure([sys.executable, "app.py"], profiler="py-spy"), "unseen-time")["message"]
+    lab.compile("split.c")
+    lab.write("app.py", "import os, time\nwhile time.process_time() < 0.5: pass\nos.system('./app 3')")
+    # Each sample wakes the waiting parent, and on a crowded machine it takes a while to sleep again.
+    outcome = measure([sys.executable, "app.py"], profiler="py-spy", knobs={"sampling-interval": 50}, status=None)
+    assert "covers" in told(outcome, "unseen-time")["message"]
+
+
+def test_callers_of_libc_are_found_wherever_it_is_loaded(measure):
+    outcome = measure("./habits format", repeat=8)
+    for run in outcome.runs:
+        [caller] = [function for function in run["functions"] if function["name"] == "format"]
+        assert caller["total"] > 0.8 * run["total"]
 
 
 def test_a_crowded_machine(lab, measure):

@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from pipeline.profile.model import KERNEL, UNKNOWN, Frame, Profile, Stack
-from pipeline.profilers.perf.output import from_common_root
+from pipeline.profilers.perf.output import from_common_root, module_name
 
 
 def add_callers(profile: Profile, callers: str, modules: str) -> None:
@@ -24,7 +24,7 @@ def add_callers(profile: Profile, callers: str, modules: str) -> None:
         thread, left = f"{name} ({number})", int(period)
         for weight, _, chain in (row.partition(" ") for row in rows if row):
             *callers_of_leaf, leaf = map(frame, chain.split("\t"))
-            stack: Stack = *callers_of_leaf, leaf if leaf.module == KERNEL else Frame(leaf.name, _module(module))
+            stack: Stack = *callers_of_leaf, leaf if leaf.module == KERNEL else Frame(leaf.name, module_name(module))
             profile.add(thread, from_common_root(stack), int(weight) / scale, samples=0)
             left -= int(weight)
         if left:
@@ -38,14 +38,10 @@ def _read_modules(text: str) -> dict[str, str]:
     modules: dict[str, str] = {}
     for *_, module, function in (row.split("\t") for row in text.splitlines() if row.count("\t") >= 2):
         kind, _, name = function.strip().partition(" ")
-        modules.setdefault(_key(name.strip()), KERNEL if kind == "[k]" else _module(module.strip()))
+        modules.setdefault(_key(name.strip()), KERNEL if kind == "[k]" else module_name(module.strip()))
     return modules
 
 
 def _key(name: str) -> str:
     """A frame without a name has its address in memory in one listing, and in its file in the other. Pages align."""
     return name[-3:] if name.startswith("0x") else name
-
-
-def _module(name: str) -> str:
-    return KERNEL if name == "[kernel.kallsyms]" else name.removesuffix(" (deleted)")

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import KERNEL, RUNNABLE, UNKNOWN, WAITING, Frame, Line, Profile, Stack
+from pipeline.profile.model import GENERATED, KERNEL, RUNNABLE, UNKNOWN, WAITING, Frame, Line, Profile, Stack
 from pipeline.profilers.profiler import Reading
 
 CLOCKS = {"cpu-clock", "task-clock"}
@@ -63,7 +63,7 @@ def parse_stacks(text: str, lines_text: str = "") -> Reading:
     lost = int(lost_row.removeprefix("lost "))
     if lost > _MOST_LOST * (lost + profile.samples):
         message = f"perf lost {lost} of {lost + profile.samples} samples."
-        reading.findings.append(Finding("lost-samples", message, "Raise the sampling-interval, or use call-graph: fp."))
+        reading.findings.append(Finding("lost-samples", message, "Sample less often, or use call-graph: fp."))
     return reading
 
 
@@ -108,4 +108,12 @@ def _frame(text: str) -> Frame:
         return Frame(UNKNOWN, UNKNOWN)
     address, name, path = parts.groups()
     in_kernel = len(address) == 16 and address.startswith("ffff")
-    return Frame(name, KERNEL if in_kernel else path.removesuffix(" (deleted)").rpartition("/")[2])
+    return Frame(name, KERNEL if in_kernel else module_name(path))
+
+
+def module_name(path: str) -> str:
+    """Generated code goes by a file that is named for its process, and so differs from run to run."""
+    name = path.removesuffix(" (deleted)").rpartition("/")[2]
+    if re.fullmatch(r"perf-\d+\.map|\[JIT\] tid \d+", name):
+        return GENERATED
+    return KERNEL if name == "[kernel.kallsyms]" else name

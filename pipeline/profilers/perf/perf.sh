@@ -13,7 +13,7 @@ is_counted() {
 # Options that depend on the user, the kernel and how perf was built.
 list_perf_options() {
     [ "$pp_paranoid" -le 1 ] || [ "$(id -u)" = 0 ] || printf '%s ' --all-user --user-callchains
-    for pp_option in -z --buildid-mmap; do
+    for pp_option in -z --buildid-mmap --synth=task; do
         ! perf record --dry-run --no-bpf-event $pp_option >/dev/null 2>&1 || printf '%s ' $pp_option
     done
 }
@@ -23,12 +23,24 @@ isolate_perf() {
     export PERF_CONFIG=/dev/null DEBUGINFOD_URLS=
 }
 
+# With CAP_IPC_LOCK, or a limit that has room for 2 MB a core.
+may_lock_more() {
+    awk '$1 == "CapEff:" { may_pin = $2 ~ /[4567cdef]...$/ } $1 == "processor" { cores++ } /^Max locked/ { limit = $4 }
+        END { exit !(cores <= 64 && (may_pin || limit == "unlimited" || limit >= cores * 2200000)) }' \
+        /proc/self/status /proc/cpuinfo /proc/self/limits
+}
+
 prepare_profiler() {
     sign_path "$(command -v perf)" || pp_fail "perf is not on the PATH"
     read -r pp_paranoid </proc/sys/kernel/perf_event_paranoid
     pp_cache=$pp_job/cases/perf-$pp_signature-$pp_paranoid
     [ -e "$pp_cache" ] || { (isolate_perf; list_perf_options) >"$pp_cache.$$" && mv "$pp_cache.$$" "$pp_cache"; }
     read -r pp_perf_options <"$pp_cache"
+    # The held shell's libc must stay unknown to perf, which would unwind the program's by its address.
+    # A process that was there before has all its mappings to tell.
+    [ -z "$pp_attach" ] || pp_perf_options=${pp_perf_options%--synth=task*}
+    # The usual buffer holds 60 ms of dwarf samples, which a busy machine overruns.
+    if [ -n "$pp_copies_stacks" ] && [ -z "$pp_launcher" ] && may_lock_more; then pp_perf_options="-m 512 $pp_perf_options"; fi
     # The stack at which a thread waits is taken in the kernel.
     case $pp_analysis,$pp_perf_options in
         threading,*--all-user*) ;;
@@ -72,7 +84,7 @@ trial_worked() {
 }
 
 profiler_has_ended() {
-    grep -qs 'Captured and wrote' profiler.log || [ -s raw/counts.csv ]
+    grep -Eqs 'Captured and wrote|;.*;.*;' profiler.log
 }
 
 describe_profiler() {

@@ -30,25 +30,37 @@ class Perf(Profiler):
         "hotspots": _SAMPLING
         | {"event": Knob("What to sample. Any but a clock gives counts in place of seconds.", "cpu-clock")},
         "threading": _SAMPLING,
-        "page-faults": _SAMPLING,
+        "page-faults": {
+            # At a frequency, one sample after a quiet spell would stand for hundreds of faults elsewhere.
+            "faults-per-sample": Knob("One fault in so many is sampled.", "47", bounds=(1, 1e9), whole=True),
+            "call-graph": _SAMPLING["call-graph"],
+        },
         "counters": {"event": Knob("What to count, with commas between the events.", _COUNTERS)},
     }
 
     def variables(self, settings: Settings) -> dict[str, str]:
         event = self._event(settings)
         is_optional = event_name(event) in CLOCKS or (settings.analysis == "counters" and "event" not in settings.knobs)
-        return {"analysis": settings.analysis, "needed_event": "" if is_optional else event}
+        return {
+            "analysis": settings.analysis,
+            "needed_event": "" if is_optional else event,
+            "copies_stacks": "yes" * (self.knobs(settings).get("call-graph") == "dwarf"),
+        }
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
         knobs, threading = self.knobs(settings), settings.analysis == "threading"
         watched = ["--all-cpus"] if settings.attach == "system" else ["--pid", "${pp_pid}"]
         shared = ["--event", shell.escape(self._event(settings)), *_ON_OUR_WORD, *watched]
         if settings.analysis == "counters":
-            count = [*shared, "--field-separator", ";", "--output", "${pp_dir}/raw/counts.csv", *settings.profiler_args]
+            count = [*shared, "--field-separator", ";", *settings.profiler_args]
             return {"exec_profiler": [f"LC_ALL=C exec setsid perf stat {shell.expand_all(count)}"]}
+        if "faults-per-sample" in knobs:
+            rate = "--count", knobs["faults-per-sample"]
+        else:
+            rate = "--freq", str(round(1000 / float(knobs["sampling-interval"])))
         record = [
             *("--no-bpf-event", "--no-buildid-cache", *shared, *["--switch-events"] * threading),
-            *("--freq", str(round(1000 / float(knobs["sampling-interval"])))),
+            *rate,
             *(() if knobs["call-graph"] == "none" else ("--call-graph", knobs["call-graph"])),
             *("--max-size", f"{int(settings.data_limit)}B", "--output", "${pp_dir}/raw/perf.data"),
             *settings.profiler_args,
@@ -82,7 +94,7 @@ class Perf(Profiler):
             return (folder / name).read_text("utf-8", "replace")
 
         if settings.analysis == "counters":
-            return parse_counts(text("raw/counts.csv"))
+            return parse_counts(text("profiler.log"))
         lines = text("raw/lines.txt") if (folder / "raw/lines.txt").exists() else ""
         reading, asked = parse_stacks(text("raw/stacks.txt"), lines), event_name(self._event(settings))
         if reading.profile and (folder / "raw/callers.txt").exists():

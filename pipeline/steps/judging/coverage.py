@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pipeline.profile.findings import Finding
-from pipeline.profile.model import KERNEL, RUNNABLE, UNKNOWN, WAITING, Profile, Stack
+from pipeline.profile.findings import Effect, Finding
+from pipeline.profile.model import GENERATED, KERNEL, RUNNABLE, UNKNOWN, WAITING, Profile, Stack
 from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.judging.evidence import Evidence
@@ -18,6 +18,10 @@ _SHELLS = re.compile(r"(ba|da|z|k|tc)?sh|busybox|env|sleep|timeout|nohup|tee")
 _SYSTEM = re.compile(r"\[.*|vmlinux.*|.*\.ko|ld[-.].*|lib(c|m|dl|rt|z|pthread|crypto|ssl|coi_device|ittnotify)[-.].*")
 _ROOTS = re.compile(r"_start|_?_libc_start.*|main|MAIN__|_*clone3?|start_thread|_dl_start.*|runtime\.(goexit|mstart).*")
 _FEW_SAMPLES = 30
+_WHY_UNSEEN = {
+    "perf": "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf.",
+    "py-spy": "py-spy sees only Python: write `profiler: perf`. Or it fell behind: raise the sampling-interval.",
+}
 
 
 def launcher_only(evidence: Evidence) -> Finding | None:
@@ -81,6 +85,8 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
         fix = (
             "Build with -g, unstripped. Or install its debug symbols, or list them in `symbols`, and `resolve --redo`."
         )
+        if modules[:1] == [GENERATED]:
+            fix = "Have the runtime write a perf map: node --perf-basic-prof, or java -XX:+DumpPerfMapAtExit."
         yield Finding("unresolved-symbols", f"{sum(nameless.values()):.0%} of the profile has no name: {shares}.", fix)
 
 
@@ -93,16 +99,22 @@ def _broken_stacks(running: dict[Stack, float], call_graph: str) -> Iterator[Fin
         from_start_up = root.module.startswith("ld-") or root.module == KERNEL
         return from_library or from_start_up or any(_ROOTS.fullmatch(frame.name) for frame in stack)
 
-    share = sum(weight for stack, weight in running.items() if not is_whole(stack)) / sum(running.values())
-    if share >= 0.25:
-        fixes = {
-            "fp": "Use call-graph: dwarf, or build everything with -fno-omit-frame-pointer.",
-            "dwarf": "perf copies 8 KB of a stack. Try `profiler-args: --call-graph dwarf,65528`, or call-graph: fp.",
-        }
-        message = (
-            f"{share:.0%} of the stacks don't reach their start, so callers' totals are too low. Self times are right."
-        )
-        yield Finding("broken-stacks", message, fixes[call_graph])
+    broken = {stack: weight for stack, weight in running.items() if not is_whole(stack)}
+    if (share := sum(broken.values()) / sum(running.values())) < 0.1:
+        return
+    root, *callees = max(broken, key=broken.__getitem__)
+    if call_graph == "fp":
+        fix = "Use call-graph: dwarf, or build everything with -fno-omit-frame-pointer."
+    elif root.module.startswith(("libc.", "libc-")):
+        fix = "perf can lose its way in libc when a script starts the program. Name the program itself in `command`."
+    elif callees:
+        fix = "perf copies 8 KB of a stack. Try `profiler-args: --call-graph dwarf,65528`, or call-graph: fp."
+    else:
+        fix = f"perf can't unwind {root.module}. Go needs call-graph: fp, and a static program -Wl,--eh-frame-hdr."
+    message = (
+        f"{share:.0%} of the stacks don't reach their start, so callers' totals are too low. Self times are right."
+    )
+    yield Finding("broken-stacks", message, fix)
 
 
 def _unseen_time(evidence: Evidence, profile: Profile, sampled: float) -> Iterator[Finding]:
@@ -113,7 +125,7 @@ def _unseen_time(evidence: Evidence, profile: Profile, sampled: float) -> Iterat
     expected = facts.cpu_time
     if "--all-user" in facts.noted.get("options", ""):
         expected -= facts.system_time
-        if facts.system_time > 0.1 and (share := facts.system_time / facts.cpu_time) >= 0.25:
+        if facts.system_time > 0.04 and (share := facts.system_time / facts.cpu_time) >= 0.25:
             message = f"{share:.0%} of the program's CPU time was in the kernel, which this user may not sample."
             fix = "Add `setup: {sysctl: {kernel.perf_event_paranoid: 1}}`, or measure as root."
             yield Finding("kernel-time-hidden", message, fix, "invalid" if share > 0.9 else "ok")
@@ -126,7 +138,7 @@ def _unseen_time(evidence: Evidence, profile: Profile, sampled: float) -> Iterat
                 "py-spy holds a program up while it reads deep stacks: raise the sampling-interval. Or other work did."
             )
             yield Finding("inflated-time", message, fix)
-    if evidence.profiler != "vtune" and sampled and sampled < 0.6 * expected - 0.2:
+    if evidence.profiler in _WHY_UNSEEN and sampled and sampled < 0.6 * expected - 0.1:
         message = f"The profile covers {sampled:.2f} s of the {expected:.2f} s that the program ran."
-        fix = "Raise the sampling-interval if the profiler fell behind. py-spy sees only Python's own processes."
-        yield Finding("unseen-time", message, fix)
+        effect: Effect = "invalid" if sampled < 0.1 * expected - 0.02 else "ok"
+        yield Finding("unseen-time", message, _WHY_UNSEEN[evidence.profiler], effect)

@@ -29,5 +29,5 @@ def read_metrics(folder: Path, patterns: Mapping[str, str]) -> dict[str, float]:
 def missing_metrics(patterns: Mapping[str, str], found: Mapping[str, float]) -> Iterator[Finding]:
     for name in patterns:
         if name not in found:
-            fix = "Its group must match a plain number. See the output with `logs`."
-            yield Finding("missing-metric", f"The metric {name} is not in the program's output.", fix)
+            fix = "Its group must match one like 1200 or 1.2e3. See the output with `logs`."
+            yield Finding("missing-metric", f"The metric {name} matches no plain number in the program's output.", fix)

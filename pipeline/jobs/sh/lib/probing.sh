@@ -24,13 +24,12 @@ probe_program() {
     pp_note "phase done"
 }
 
-# The names of an ELF file's sections are near its end.
 probe_binary() {
     (set_environment; ldd "$pp_program" 2>/dev/null) | awk '/=> not found/ { print $1 }' | while read -r pp_library; do
         pp_note "missing-library $pp_library"
     done
-    case $(tail -c 20000 "$pp_program" | tr -c 'a-z._' '\n' | grep -E '^\.(symtab|z?debug_info)$') in
-        *debug_info*) ;;
+    case $(readelf -SW "$pp_program" 2>/dev/null || pp_say debug_info) in
+        *debug_info*) ;; # or there is no readelf to tell
         *symtab*) pp_note "lacks-section debug_info" ;;
         *) pp_note "lacks-section symtab" ;;
     esac
