@@ -15,7 +15,6 @@ from harness import ROOT, Cost, Workshop
 sys.path.insert(0, str(ROOT))
 from tests.support.servers import openssh_server
 
-ROUNDS = 3
 RECORD = "perf record --no-bpf-event -N -g"
 SHORT = {"profiler": "perf", "knobs": {"call-graph": "fp", "sampling-interval": 0.25}}
 
@@ -44,9 +43,9 @@ with fabric.Connection("bench", config=config, connect_kwargs={{"look_for_keys":
 """
 
 
-def race(title, **racers):
+def race(title, rounds=3, **racers):
     costs = {name: [] for name in racers}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, racer in racers.items():
             costs[name].append(racer())
     medians = {name: Cost(*map(statistics.median, zip(*costs[name], strict=True))) for name in costs}
@@ -136,24 +135,29 @@ def samples(shop):
         )
 
 
+def before_a_fetch(shop):
+    """A virtual machine gives idle memory back, and whoever touches it first pays seconds: let that be no racer."""
+    script = "cp -al kept/scratch .; cp -a kept/results .; sync; head -c 1500000000 /dev/zero >copy; rm copy"
+    afresh(shop, "scratch", "results").time("sh", "-ec", script)
+    return shop
+
+
 def fetch(shop):
     shop.experiment(machine="bench", profiler="none", command="head -c 500000000 /dev/urandom")
     for round_trip in 40, 0:
         with machine(shop, round_trip) as options:
-            for step in "collect", "resolve":
-                afresh(shop, *["results"] * (step == "collect")).perfplan(step, *options)
+            afresh(shop, "scratch", "results").perfplan("collect", *options)
+            shop.perfplan("resolve", *options)
             shop.time("sh", "-c", "rm -rf kept; mkdir kept; cp -al scratch kept; cp -a results kept")
             [output] = shop.folder.glob("kept/scratch/*/*/runs/*/*/stdout")
 
-            def by_perfplan(options=options):
-                afresh(shop, "scratch", "results").time("sh", "-c", "cp -al kept/scratch .; cp -a kept/results .; sync")
-                return shop.perfplan("fetch", *options)
-
-            def by_rsync(output=output):
-                shop.time("sh", "-c", "rm -f copy; sync")
-                return shop.time("rsync", "-e", "ssh -F ssh_config", f"bench:{output}", "copy")
-
-            race(f"fetch 500 MB with a round trip of {round_trip} ms", perfplan=by_perfplan, rsync=by_rsync)
+            rsync = "rsync", "-e", "ssh -F ssh_config", f"bench:{output}", "copy"
+            race(
+                f"fetch 500 MB with a round trip of {round_trip} ms",
+                rounds=3 if round_trip else 9,
+                perfplan=lambda options=options: before_a_fetch(shop).perfplan("fetch", *options),
+                rsync=lambda rsync=rsync: before_a_fetch(shop).time(*rsync),
+            )
 
 
 def overhead(shop):

@@ -25,8 +25,9 @@ def runs(shop, count):
 
 def raw(shop, megabytes):
     """count MB of raw data: random stacks, which perf can't compress."""
-    shop.time("cc", "-O1", "-g", ROOT / "benchmarks/noise.c", "-o", "noise")
-    shop.experiment(profiler="perf", command=f"./noise {megabytes / 16}", knobs={"sampling-interval": 0.5})
+    shop.time("cc", "-O1", "-g", ROOT / "tests/programs/noise.c", "-o", "noise")
+    keys = {"knobs": {"sampling-interval": 0.5}, "profiler-args": "--no-compression-level"}
+    shop.experiment(profiler="perf", command=f"./noise {megabytes / 16}", **keys)
     return through_the_tasks(shop)
 
 

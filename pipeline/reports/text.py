@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = "[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
 
 
 def printable(text: str, keep: str = "") -> str:
     """Users' text can't move the cursor or break a row."""
-    return _CONTROL.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
+    pattern = f"{_CONTROL}(?<![{keep}])" if keep else _CONTROL
+    return re.sub(pattern, lambda found: repr(found[0])[1:-1], text)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -36,6 +36,11 @@ MESSAGES = (
         "Profile fewer ranks a node, or add `setup: {{sysctl: {{kernel.perf_event_mlock_kb: 8192}}}}`.",
     ),
     Message(
+        "Couldn't decompress data",
+        "perf can't unpack what it compressed. That happens when the stack holds fresh random data.",
+        "Add `profiler-args: --no-compression-level`, or use `call-graph: fp`.",
+    ),
+    Message(
         "Too many events are opened",
         "perf has run out of file descriptors.",
         "Put `ulimit -n $(ulimit -Hn)` in `init`.",
