@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from pipeline.cli.comparing import show_comparisons
@@ -69,13 +70,15 @@ def show_logs(outputs: Iterable[Output], console: Console) -> int:
     document: dict[str, dict[str, str]] = {}
     heading = ""
     for run, log, data in outputs:
-        text = data.decode(errors="replace")
         if console.as_json:
+            text = data.decode(errors="replace")
             document.setdefault(run.name, {})[log] = document.get(run.name, {}).get(log, "") + text
             continue
         if heading != (heading := f"==> {terminal.name_run(run)}: {log} <=="):
             console.note(heading)
-        console.note(text.replace("\r\n", "\n").removesuffix("\n"))
+        stream = BytesIO(data)
+        while lines := stream.read(1 << 20) + stream.readline():
+            console.note(lines.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n"))
     console.documents.append(document)
     return 0
 
