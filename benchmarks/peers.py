@@ -15,6 +15,7 @@ from harness import ROOT, Cost, Workshop
 sys.path.insert(0, str(ROOT))
 from tests.support.servers import openssh_server
 
+ROUNDS = 3
 RECORD = "perf record --no-bpf-event -N -g"
 SHORT = {"profiler": "perf", "knobs": {"call-graph": "fp", "sampling-interval": 0.25}}
 
@@ -43,9 +44,9 @@ with fabric.Connection("bench", config=config, connect_kwargs={{"look_for_keys":
 """
 
 
-def race(title, rounds=3, **racers):
+def race(title, **racers):
     costs = {name: [] for name in racers}
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         for name, racer in racers.items():
             costs[name].append(racer())
     medians = {name: Cost(*map(statistics.median, zip(*costs[name], strict=True))) for name in costs}
@@ -154,7 +155,6 @@ def fetch(shop):
             rsync = "rsync", "-e", "ssh -F ssh_config", f"bench:{output}", "copy"
             race(
                 f"fetch 500 MB with a round trip of {round_trip} ms",
-                rounds=3 if round_trip else 9,
                 perfplan=lambda options=options: before_a_fetch(shop).perfplan("fetch", *options),
                 rsync=lambda rsync=rsync: before_a_fetch(shop).time(*rsync),
             )
