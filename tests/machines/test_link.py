@@ -12,6 +12,7 @@ from tests.support.relay import Relay
 from tests.support.servers import openssh_server
 
 MB = 1 << 20
+STARTED_OVER = (20 + 24) * MB
 
 
 @pytest.fixture
@@ -38,22 +39,33 @@ def assert_finished(lab, outcome, payload):
     wait_until(lambda: not lab.processes())
 
 
+def interrupt(lab, relay, direction, fault):
+    """After 20 of the 24 MB. A fetch first gets to store them, since what is still in flight is rightly sent again."""
+
+    def strike():
+        if direction == "down":
+            wait_until(lambda: sum(file.stat().st_size for file in lab.result().rglob("stdout")) > 17 * MB)
+        fault()
+
+    relay.after(direction, 20 * MB, strike)
+
+
 @pytest.mark.parametrize("fault", ["cut", "stall"])
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
 def test_a_fault_in_a_transfer_is_ridden_out(lab, relay, payload, direction, fault):
-    relay.after(direction, 16 * MB, getattr(relay, fault))
+    interrupt(lab, relay, direction, getattr(relay, fault))
     outcome = lab.do()
     assert "Trying again" in outcome.output
     assert_finished(lab, outcome, payload)
-    assert relay.carried["down"] < 30 * MB
+    assert relay.carried["down"] < STARTED_OVER
 
 
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
 def test_a_controller_killed_in_a_transfer_is_replaced(lab, relay, payload, direction):
-    relay.after(direction, 20 * MB, lambda: lab.controllers[0].kill())
+    interrupt(lab, relay, direction, lambda: lab.controllers[0].kill())
     lab.do(status=-9)
     assert_finished(lab, lab.do(), payload)
-    assert relay.carried["down"] < 38 * MB
+    assert relay.carried["down"] < STARTED_OVER
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall"])
