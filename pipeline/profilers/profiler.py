@@ -119,6 +119,14 @@ class Profiler(ABC):
         """What its shell file needs to know of a case."""
         return {}
 
+    def repairable(self, folder: Path) -> list[Path]:
+        """The raw files of an attempt that the profiler could not read, and that `repair` can make readable."""
+        return []
+
+    def repair(self, file: Path) -> None:
+        """In place, and without loss. Raises ValueError where it can't."""
+        raise ValueError(f"{self.name} has no repair")
+
     def _objections(self, settings: Settings) -> Iterator[Objection]:
         if settings.card is not None:
             yield Objection(("profiler",), f"{self.name} can't measure a card", "Write vtune, or leave the key out.")

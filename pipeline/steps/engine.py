@@ -27,6 +27,7 @@ def run_all(session: Session) -> Opened:
         opened = opening.start_next(changes)
 
     def steps(share: Share) -> None:
+        resolve.repair(share)
         if collect.outstanding(share) and not share.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(share)
@@ -41,6 +42,7 @@ def run_all(session: Session) -> Opened:
                 collect.await_job(share)
         resolve.resolve(share)
         fetch.fetch(share)
+        resolve.repair(share)
 
     _drive(session, opened, steps)
     if not opened.under_way:
@@ -119,7 +121,12 @@ def run_fetch(session: Session) -> Opened:
     request = session.request
     opened = open_stored(session, find_result(request.path, request.results))
     counts: list[int] = []
-    _drive(session, opened, lambda share: counts.append(fetch.fetch(share)))
+
+    def steps(share: Share) -> None:
+        counts.append(fetch.fetch(share))
+        resolve.repair(share)
+
+    _drive(session, opened, steps)
     if request.redo:
         fetch.verify(opened.result)
     _conclude(session, opened, "fetch", sum(counts))

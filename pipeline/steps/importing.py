@@ -14,6 +14,7 @@ from pipeline.machines.machine import ScriptFailed
 from pipeline.profile.findings import Finding
 from pipeline.profilers.foreign import perf_data
 from pipeline.profilers.foreign.files import Found, read_file
+from pipeline.profilers.perf import recording
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps import report
@@ -99,28 +100,39 @@ def _read(session: Session, path: Path) -> Found:
     if path.suffix in (".vtune", ".amplxe"):
         return _read_vtune_result(session, path.parent)
     with path.open("rb") as file:
-        if (start := file.read(8)) in perf_data.BYTE_ORDERS:
+        if (start := file.read(8)) in recording.BYTE_ORDERS:
             return _read_perf_data(session, path)
         return read_file(start + file.read())
 
 
 def _read_perf_data(session: Session, path: Path) -> Found:
-    perf_data.require_whole(path)
+    recording.require_whole(path)
     if not shutil.which("perf"):
         message = f"{path}: only perf can read this, and this computer has none on the PATH."
         raise PerfplanError(message, PROFILERS["perf"].how_to_install)
-    settings = Settings(profiler="perf", command=("true",))
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "raw").mkdir()
         (folder / "raw" / "perf.data").symlink_to(path.resolve())
         try:
-            convert(session.machine(settings), settings, "perf", folder)
+            _convert_perf_data(session, folder)
         except ScriptFailed as error:
             fix = "If a newer perf recorded it, import it where that is installed. Else record it again."
             raise ValueError(f"perf can't read this file.\n{error}\n{fix}") from error
         events = perf_data.read_events(folder)
     return Found("perf", [({"event": event} if len(events) > 1 else {}, one) for event, one in events.items()])
+
+
+def _convert_perf_data(session: Session, folder: Path) -> None:
+    settings = Settings(profiler="perf", command=("true",))
+    try:
+        convert(session.machine(settings), settings, "perf", folder)
+    except ScriptFailed as error:
+        if recording.CANNOT_DECOMPRESS not in str(error):
+            raise
+        # This replaces our link, and not the user's file.
+        PROFILERS["perf"].repair(folder / "raw" / "perf.data")
+        convert(session.machine(settings), settings, "perf", folder)
 
 
 def _read_vtune_result(session: Session, path: Path) -> Found:

@@ -1,10 +1,13 @@
 """The step `resolve`: turn addresses into names on the machine, where the binaries are."""
 
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from pipeline.errors import PerfplanError
 from pipeline.jobs.job import Task
 from pipeline.jobs.transfer import send_back
+from pipeline.profilers.profiler import Profiler
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps import fetch
 from pipeline.steps.share import Share
@@ -23,42 +26,64 @@ def resolve(share: Share, redo: bool = False) -> int:
 
 
 def resolve_again(share: Share) -> int:
-    """Sends fetched raw data back, resolves it, and fetches the new profiles."""
-    result, picked = share.result, {case.number for case in share.cases}
-    attempts = [
-        attempt
-        for attempt in result.latest_attempts().values()
-        if attempt.run.case in picked and _exports(share, attempt) and result.attempts[attempt].program
-    ]
+    """Gives fetched attempts new profiles, and says how many there were."""
+    attempts = [attempt for attempt in _fetched(share) if _profiler(share, attempt).exports]
+    if refusals := _resolve_fetched(share, attempts):
+        raise PerfplanError("\n".join(dict.fromkeys(refusals)), "The profiles that you had are kept.")
+    return len(attempts)
+
+
+def repair(share: Share) -> None:
+    """Saves the attempts whose profiler can read its own data only after a repair. The others stay invalid."""
+    result = share.result
+    troubled = (attempt for attempt in _fetched(share) if result.attempts[attempt].summary.status != "ok")
+    if attempts := [attempt for attempt in troubled if _profiler(share, attempt).repairable(result.folder(attempt))]:
+        share.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler could not read")
+        _resolve_fetched(share, attempts)
+
+
+def _fetched(share: Share) -> list[Attempt]:
+    picked, result = {case.number for case in share.cases}, share.result
+    return [one for one in result.latest_attempts().values() if one.run.case in picked and result.attempts[one].program]
+
+
+def _resolve_fetched(share: Share, attempts: list[Attempt]) -> list[str]:
+    """Sends raw data back, resolves it, and fetches the new profiles. Says why any of them was not taken."""
     if not attempts:
-        return 0
-    shutil.rmtree(result.incoming, ignore_errors=True)
-    for attempt in attempts:
-        derived = shutil.ignore_patterns("run.json", "profile.json.gz", "SHA256SUMS", *_exports(share, attempt))
-        # With its own copy at hand, the fetch below needn't bring the raw data again.
-        shutil.copytree(result.folder(attempt), result.incoming / attempt.name, ignore=derived)
-    files = (file for file in result.incoming.rglob("*") if file.is_file())
+        return []
+    result = share.result
+    copies = [file for attempt in attempts for file in _copy_to_incoming(share, attempt)]
     share.mark_in_use(True)
     share.job.discard(attempts)
-    send_back(share.job, {file.relative_to(result.incoming).as_posix(): file for file in files}, share.note_waiting)
+    send_back(share.job, {file.relative_to(result.incoming).as_posix(): file for file in copies}, share.note_waiting)
     _run(share, attempts)
 
-    refused: list[str] = []
+    refusals: list[str] = []
     for attempt, record, profile in fetch.bring(share, attempts):
         spoilt = [finding for finding in record.summary.findings if finding.code in ("binary-changed", "unreadable")]
         if spoilt:
-            refused += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
+            refusals += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from
             result.admit(attempt, record, profile)
     fetch.tidy(share)
-    if refused:
-        raise PerfplanError("\n".join(dict.fromkeys(refused)), "The profiles that you had are kept.")
-    return len(attempts)
+    return refusals
 
 
-def _exports(share: Share, attempt: Attempt) -> tuple[str, ...]:
-    return PROFILERS[share.result.record.profilers[attempt.run.case]].exports
+def _copy_to_incoming(share: Share, attempt: Attempt) -> list[Path]:
+    """With this copy at hand, the fetch that follows needn't bring the raw data again."""
+    profiler, copy = _profiler(share, attempt), share.result.incoming / attempt.name
+    derived = shutil.ignore_patterns("run.json", "profile.json.gz", "SHA256SUMS", *profiler.exports)
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(share.result.folder(attempt), copy, ignore=derived)
+    for file in profiler.repairable(copy):
+        with suppress(ValueError):
+            profiler.repair(file)
+    return [file for file in copy.rglob("*") if file.is_file()]
+
+
+def _profiler(share: Share, attempt: Attempt) -> Profiler:
+    return PROFILERS[share.result.record.profilers[attempt.run.case]]
 
 
 def _run(share: Share, attempts: list[Attempt]) -> None:

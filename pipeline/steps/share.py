@@ -10,7 +10,7 @@ from pipeline.jobs import slurm
 from pipeline.jobs.case_script import case_script
 from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
 from pipeline.steps.session import Session
-from pipeline.store.record import Attempt, PlannedCase
+from pipeline.store.record import Attempt, PlannedCase, digest_of
 from pipeline.store.result import Result
 
 _ENDINGS = {
@@ -35,9 +35,9 @@ def job_of(session: Session, result: Result, machine: str) -> Job:
     record = result.record
     label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
     settings = next(case.settings for case in record.cases if case.settings.machine == machine)
-    return Job(
-        session.machine(settings), record.machines[machine].site, record.id, label, record.machines[machine].slurm
-    )
+    # Two names may lead to one node or one Slurm, where a job knows its processes and tasks by its id.
+    known, job_id = record.machines[machine], digest_of([record.id, machine])[:12]
+    return Job(session.machine(settings), known.site, job_id, label, known.slurm)
 
 
 @dataclass

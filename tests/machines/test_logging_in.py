@@ -130,6 +130,14 @@ def test_one_machine_that_is_down_stops_no_other_and_is_caught_up_later(lab, con
     assert (outcome.result, [run["attempt"] for run in outcome.runs]) == ("001", [1, 1])
 
 
+def test_two_names_of_one_node_take_turns(lab, config, sshd):
+    for name in "one", "other":
+        sshd.config(config, name)
+    lab.script("work", "mkdir busy && sleep 1 && rmdir busy")
+    lab.experiment(machine="${{ node }}", command="./work", matrix={"node": ["one", "other"]})
+    assert lab.do().statuses == ["ok", "ok"]
+
+
 def test_machines_work_at_once(lab, config, sshd):
     sshd.config(config)
     lab.script("meet", 'touch "$1"; until [ -e local ] && [ -e bench ]; do sleep 0.05; done')

@@ -149,6 +149,40 @@ def test_the_data_limit_makes_a_run_invalid(lab, app):
     assert "truncated" in lab.do(status=1).codes
 
 
+@at("local", "fabric")
+def test_random_stacks_that_perf_cannot_decompress_are_repaired_without_measuring_again(lab, app):
+    lab.compile("noise.c")
+    lab.experiment(profiler="perf", before="echo ran >>runs", command="./app 0.5")
+    outcome = lab.do()
+    [run] = outcome.runs
+    assert ("repairing" in outcome.output, run["functions"][0]["name"], lab.lines("runs")) == (
+        True,
+        "scramble",
+        ["ran"],
+    )
+    assert run["total"] > 0.6 * run["cpu_time"]
+    assert lab.scratch_files() == []
+    assert lab.do("fetch", "--redo").runs == [run]
+
+
+@pytest.mark.parametrize("output", ["perf.data", "- >perf.data"], ids=["file", "pipe"])
+def test_import_repairs_a_copy_of_such_a_recording(lab, app, output):
+    lab.compile("noise.c")
+    record = f"perf record -q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf -o {output} ./app 0.5"
+    subprocess.run(record, shell=True, cwd=lab.folder, check=True)
+    recorded = (lab.folder / "perf.data").read_bytes()
+    assert subprocess.run(["perf", "script"], cwd=lab.folder, stdin=subprocess.DEVNULL, capture_output=True).stderr
+    assert lab.do("import", path="perf.data", status=None).runs[0]["functions"][0]["name"] == "scramble"
+    assert (lab.folder / "perf.data").read_bytes() == recorded
+
+
+@at("fabric")
+def test_machines_resolve_again_side_by_side(lab, app):
+    lab.experiment(profiler="perf", machine="${{ node }}", command="./app 0.2", matrix={"node": ["local", "bench"]})
+    runs = lab.do().runs
+    assert lab.do("resolve", "--redo").runs == runs
+
+
 def test_half_a_file_is_no_profile(lab, app):
     lab.experiment(profiler="perf", command="./app")
     lab.do("collect")
@@ -161,6 +195,23 @@ def test_half_a_file_is_no_profile(lab, app):
 def test_a_program_that_only_waits_is_invalid(lab, app):
     lab.experiment(profiler="perf", command="sleep 0.5", delay=0.2)
     assert lab.do(status=1).codes == ["no-samples"]
+
+
+def test_the_addresses_of_a_newer_perf_become_offsets():
+    printed = [
+        "app 7/7 1000 cpu-clock: ",
+        "\tffffffffc0a01234 read (/lib/modules/xfs.ko+0x1234)",
+        "\t    55c272c8c20d leaf (/my+0x1/app+0x120d)",
+        "\t    7ffd1c5f2a10 [unknown] ([unknown])",
+        "status 0\n",
+    ]
+    script = PROFILERS["perf"].script() + "fold_samples"
+    folded = subprocess.run(["sh", "-c", script], input="\n".join(printed), capture_output=True, text=True).stdout
+    assert [frame.strip() for frame in folded.splitlines()[0].split("\t")[1:]] == [
+        "ffffffffc0a01234 read (/lib/modules/xfs.ko)",
+        "120d leaf (/my+0x1/app)",
+        "7ffd1c5f2a10 [unknown] ([unknown])",
+    ]
 
 
 def test_names_with_spaces_and_brackets_are_read_whole():

@@ -83,13 +83,6 @@ def test_callers_of_libc_are_found_wherever_it_is_loaded(measure):
         assert caller["total"] > 0.8 * run["total"]
 
 
-def test_stacks_that_perf_cannot_decompress_get_a_fix_that_works(lab, measure):
-    lab.compile("noise.c")
-    assert "--no-compression-level" in told(measure("./app 0.5", status=1, control_run=False), "unreadable")["fix"]
-    [run] = measure("./app 0.5", profiler_args="--no-compression-level").runs
-    assert run["functions"][0]["name"] == "scramble"
-
-
 def test_a_crowded_machine(lab, measure):
     lab.compile("split.c")
     hogs = [

@@ -37,7 +37,7 @@ MESSAGES = (
     ),
     Message(
         "Couldn't decompress data",
-        "perf can't unpack what it compressed. That happens when the stack holds fresh random data.",
+        "perf can't unpack what it compressed. Its data is damaged, or the program changed before a repair.",
         "Add `profiler-args: --no-compression-level`, or use `call-graph: fp`.",
     ),
     Message(
@@ -55,6 +55,11 @@ MESSAGES = (
         "WARNING: perf not found for kernel ([^ ]+)",
         "There is no perf for the running kernel.",
         "Install linux-tools-{0}.",
+    ),
+    Message(
+        "failed to write perf data, error: Bad address",
+        "perf 6.16 to 7.2 can fail to write compressed data, when the stacks vary much.",
+        "Update perf, add `profiler-args: --no-compression-level`, or use `call-graph: fp`.",
     ),
     Message(
         "failed to write perf data, error: (.*)", "perf could not write its data: {0}.", "Free space in `scratch`."

@@ -7,7 +7,7 @@ probe_profiler() {
 }
 
 is_counted() {
-    ! perf stat --event "$1" true 2>&1 | grep -q '<not supported>'
+    ! perf stat --event "$1" true 2>&1 | grep -q 'not supported'
 }
 
 # Options that depend on the user, the kernel and how perf was built.
@@ -16,6 +16,16 @@ list_perf_options() {
     for pp_option in -z --buildid-mmap --synth=task; do
         ! perf record --dry-run --no-bpf-event $pp_option >/dev/null 2>&1 || printf '%s ' $pp_option
     done
+}
+
+# From 6.16 to early 7.2, perf aborts when what it takes from its buffer at once compresses to more than 64 KB.
+print_larger_buffer() {
+    perf --version | grep -Eq ' (6\.1[6-9]|7\.[012])([^0-9]|$)' || pp_say "-m 512"
+}
+
+# A perf that has this field prints addresses in memory, where an older one prints offsets in the file.
+print_offset_field() {
+    perf script --fields dsoff --input /dev/null 2>&1 | grep -q 'Invalid field' || pp_say ,dsoff
 }
 
 # The user's ~/.perfconfig must not change the experiment, and a symbol server must not stall it.
@@ -30,17 +40,27 @@ may_lock_more() {
         /proc/self/status /proc/cpuinfo /proc/self/limits
 }
 
-prepare_profiler() {
+# ask_once FUNCTION: sets pp_answer to the line that it prints of this perf, which the job then remembers.
+ask_once() {
     sign_path "$(command -v perf)" || pp_fail "perf is not on the PATH"
     read -r pp_paranoid </proc/sys/kernel/perf_event_paranoid
-    pp_cache=$pp_job/cases/perf-$pp_signature-$pp_paranoid
-    [ -e "$pp_cache" ] || { (isolate_perf; list_perf_options) >"$pp_cache.$$" && mv "$pp_cache.$$" "$pp_cache"; }
-    read -r pp_perf_options <"$pp_cache"
+    pp_memory=$pp_job/cases/$1-$pp_signature-$pp_paranoid
+    { read -r pp_answer <"$pp_memory"; } 2>/dev/null && return
+    pp_answer=$(isolate_perf; "$1")
+    { pp_say "$pp_answer" >"$pp_memory"; } 2>/dev/null
+}
+
+prepare_profiler() {
+    ask_once list_perf_options
+    pp_perf_options=$pp_answer
     # The held shell's libc must stay unknown to perf, which would unwind the program's by its address.
     # A process that was there before has all its mappings to tell.
     [ -z "$pp_attach" ] || pp_perf_options=${pp_perf_options%--synth=task*}
     # The usual buffer holds 60 ms of dwarf samples, which a busy machine overruns.
-    if [ -n "$pp_copies_stacks" ] && [ -z "$pp_launcher" ] && may_lock_more; then pp_perf_options="-m 512 $pp_perf_options"; fi
+    if [ -n "$pp_copies_stacks" ] && [ -z "$pp_launcher" ] && may_lock_more; then
+        ask_once print_larger_buffer
+        pp_perf_options="$pp_answer $pp_perf_options"
+    fi
     # The stack at which a thread waits is taken in the kernel.
     case $pp_analysis,$pp_perf_options in
         threading,*--all-user*) ;;
@@ -106,12 +126,16 @@ export_profile() {
     if is_large; then export_in_parts; else export_samples; fi
     pp_status=$?
     rm -rf "$pp_cache"
+    # The controller repairs that, and a control run would tell nothing.
+    ! grep -qs "Couldn't decompress" "$pp_dir/export.log" || rm -f "$pp_run_dir/control-limit"
     [ $pp_status = 0 ] && [ "$(tail -n 1 "$pp_dir/raw/stacks.txt")" = "status 0" ] || return
     if command -v addr2line >/dev/null; then find_hot_lines >"$pp_dir/raw/lines.txt"; fi
     return 0
 }
 
 export_samples() {
+    ask_once print_offset_field
+    pp_offset_field=$pp_answer
     { print_samples "$@"; pp_say "status $?"; } | fold_samples >"$pp_dir/raw/stacks.txt"
 }
 
@@ -164,6 +188,7 @@ list_sampled_files() {
 }
 
 # Adds up equal samples: "COUNT WEIGHT EVENT THREAD NAME", then a tab before each frame, the running one first.
+# A frame is "OFFSET NAME (FILE)". In the kernel it has its address.
 # The time from a switch out to the next switch in is the event "waiting", or after a preemption "runnable".
 fold_samples() {
     LC_ALL=C awk -v analysis="$pp_analysis" '
@@ -178,6 +203,19 @@ fold_samples() {
             weight[key] += (time - since[thread]) * 1e9
             delete away[thread]
             delete left_at[thread]
+        }
+        function with_offsets(key,    part, parts, i, text, offset) {
+            parts = split(key, part, "\t")
+            text = part[1]
+            for (i = 2; i <= parts; i++) {
+                if (match(part[i], /\+0x[0-9a-f]+\)$/)) {
+                    offset = substr(part[i], RSTART + 3, RLENGTH - 4)
+                    part[i] = substr(part[i], 1, RSTART - 1) ")"
+                    if (part[i] !~ /^ffff/) sub(/[0-9a-f]+/, offset, part[i])
+                }
+                text = text "\t" part[i]
+            }
+            return text
         }
         /^\t/ { frames = frames $0; next }
         { flush() }
@@ -201,7 +239,7 @@ fold_samples() {
         END {
             flush()
             for (id in since) if (id in away) end_wait(id, now)
-            for (key in count) printf "%d %.0f %s\n", count[key], weight[key], key
+            for (key in count) printf "%d %.0f %s\n", count[key], weight[key], (key ~ /\+0x/ ? with_offsets(key) : key)
             printf "lost %d\n%s\n", lost, status
         }'
 }

@@ -8,6 +8,7 @@ from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
 from pipeline.profilers.perf.callers import add_callers
 from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
+from pipeline.profilers.perf.recording import CANNOT_DECOMPRESS, repack
 from pipeline.profilers.profiler import Knob, Profiler, Reading
 
 # Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
@@ -68,7 +69,7 @@ class Perf(Profiler):
         script = [
             *_reading("script"),
             *("--show-lost-events", *["--show-switch-events"] * threading),
-            *("--fields", "comm,pid,tid,period,event,ip,sym,dso" + ",time" * threading),
+            *("--fields", "comm,pid,tid,period,event,ip,sym,dso${pp_offset_field}" + ",time" * threading),
         ]
         commands = {
             "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
@@ -106,6 +107,19 @@ class Perf(Profiler):
             message = "perf stopped recording at the data limit."
             reading.findings.append(Finding("truncated", message, "Raise data-limit, or the sampling-interval."))
         return reading
+
+    def repairable(self, folder: Path) -> list[Path]:
+        logs = *folder.glob("export.log"), *folder.glob("ranks/*/export.log")
+        refused = (log.parent for log in logs if CANNOT_DECOMPRESS in log.read_text("utf-8", "replace"))
+        return [file for place in refused for file in place.glob("raw/perf.data")]
+
+    def repair(self, file: Path) -> None:
+        repacked = file.with_name("repacked")
+        try:
+            repack(file, repacked)
+            repacked.replace(file)
+        finally:
+            repacked.unlink(missing_ok=True)
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")
