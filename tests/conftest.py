@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import tempfile
@@ -7,10 +8,13 @@ import pytest
 
 from tests.support.lab import Lab, Place
 from tests.support.needs import need
+from tests.support.places import alone
 from tests.support.servers import busybox_server, openssh_server
 
 # What no machine that we can set up has.
 MAY_BE_ABSENT = "real VTune", "../shared"
+
+_turns = os.open(__file__, os.O_RDONLY)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -20,6 +24,21 @@ def pytest_runtest_makereport():
     if os.environ.get("CI") and report.skipped and not any(part in str(report.longrepr) for part in MAY_BE_ABSENT):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[2]}"
     return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """No other test runs beside one that is marked `alone`. Waiting for that is no part of its time limit."""
+    fcntl.flock(_turns, fcntl.LOCK_EX if _is_alone(item) else fcntl.LOCK_SH)
+    try:
+        return (yield)
+    finally:
+        if not (_is_alone(item) and nextitem and _is_alone(nextitem)):
+            fcntl.flock(_turns, fcntl.LOCK_UN)
+
+
+def _is_alone(item):
+    return alone.mark in item.iter_markers()
 
 
 @pytest.fixture(scope="session")

@@ -52,8 +52,8 @@ def test_after_the_job_is_killed_only_unfinished_runs_are_measured(lab, held):
 
 def test_what_a_killed_job_left_running_is_ended_before_the_next(lab, held):
     held.kill()
-    [guard] = [child for child in lab.job().children() if "guard.sh" in " ".join(child.cmdline())]
-    orphans = [process for process in lab.processes() if "started" in process.cmdline()]
+    [guard] = lab.processes(having="guard.sh")
+    orphans = lab.processes(having="work started")
     guard.kill()
     lab.job().kill()
     again = lab.start()

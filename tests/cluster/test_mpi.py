@@ -10,7 +10,7 @@ from tests.standins.installation import Installation
 from tests.support.lab import Place
 from tests.support.needs import need
 from tests.support.network import private_network
-from tests.support.places import at
+from tests.support.places import alone, at
 from tests.support.servers import openssh_server
 
 IMBALANCE = Path(__file__).parents[2] / "profiles/imbalance.c"
@@ -120,6 +120,7 @@ def test_a_node_that_gets_no_environment_runs_init_itself(lab):
 
 
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+@alone
 def test_py_spy_profiles_each_rank_of_mpi4py(lab, mpi):
     lines = ["from mpi4py import MPI", "def work(n): [x * x for x in range(n) if x < 0]", "world = MPI.COMM_WORLD"]
     lines += ["assert world.size == 2", "work(10**7 * (1 if world.rank else 4))", "world.Barrier()"]

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.lab import FILE, PERFPLAN
 from tests.support.needs import need
+from tests.support.places import alone
 
 FIRST = "results/trial/001"
 
@@ -22,6 +23,7 @@ def compare(lab, *options, status=0):
 
 
 @pytest.mark.parametrize("lab", ["unprivileged"], indirect=True)
+@alone
 def test_the_function_that_was_made_slower_is_named_first(lab):
     need("perf")
     for factor in 1, 5:

@@ -7,15 +7,17 @@ import pytest
 
 from pipeline.api import PerfplanError, load
 from tests.support.lab import FILE
+from tests.support.places import alone
 
 MANUAL = Path(__file__).parents[2] / "docs" / "exchange.md"
 
 
+@alone
 def test_the_manuals_example_runs(lab):
     lab.program("split.py")
     command = [sys.executable, "split.py", "${{ size }}"]
-    matrix = {"order": ["ijk"], "size": ["0.4"]}
-    lab.experiment("profiles/matrix.yaml", profiler="py-spy", command=command, matrix=matrix)
+    matrix, knobs = {"order": ["ijk"], "size": ["0.4"]}, {"sampling-interval": 2}
+    lab.experiment("profiles/matrix.yaml", profiler="py-spy", command=command, matrix=matrix, knobs=knobs)
     [run] = lab.do(path="profiles/matrix.yaml").runs
     [example] = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     printed = subprocess.check_output([sys.executable, "-c", example], cwd=lab.folder, text=True)

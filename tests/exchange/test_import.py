@@ -9,6 +9,7 @@ from pipeline.profile.model import KERNEL, Frame
 from pipeline.profilers.foreign.files import read_file
 from pipeline.profilers.py_spy import bundled_executable
 from tests.support.needs import need
+from tests.support.places import alone
 
 FOLDED = "main;heavy;Vec<T, 3>::é(int) const 60\nmain;light 30\nmain;read_[k] 10\n"
 
@@ -94,6 +95,7 @@ def test_lost_samples_make_a_recording_invalid(lab):
     assert lab.do("import", path=file, status=1).codes == ["lost-samples"]
 
 
+@alone
 @pytest.mark.parametrize(("kind", "unit"), [("raw", "samples"), ("speedscope", "seconds")])
 def test_py_spys_output_is_known_by_its_content(lab, kind, unit):
     program = [sys.executable, lab.program("split.py"), "0.5", "0", 'secret";x\ny']

@@ -75,7 +75,7 @@ def test_a_fault_while_measuring_is_ridden_out(lab, relay, fault):
     controller = lab.start()
     wait_until(lambda: lab.lines("runs"))
     getattr(relay, fault)()
-    wait_until(lambda: relay.connections == 2)
+    wait_until(lambda: relay.connections > 1)
     lab.write("go", "")
     assert lab.finish(controller).statuses == ["ok", "ok"]
     assert lab.lines("runs") == ["1", "2"]

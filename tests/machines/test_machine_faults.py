@@ -9,7 +9,7 @@ import pytest
 from pipeline.errors import PerfplanError
 from pipeline.jobs.transfer import extract
 from tests.support.lab import wait_until
-from tests.support.places import at
+from tests.support.places import alone, at
 from tests.support.servers import openssh_server
 
 
@@ -70,6 +70,7 @@ def test_a_reboot_is_told_from_a_live_job_even_if_its_pid_is_in_use(lab):
 
 
 @at("fabric")
+@alone
 def test_py_spy_is_lent_to_a_machine_without_one(lab):
     lab.program("split.py")
     lab.experiment(profiler="auto", command="python3 split.py 0.5")

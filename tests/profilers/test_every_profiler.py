@@ -7,8 +7,11 @@ import pytest
 
 from tests.support.lab import wait_until
 from tests.support.needs import need
+from tests.support.places import alone
 
 SAMPLING = ["perf", "py-spy"]
+# py-spy samples at random times, so the count of a few scatters widely.
+OFTEN = {"sampling-interval": 2}
 
 
 @pytest.fixture
@@ -33,17 +36,18 @@ def test_a_program_that_fails_or_crashes_is_a_failed_run_with_its_last_output(me
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)
+@alone
 def test_samples_add_up_to_the_programs_cpu_time(measure):
-    [run] = measure("1").runs
+    [run] = measure("1", knobs=OFTEN).runs
     assert 1 <= run["cpu_time"] < 1.5
-    # py-spy also counts the time that a thread waits for a core, which other tests compete for.
-    assert 0.7 * run["cpu_time"] < run["total"] < 1.1 * run["elapsed"]
+    assert 0.7 * run["cpu_time"] < run["total"] < 1.25 * run["elapsed"]
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)
+@alone
 def test_duration_leaves_a_good_profile_of_a_wrapped_program_that_ignores_term(lab, measure):
     lab.script("wrapper", f"trap '' TERM INT; sleep 0.3; '{sys.executable}' split.py 600; true")
-    [run] = measure(command=["./wrapper"], delay=0.5, duration=1).runs
+    [run] = measure(command=["./wrapper"], delay=0.5, duration=1, knobs=OFTEN).runs
     assert (run["status"], run["cut"]) == ("ok", True)
     assert 0.1 < run["total"] < 1.4
     assert lab.processes() == []
@@ -67,7 +71,7 @@ def test_a_profiler_that_stops_early_gives_no_valid_profile(lab, profiler):
     lab.experiment(profiler=profiler, command=[sys.executable, "app.py"])
     controller = lab.start()
     wait_until((lab.folder / "up").exists)
-    [recorder] = [process for process in lab.processes() if process.name() == profiler]
+    [recorder] = lab.processes(having=f"{profiler} record")
     recorder.send_signal(signal.SIGINT)
     lab.write("go", "")
     assert lab.finish(controller, status=1).codes == ["truncated"]

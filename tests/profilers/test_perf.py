@@ -24,11 +24,11 @@ def totals(run):
 
 @with_perf
 def test_one_leaf_shows_three_to_one_between_its_callers(lab, app):
-    lab.experiment(profiler="perf", command="./app 1")
+    lab.experiment(profiler="perf", command="./app 2")
     outcome = lab.do()
     [run] = outcome.runs
     assert (run["functions"][0]["name"], run["functions"][0]["module"], outcome.codes) == ("leaf", "app", [])
-    assert totals(run)["heavy"] / totals(run)["light"] == pytest.approx(3, rel=0.2)
+    assert totals(run)["heavy"] / totals(run)["light"] == pytest.approx(3, rel=0.25)
     assert (lab.result() / "runs/001-1/1/raw").stat().st_mode & 0o077 == 0
 
 

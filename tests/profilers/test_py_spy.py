@@ -2,10 +2,14 @@ import sys
 
 import pytest
 
+from tests.support.places import alone
+
+pytestmark = alone
+
 
 def test_auto_takes_py_spy_for_python_and_finds_the_split(lab):
     lab.program("split.py")
-    lab.experiment(profiler="auto", command=[sys.executable, "split.py", "2"])
+    lab.experiment(profiler="auto", command=[sys.executable, "split.py", "2"], knobs={"sampling-interval": 2})
     outcome = lab.do()
     functions = {function["name"]: function for function in outcome.runs[0]["functions"]}
     assert "profiler py-spy" in outcome.output

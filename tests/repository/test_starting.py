@@ -55,7 +55,8 @@ def test_installed_outside_the_checkout_it_starts_and_runs_a_repository(lab, sou
     lab.environment["PATH"] += f"{os.pathsep}{Path(PERFPLAN).parent}"
     call(lab, *perfplan, "init")
     assert str(lab.root) in (lab.folder / "requirements.txt").read_text()
-    assert "count_with_list" in call(lab, *perfplan, "run", "--set", "repeat=1")
+    call(lab, *perfplan, "run", "--set", "repeat=1")
+    assert "count_with_list" in (lab.folder / "profiles/results/example/001/report.html").read_text()
     assert "results/example/002" in call(lab, *invoke, "run", "profiles/example.yaml", "--set", "repeat=1")
     assert "--fail-fast" in call(lab, *invoke, "run", "--help")
 

@@ -132,14 +132,16 @@ class Lab:
     def scratch_files(self):
         return [path for path in self.scratch.rglob("*") if not path.is_dir()]
 
-    def processes(self, *further_folders):
-        """Those of this lab's jobs, known by their folder. Controllers don't count."""
+    def processes(self, *further_folders, having=""):
+        """Those of this lab's jobs, known by their folder, with that text in their command. Controllers don't count."""
         ours = []
         for process in psutil.process_iter(["cwd", "cmdline", "status"]):
-            text = " ".join([process.info["cwd"] or "", *(process.info["cmdline"] or [])])
+            command = " ".join(process.info["cmdline"] or [])
             is_controller = process.pid in [controller.pid for controller in self.controllers]
-            is_ours = any(f"{folder}/" in text for folder in (self.root, *further_folders))
-            if is_ours and not is_controller and process.info["status"] != psutil.STATUS_ZOMBIE:
+            is_ours = any(
+                f"{folder}/" in f"{process.info['cwd']} {command}" for folder in (self.root, *further_folders)
+            )
+            if is_ours and having in command and not is_controller and process.info["status"] != psutil.STATUS_ZOMBIE:
                 ours.append(process)
         return ours
 

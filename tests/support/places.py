@@ -1,4 +1,4 @@
-"""Marks that run a test at several places. The names are fixtures."""
+"""Marks that say where a test runs. The names of places are fixtures."""
 
 import pytest
 
@@ -9,3 +9,6 @@ def at(*places):
 
 everywhere = at("local", "fabric", "openssh", "busybox")
 with_perf = at("local", "unprivileged", "fabric", "openssh")
+
+alone = pytest.mark.xdist_group("alone")
+"""For figures that other work on the machine would change. py-spy counts a wait for a core as running."""

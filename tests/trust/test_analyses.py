@@ -9,10 +9,11 @@ import pytest
 from pipeline.profilers.perf.output import parse_counts
 from tests.support.lab import PROGRAMS
 from tests.support.needs import need_root
-from tests.support.places import at
+from tests.support.places import alone, at
 
 
 @at("local", "unprivileged")
+@alone
 def test_threading_tells_waiting_from_running(lab, measure):
     [run] = measure("./habits threads", analysis="threading").runs
     [sleeper] = [thread for thread in run["threads"] if thread["name"].startswith("sleeper")]
@@ -58,6 +59,7 @@ def test_the_hot_source_line_of_c(lab, measure, linking):
     assert "the hot line" in (PROGRAMS / "habits.c").read_text().splitlines()[hottest["line"] - 1]
 
 
+@alone
 def test_the_hot_source_line_of_python(lab, measure):
     source = lab.program("split.py")
     hottest = measure([sys.executable, "split.py", "0.5"], profiler="py-spy").runs[0]["lines"][0]

@@ -82,6 +82,7 @@ def test_sysctl_is_restored(lab, end):
     elif end == "job killed":
         lab.job().kill()
     elif end == "guard killed too":
+        lab.job().suspend()
         for process in controller, *lab.job().children(), lab.job():
             process.kill()
         assert value() == b"77\n"

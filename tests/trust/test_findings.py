@@ -11,7 +11,7 @@ import pytest
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import at
+from tests.support.places import alone, at
 
 
 def told(outcome, code):
@@ -68,10 +68,10 @@ def test_a_kernel_bound_program_of_an_ordinary_user(measure):
     assert told(outcome, "kernel-time-hidden")["effect"] == "invalid"
 
 
+@alone
 def test_work_that_py_spy_cannot_see(lab, measure):
     lab.compile("split.c")
-    lab.write("app.py", "import os, time\nwhile time.process_time() < 0.5: pass\nos.system('./app 3')")
-    # Each sample wakes the waiting parent, and on a crowded machine it takes a while to sleep again.
+    lab.write("app.py", "import os, time\nwhile time.process_time() < 0.5: pass\nos.system('./app 2')")
     outcome = measure([sys.executable, "app.py"], profiler="py-spy", knobs={"sampling-interval": 50}, status=None)
     assert "covers" in told(outcome, "unseen-time")["message"]
 
@@ -83,6 +83,7 @@ def test_callers_of_libc_are_found_wherever_it_is_loaded(measure):
         assert caller["total"] > 0.8 * run["total"]
 
 
+@alone
 def test_a_crowded_machine(lab, measure):
     lab.compile("split.c")
     hogs = [
@@ -124,7 +125,7 @@ def test_a_profiler_that_is_killed_fails_the_run(lab, measure):
     lab.experiment(profiler="perf", command=["sh", "-c", "touch up; until [ -e go ]; do sleep 0.05; done"])
     controller = lab.start()
     wait_until((lab.folder / "up").exists)
-    [perf] = [process for process in lab.processes() if process.name() == "perf"]
+    [perf] = lab.processes(having="perf record")
     perf.send_signal(signal.SIGKILL)
     lab.write("go", "")
     assert lab.finish(controller, status=1).codes == ["profiler-failed", "profiler-at-fault"]
