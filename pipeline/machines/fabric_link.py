@@ -14,6 +14,7 @@ from typing import IO, Any
 import paramiko
 from fabric import Config, Connection
 
+from pipeline.machines.channel import ChannelShell
 from pipeline.machines.machine import Shell, Unreachable
 from pipeline.machines.openssh import explain
 from pipeline.machines.ssh_config import Destination
@@ -45,12 +46,13 @@ class FabricLink:
     def open_shell(self) -> Shell:
         try:
             channel = self._transport.open_session(timeout=self._socket.patience + 5)
+            shell = ChannelShell(channel, self._lost)
             for setting in self._destination.all("setenv"):
                 channel.set_environment_variable(*setting.split("=", 1))
             channel.exec_command("exec sh -s")
         except (paramiko.SSHException, OSError, EOFError) as error:
             raise self._lost() from error
-        return _ChannelShell(channel, self._lost)
+        return shell
 
     def close(self) -> None:
         self._closed.set()
@@ -176,64 +178,3 @@ class _WatchedSocket(socket.socket):
             raise
         self._silent_since = None
         return data
-
-
-class _ChannelStream(io.RawIOBase):
-    def __init__(self, channel: paramiko.Channel) -> None:
-        self._channel = channel
-        self._pending = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def writable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        # Take all there is: paramiko moves the rest of its buffer after each partial read.
-        self._pending = self._pending or memoryview(self._channel.recv(_WINDOW))
-        size = min(len(buffer), len(self._pending))
-        buffer[:size], self._pending = self._pending[:size], self._pending[size:]
-        return size
-
-    def write(self, data: Any) -> int:
-        try:
-            if sent := self._channel.send(bytes(data[: 1 << 15])):
-                return sent
-        except (paramiko.SSHException, OSError, EOFError):
-            pass
-        raise BrokenPipeError("the machine takes no more input")
-
-
-class _ChannelInput(io.BufferedWriter):
-    def __init__(self, channel: paramiko.Channel) -> None:
-        super().__init__(_ChannelStream(channel), 1 << 16)
-        self._channel = channel
-
-    def close(self) -> None:
-        with suppress(paramiko.SSHException, OSError, EOFError):
-            try:
-                super().close()
-            finally:
-                self._channel.shutdown_write()
-
-
-class _ChannelShell:
-    def __init__(self, channel: paramiko.Channel, lost: Callable[[], Unreachable]) -> None:
-        self._channel, self._lost = channel, lost
-        self.stdin: IO[bytes] = _ChannelInput(channel)
-        self.stdout: IO[bytes] = io.BufferedReader(_ChannelStream(channel), 1 << 18)
-
-    def wait(self) -> tuple[int, str]:
-        self.stdin.close()
-        while self.stdout.read(1 << 20):
-            pass
-        errors = self._channel.makefile_stderr("rb").read().decode(errors="replace")
-        if (status := self._channel.recv_exit_status()) < 0:
-            raise self._lost()
-        return status, errors
-
-    def close(self) -> None:
-        with suppress(paramiko.SSHException, OSError, EOFError):
-            self._channel.close()
-        self.stdin.close()

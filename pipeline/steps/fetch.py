@@ -55,6 +55,7 @@ def tidy(share: Share, *, work_folders: bool = False) -> None:
     result = share.result
     fetched = share.state.attempts.keys() & result.attempts.copy().keys()
     if result.record.machines[share.name].in_use or work_folders:
+        result.secure(fetched)
         share.job.discard(fetched, work_folders=work_folders)
     for attempt in fetched:
         del share.state.attempts[attempt]

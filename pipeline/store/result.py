@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -145,6 +145,16 @@ class Result:
             arrived.rename(self.folder(attempt))
         attempts[attempt] = record
 
+    def secure(self, attempts: Iterable[Attempt]) -> None:
+        """Waits until these attempts would outlast a power cut."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        folders = list(map(self.folder, attempts))
+        paths = {path for folder in folders for path in (*folder.rglob("*"), folder, *folder.parents[:5])}
+        # A file system commits together what it is asked at once.
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(_flush, paths))
+
     def take_over(self, attempt: Attempt, record: AttemptRecord, source: Path) -> None:
         """Copies an attempt's folder from another result."""
         shutil.copytree(source, self.incoming / attempt.name, dirs_exist_ok=True)
@@ -176,7 +186,18 @@ def _damaged(file: Path) -> Unreadable:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Readers see the old contents or the new, never a part."""
+    """Readers see the old contents or the new, never a part, even after a power cut."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     partial.write_bytes(data)
+    _flush(partial)
     partial.replace(path)
+
+
+def _flush(path: Path) -> None:
+    # Windows flushes only what is open for writing, and no folder. Some network file systems refuse folders too.
+    with suppress(OSError) if path.is_dir() else nullcontext():
+        descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

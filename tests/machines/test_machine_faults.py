@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tarfile
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from pipeline.errors import PerfplanError
 from pipeline.jobs.transfer import extract
 from tests.support.lab import wait_until
+from tests.support.needs import need
 from tests.support.places import alone, at
 from tests.support.servers import openssh_server
 
@@ -97,6 +99,18 @@ def test_data_damaged_on_the_machine_is_measured_again_and_a_damaged_copy_is_nam
     outcome = lab.do()
     assert (outcome.result, "run.json is damaged" in outcome.output) == ("002", True)
     assert (lab.result() / "summary.json").read_text() == summary
+
+
+def test_the_machines_copy_goes_only_when_ours_is_on_the_disk(lab):
+    lab.experiment(command="echo words")
+    for step in "collect", "resolve":
+        lab.do(step)
+    lab.place.prefix = [need("strace"), "-f", "-y", "-o", lab.root / "calls", "-e", "trace=fsync,unlinkat"]
+    lab.do("fetch")
+    calls = (lab.root / "calls").read_text().splitlines()
+    first_removal = next(place for place, call in enumerate(calls) if "unlinkat" in call and '"stdout"' in call)
+    flushed = {path for call in calls[:first_removal] for path in re.findall(r"fsync\(\d+<(.*?)>", call)}
+    assert flushed >= set(map(str, [lab.result(), *lab.result().glob("runs/**/*")]))
 
 
 @pytest.mark.parametrize(
