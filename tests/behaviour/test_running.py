@@ -127,6 +127,8 @@ def test_an_unset_variable_is_named(lab):
 
 
 def test_no_value_of_a_variable_is_stored(lab):
-    lab.experiment(init="export TOKEN=$(echo terces | rev)", command="test $TOKEN", environment={"KEY": "$TOKEN"})
+    lab.experiment(
+        init="export TOKEN=$(echo SECRET | tr A-Z a-z)", command="test $TOKEN", environment={"KEY": "$TOKEN"}
+    )
     lab.do()
     assert not [file for file in lab.result().rglob("*") if file.is_file() and b"secret" in file.read_bytes()]

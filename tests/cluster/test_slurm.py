@@ -153,6 +153,7 @@ def test_a_node_failure(lab, cluster):
     cluster.run("scontrol", "update", f"nodename={cluster.node}", "state=down", "reason=test")
     outcome = lab.finish(controller, status=1)
     cluster.run("scontrol", "update", f"nodename={cluster.node}", "state=resume")
+    wait_until(cluster.is_idle)
     assert (outcome.statuses, outcome.codes) == (["pending"], ["node-failure"])
     lab.write("go", "")
     assert lab.do().statuses == ["ok"]

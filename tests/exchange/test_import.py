@@ -88,9 +88,10 @@ def test_a_recording_of_a_rebuilt_program_has_no_names_and_needs_perf(lab):
     assert "linux-perf" in lab.do("import", path=file, status=1).output
 
 
-def test_lost_samples_make_a_recording_invalid(lab):
+@pytest.mark.parametrize("afterwards", ['"$@"', ":"], ids=["in the middle", "at the end"])
+def test_lost_samples_make_a_recording_invalid(lab, afterwards):
     lab.compile("split.c")
-    holding_perf_up = ["sh", "-c", '"$@"; kill -STOP "$PPID"; "$@"; kill -CONT "$PPID"; "$@"', "sh"]
+    holding_perf_up = ["sh", "-c", f'"$@"; kill -STOP "$PPID"; "$@"; kill -CONT "$PPID"; {afterwards}', "sh"]
     file = record(lab, "-e", "cpu-clock:u", "-F", "999", "-m", "1", *holding_perf_up)
     assert lab.do("import", path=file, status=1).codes == ["lost-samples"]
 

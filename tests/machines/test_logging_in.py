@@ -69,9 +69,8 @@ def test_a_tcsh_login_that_prints(lab, config):
 def test_a_host_certificate(lab, config):
     authority = make_key(lab.root / "authority")
     make_key(lab.root / "signed")
-    subprocess.run(
-        ["ssh-keygen", "-q", "-s", lab.root / "authority", "-I", "bench", "-h", lab.root / "signed.pub"], check=True
-    )
+    sign = ["ssh-keygen", "-q", "-s", lab.root / "authority", "-I", "bench", "-n", "127.0.0.1"]
+    subprocess.run([*sign, "-h", lab.root / "signed.pub"], check=True)
     settings = [f"HostKey {lab.root}/signed", f"HostCertificate {lab.root}/signed-cert.pub"]
     with openssh_server(lab.root / "sshd", settings=settings) as server:
         server.config(config)

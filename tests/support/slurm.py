@@ -37,6 +37,9 @@ class Cluster:
         environment = os.environ | {"SLURM_CONF": str(self.config)}
         return subprocess.run([*self.enter, *command], env=environment, capture_output=True, text=True).stdout
 
+    def is_idle(self):
+        return self.run("sinfo", "--noheader", "--format=%T").strip() == "idle"
+
     def jobs(self, *options):
         return self.run("squeue", "--noheader", "--array", "--format=%i", *options).split()
 
@@ -76,5 +79,5 @@ def slurm_cluster(folder):
         wait_until((folder / "munge").exists)
         start(*cluster.enter, need("slurmctld"), "-D")
         start(*cluster.enter, need("slurmd"), "-D")
-        wait_until(lambda: cluster.run("sinfo", "--noheader", "--format=%T").strip() == "idle")
+        wait_until(cluster.is_idle)
         yield cluster

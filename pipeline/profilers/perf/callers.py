@@ -38,7 +38,9 @@ def _read_modules(text: str) -> dict[str, str]:
     modules: dict[str, str] = {}
     for *_, module, function in (row.split("\t") for row in text.splitlines() if row.count("\t") >= 2):
         kind, _, name = function.strip().partition(" ")
-        modules.setdefault(_key(name.strip()), KERNEL if kind == "[k]" else module_name(module.strip()))
+        # An address in no module gets the mark of the frame before it.
+        in_kernel = kind == "[k]" and not re.match("0x(?!ffff)", name.strip())
+        modules.setdefault(_key(name.strip()), KERNEL if in_kernel else module_name(module.strip()))
     return modules
 
 

@@ -136,7 +136,13 @@ export_profile() {
 export_samples() {
     ask_once print_offset_field
     pp_offset_field=$pp_answer
-    { print_samples "$@"; pp_say "status $?"; } | fold_samples >"$pp_dir/raw/stacks.txt"
+    {
+        { pp_warnings=$(print_samples "$@" 2>&1 >&3); } 3>&1
+        pp_status=$?
+        [ -z "$pp_warnings" ] || pp_say "$pp_warnings" >&2
+        pp_say "$pp_warnings" | grep '^Processed .* samples and lost'
+        pp_say "status $pp_status"
+    } | fold_samples >"$pp_dir/raw/stacks.txt"
 }
 
 # Only where `perf report` can add up the stacks, and the recording has more than 8 MB before compression.
@@ -190,6 +196,7 @@ list_sampled_files() {
 # Adds up equal samples: "COUNT WEIGHT EVENT THREAD NAME", then a tab before each frame, the running one first.
 # A frame is "OFFSET NAME (FILE)". In the kernel it has its address.
 # The time from a switch out to the next switch in is the event "waiting", or after a preemption "runnable".
+# A loss is recorded only with the next sample on its core. If none came, perf's closing warning tells of it.
 fold_samples() {
     LC_ALL=C awk -v analysis="$pp_analysis" '
         function flush() {
@@ -221,6 +228,7 @@ fold_samples() {
         { flush() }
         /^status [0-9]+$/ { status = $0; next }
         /PERF_RECORD_LOST/ { lost += $NF; next }
+        /^Processed [0-9]+ samples and lost/ { if ($2 * $6 / 100 > lost) lost = $2 * $6 / 100; next }
         match($0, / -?[0-9]+\/-?[0-9]+ +([0-9.]+: +)?([0-9]+ +[^ ]+: |PERF_RECORD_SWITCH[A-Z_]* )/) {
             name = substr($0, 1, RSTART - 1)
             rest = substr($0, RSTART + RLENGTH)
