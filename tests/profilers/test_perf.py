@@ -214,6 +214,14 @@ def test_the_addresses_of_a_newer_perf_become_offsets():
     ]
 
 
+@pytest.mark.parametrize(
+    ("path", "module"), [("/tmp/perf-vdso.so-JcInEV", "[vdso]"), ("/tmp/perf-4711.map", "[generated code]")]
+)
+def test_a_module_has_the_same_name_in_every_run(path, module):
+    profile = parse_stacks(f"1 1000 cpu-clock: 7/7 app\t  1a now ({path})\nlost 0\nstatus 0\n").profile
+    assert profile.frames() == {("now", module)}
+
+
 def test_names_with_spaces_and_brackets_are_read_whole():
     frames = "\t  1a std::map<int, (anonymous namespace)::T>::at (/opt/my (old) tools/lib.so (deleted))\t  2b main (/a)"
     profile = parse_stacks(f"2 2000000 cpu-clock:u: 7/8 Web Content{frames}\nlost 0\nstatus 0\n").profile

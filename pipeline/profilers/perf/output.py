@@ -112,8 +112,10 @@ def _frame(text: str) -> Frame:
 
 
 def module_name(path: str) -> str:
-    """Generated code goes by a file that is named for its process, and so differs from run to run."""
+    """Generated code, and in a newer perf the vdso, go by files whose names differ from run to run."""
     name = path.removesuffix(" (deleted)").rpartition("/")[2]
     if re.fullmatch(r"perf-\d+\.map|\[JIT\] tid \d+", name):
         return GENERATED
+    if name.startswith("perf-vdso.so-"):
+        return "[vdso]"
     return KERNEL if name == "[kernel.kallsyms]" else name
