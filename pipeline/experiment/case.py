@@ -24,6 +24,9 @@ from pipeline.experiment.forms import (
 from pipeline.experiment.launchers import is_launcher, names_hosts
 from pipeline.experiment.sections import Compare, Mpi, Section, Setup, Slurm, Ssh
 
+Identity = frozenset[tuple[str, str]]
+"""The same for one case in two versions of a file, in whatever order the axes stand."""
+
 
 @dataclass(frozen=True)
 class Objection:
@@ -140,13 +143,16 @@ class Case(BaseModel):
     settings: Settings = Field(description="The keys of the file, with those values filled in.")
 
     @property
-    def identity(self) -> frozenset[tuple[str, str]]:
-        """The same for one case in two versions of a file, in whatever order the axes stand."""
-        return frozenset(self.params.items())
+    def identity(self) -> Identity:
+        return identity_of(self.params)
 
     @property
     def label(self) -> str:
         return label_of(self.params)
+
+
+def identity_of(params: dict[str, str]) -> Identity:
+    return frozenset(params.items())
 
 
 def label_of(params: dict[str, str]) -> str:

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from pipeline.experiment import values
-from pipeline.experiment.forms import (
-    Arguments,
-    Word,
-)
+from pipeline.experiment.forms import Arguments, Word
 
 
 class Section(BaseModel):

@@ -14,11 +14,11 @@ _ENOUGH_REPETITIONS = 5
 
 
 def advise(experiment: Experiment) -> list[Problem]:
-    found = dict.fromkeys(one for case in experiment.cases for one in _advice(case.settings))
+    found = list(dict.fromkeys(one for case in experiment.cases for one in _advice(case.settings)))
     for axis, values in experiment.axes.items():
         if len(values) == 1 and ", " in values[0]:
-            found[Objection(("matrix", axis), f"{axis} has this one value", f"For several, write [{values[0]}].")] = (
-                None
+            found.append(
+                Objection(("matrix", axis), f"{axis} has this one value", f"For several, write [{values[0]}].")
             )
     problems = []
     for one in found:

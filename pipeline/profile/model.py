@@ -40,6 +40,10 @@ class Function:
     self: float
     total: float
 
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.name, self.module)
+
 
 @dataclass
 class Profile:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.experiment.case import label_of
+from pipeline.experiment.case import Identity, identity_of, label_of
 from pipeline.profile.model import Function, Profile
 from pipeline.store.summary import RunStatus, RunSummary, Summary
 
@@ -34,8 +34,8 @@ class CaseRuns:
         return self.runs[0].params
 
     @property
-    def identity(self) -> frozenset[tuple[str, str]]:
-        return frozenset(self.params.items())
+    def identity(self) -> Identity:
+        return identity_of(self.params)
 
     @property
     def label(self) -> str:
@@ -64,9 +64,9 @@ class CaseRuns:
 
 
 def cases_of(summary: Summary, profile_of: ProfileOf) -> list[CaseRuns]:
-    groups: dict[frozenset[tuple[str, str]], list[RunSummary]] = defaultdict(list)
+    groups: dict[Identity, list[RunSummary]] = defaultdict(list)
     for run in summary.runs:
-        groups[frozenset(run.params.items())].append(run)
+        groups[identity_of(run.params)].append(run)
     return [gather(runs, profile_of) for runs in groups.values()]
 
 

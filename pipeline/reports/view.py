@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pipeline.experiment.case import Settings
+from pipeline.experiment.case import Identity, Settings
 from pipeline.profile.model import Profile
 from pipeline.store.record import Attempt
 from pipeline.store.result import Result
@@ -15,7 +15,7 @@ from pipeline.store.summary import RunSummary, Summary
 class View:
     summary: Summary
     profile_of: Callable[[RunSummary], Profile | None] = lambda run: None
-    settings: dict[frozenset[tuple[str, str]], Settings] = field(default_factory=dict)
+    settings: dict[Identity, Settings] = field(default_factory=dict)
     """Those of each case, by its params."""
     experiment_yaml: str = ""
 

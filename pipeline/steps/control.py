@@ -67,8 +67,7 @@ def logs(session: Session, *, follow: bool) -> Iterator[Output]:
 def stop(session: Session) -> list[str]:
     """The machines on which a job was stopped."""
     result = find_result(session.request.path, session.request.results)
-    in_use = [name for name, machine in result.record.machines.items() if machine.in_use]
-    stopped = session.on_each(in_use, lambda name: job_of(session, result, name).stop())
+    stopped = session.on_each(result.record.machines_in_use, lambda name: job_of(session, result, name).stop())
     return [name for name in stopped if stopped[name]]
 
 
@@ -77,10 +76,10 @@ def clean(session: Session) -> list[Result]:
     request = session.request
     named = find_result(request.path, request.results)
     results = [named] if request.path.is_dir() else Series(request.path, request.results).results()
-    unclean = [result for result in results[:-1] if any(one.in_use for one in result.record.machines.values())]
+    unclean = [result for result in results[:-1] if result.record.machines_in_use]
     for result in [*unclean, results[-1]]:
         for share in open_stored(session, result, idle_too=True).shares.values():
             if share.state.alive:
                 raise PerfplanError(f"The job of {result} is still running on {share.name}.", "End it with `stop`.")
             fetch.tidy(share, work_folders=True)
-    return [result for result in results if any(machine.in_use for machine in result.record.machines.values())]
+    return [result for result in results if result.record.machines_in_use]

@@ -139,8 +139,8 @@ def run_report(session: Session) -> Opened:
     result = find_result(request.path, request.results)
     session.resources.enter_context(result.locked())
     if not result.attempts:
-        raise MissingStep(result, "fetch" if _in_use(result) else "collect")
-    if _in_use(result):
+        raise MissingStep(result, "fetch" if result.record.machines_in_use else "collect")
+    if result.record.machines_in_use:
         session.progress.note(f"{result} may have runs that are not fetched yet. `fetch` brings them.")
     if request.redo or not report.is_reported(result):
         fetch.verify(result)
@@ -187,10 +187,6 @@ def _conclude(session: Session, opened: Opened, step: str, count: int) -> None:
         session.progress.note(f"{step}: up to date")
     elif not session.errors:
         raise MissingStep(opened.result, "collect")
-
-
-def _in_use(result: Result) -> bool:
-    return any(machine.in_use for machine in result.record.machines.values())
 
 
 def _kept_runs(result: Result) -> str:

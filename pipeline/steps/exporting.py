@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
+from pipeline.experiment.case import identity_of
 from pipeline.plan.plan import pick_cases
 from pipeline.reports.cases import CaseRuns, cases_of
 from pipeline.reports.exports.formats import FORMATS, Format
@@ -47,7 +48,7 @@ def prepare_export(session: Session, name: str, output: str) -> Export:
 def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
     picked = {result.case(number).identity for number in pick_cases(result.record.cases, session.request.only)}
     summary = summarize(result)
-    summary.runs = [run for run in summary.runs if frozenset(run.params.items()) in picked]
+    summary.runs = [run for run in summary.runs if identity_of(run.params) in picked]
     cases = cases_of(summary, view_of(result, summary).profile_of)
     if not any(case.statuses["ok"] for case in cases):
         raise PerfplanError(f"{result} has no ok run to export.", "See why with `status`, and measure with `run`.")

@@ -11,7 +11,7 @@ from typing import Any
 
 from pipeline import shell
 from pipeline.errors import UsageError
-from pipeline.experiment.case import Case
+from pipeline.experiment.case import Case, Identity, identity_of
 from pipeline.experiment.discovery import discover
 from pipeline.experiment.loader import Experiment, load
 from pipeline.experiment.secrets import redact
@@ -19,8 +19,6 @@ from pipeline.plan.profilers import objections
 from pipeline.plan.repository import Snapshot, WorkingTree, git
 from pipeline.reports.review import ExperimentReview, FieldChange, MachineTime
 from pipeline.steps.setup import root_actions
-
-Identity = frozenset[tuple[str, str]]
 
 _SCRIPTS = "init", "build", "before", "after"
 _RUN_CODE = "LD_PRELOAD", "LD_AUDIT", "BASH_ENV"
@@ -167,7 +165,7 @@ def _measured(path: Path, files: Snapshot) -> dict[Identity, float]:
     )
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         runs = json.loads(files.read(Path(summaries[-1]), 100 << 20))["runs"]
-        return {frozenset(run["params"].items()): float(run["elapsed"]) for run in runs if run["status"] == "ok"}
+        return {identity_of(run["params"]): float(run["elapsed"]) for run in runs if run["status"] == "ok"}
     return {}
 
 

@@ -123,6 +123,10 @@ class Record(Stored):
     finished: bool = False
     """Whether it was reported with every picked run ok. Its measurements then never change."""
 
+    @property
+    def machines_in_use(self) -> list[str]:
+        return [name for name, machine in self.machines.items() if machine.in_use]
+
 
 class InputFile(Stored):
     signature: str

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pipeline.profilers.foreign.folded import is_folded, parse_folded
 from pipeline.profilers.foreign.speedscope import is_from_py_spy, parse_speedscope, split_cases
 from pipeline.profilers.profiler import Reading
+from pipeline.profilers.text import decode
 
 _READABLE = "`import` reads perf.data, folded stacks, speedscope files, and VTune's reports and result directories."
 _AGAIN = "With py-spy, record again with --format speedscope."
@@ -29,13 +30,11 @@ class Found(NamedTuple):
 
 def read_file(data: bytes) -> Found:
     """Raises ValueError, with the cause and what to do."""
-    from charset_normalizer import from_bytes
-
     from pipeline.profilers.vtune.reports.reader import read_report
 
     if data.startswith(b"\x1f\x8b"):
         raise ValueError(f"this is compressed, or a pprof file. Unpack it, or fold its stacks. {_READABLE}")
-    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=float("inf")).best() or "")
+    text = decode(data)
     if refusal := next((why for sign, why in _REFUSALS.items() if re.search(sign, text[:4000])), None):
         raise ValueError(refusal)
     if re.match(r'\s*\{\s*"', text):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from pipeline.experiment.case import label_of
+from pipeline.experiment.case import Identity, identity_of, label_of
 from pipeline.experiment.sections import Compare
 from pipeline.reports.cases import ProfileOf
 from pipeline.reports.comparison.differences import differences
@@ -50,7 +50,7 @@ def compare_with_baseline(view: View, gate: Compare) -> Comparison:
     cases = [
         _compare(view, groups.get(baseline, []), view, runs, gate)
         for key, runs in groups.items()
-        if (baseline := frozenset((dict(key) | gate.baseline).items())) != key
+        if (baseline := identity_of(dict(key) | gate.baseline)) != key
     ]
     caveats = [_REUSED] if len({run.reused_from for runs in groups.values() for run in runs}) > 1 else []
     outcome = decide(cases, gate.fail_above)
@@ -64,10 +64,10 @@ def _compare(old: View, old_runs: Runs, new: View, new_runs: Runs, gate: Compare
     return case
 
 
-def _runs_by_case(view: View) -> dict[frozenset[tuple[str, str]], Runs]:
+def _runs_by_case(view: View) -> dict[Identity, Runs]:
     """Without the runs that were not measured, such as those that `--only` left out."""
-    groups: dict[frozenset[tuple[str, str]], Runs] = defaultdict(list)
+    groups: dict[Identity, Runs] = defaultdict(list)
     for run in view.summary.runs:
         if run.status not in ("pending", "running"):
-            groups[frozenset(run.params.items())].append(run)
+            groups[identity_of(run.params)].append(run)
     return groups

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import PurePosixPath
 from typing import Any
 
+from pipeline.experiment.case import identity_of
 from pipeline.reports.cases import ok
 from pipeline.reports.comparison.model import Difference
 from pipeline.reports.comparison.verdict import Runs
@@ -33,7 +34,7 @@ def _circumstances(view: View, runs: Runs) -> dict[Any, dict[str, str]]:
     """By kind. A kind that was not recorded is left out, since nothing is known to differ."""
     run, provenance = (ok(runs) or runs)[-1], view.summary.provenance
     known: dict[Any, dict[str, str]] = {}
-    if settings := view.settings.get(frozenset(run.params.items())):
+    if settings := view.settings.get(identity_of(run.params)):
         known["setting"] = _flat(settings.model_dump(mode="json", exclude=_NO_CAUSE))
     if run.inputs:
         known["program"], known["input"] = _digests(run)

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+from pipeline.experiment.case import Identity, identity_of
 from pipeline.profile.model import Frame
 from pipeline.reports.cases import CaseRuns
 from pipeline.reports.comparison.compare import compare_runs, compare_with_baseline
@@ -25,8 +26,8 @@ def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Fr
     most = min(_MOST_FUNCTIONS, _MOST_FUNCTIONS_OF_ALL // (len(changes) or 1))
     return [
         {
-            "case": places[frozenset(change.params.items())],
-            "baseline": None if change.refusal == "unmatched" else places[frozenset(change.old.params.items())],
+            "case": places[identity_of(change.params)],
+            "baseline": None if change.refusal == "unmatched" else places[identity_of(change.old.params)],
             "change": change.change if change.verdict or change.refusal == "one-repetition" else None,
             "low": change.low,
             "high": change.high,
@@ -58,7 +59,7 @@ def tested_pairs(
     places = _places(cases)
     return [
         {
-            "cases": [places[frozenset(side.params.items())] for side in (change.old, change.new)],
+            "cases": [places[identity_of(side.params)] for side in (change.old, change.new)],
             "self": [frames.indices[_frame(one)] for one in change.functions if one.self.significant],
             "total": [frames.indices[_frame(one)] for one in change.functions if one.total.significant],
         }
@@ -67,7 +68,7 @@ def tested_pairs(
     ]
 
 
-def _places(cases: list[CaseRuns]) -> dict[frozenset[tuple[str, str]], int]:
+def _places(cases: list[CaseRuns]) -> dict[Identity, int]:
     return {case.identity: index for index, case in enumerate(cases)}
 
 

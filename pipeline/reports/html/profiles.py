@@ -35,7 +35,7 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         "total": total,
         "limits": " ".join([*limits, "The function table's figures are exact."]) if limits else "",
         "stacks": stacks.rows,
-        "functions": [(frames.use(_frame(one)), short(one.self), short(one.total)) for one in functions],
+        "functions": [(frames.use(one.frame), short(one.self), short(one.total)) for one in functions],
         "unlisted": unlisted,
         "lines": [
             {"frame": frames.use(Frame(one.function, one.module)), "file": one.file, "line": one.line, "self": one.self}
@@ -44,7 +44,7 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         "threads": [vars(thread) for thread in run.threads[:most_rows]] if _threads_tell(shown) else [],
         "ranks": [
             rank.model_dump(include={"rank", "host", "own", "mpi"})
-            | {"frame": frames.use(_frame(rank.functions[0])) if rank.functions else None}
+            | {"frame": frames.use(rank.functions[0].frame) if rank.functions else None}
             for rank in ranks
         ],
         "imbalance": describe_imbalance(run.imbalance) if run.imbalance else "",
@@ -57,17 +57,13 @@ def describe_imbalance(imbalance: Imbalance) -> str:
     return f"Rank {imbalance.slowest_rank} has {imbalance.ratio:.2f} times the mean work outside MPI{cause}."
 
 
-def _frame(function: Function) -> Frame:
-    return Frame(function.name, function.module)
-
-
 def _fitting(functions: list[Function], frames: Frames, room: int) -> list[Function]:
     """The heaviest by self and by total in turn, in their given order."""
     kept: set[Function] = set()
     for function in chain(*zip(functions, sorted(functions, key=lambda one: -one.total), strict=True)):
         if function not in kept:
             kept.add(function)
-            room -= 28 + (0 if frames.is_used(_frame(function)) else bytes_of(_frame(function)))
+            room -= 28 + (0 if frames.is_used(function.frame) else bytes_of(function.frame))
             if room < 0:
                 break
     return [function for function in functions if function in kept]
@@ -82,6 +78,6 @@ def _threads_tell(shown: Shown) -> bool:
 def _function_metrics(shown: Shown, functions: list[Function], frames: Frames, room: int) -> dict[str, object]:
     metrics = shown.profile.function_metrics
     names = list(dict.fromkeys(name for of_function in metrics.values() for name in of_function))
-    listed = [frame for frame in map(_frame, functions) if metrics.get(frame)][: room // (24 + 12 * len(names))]
+    listed = [one.frame for one in functions if metrics.get(one.frame)][: room // (24 + 12 * len(names))]
     rows = [{"frame": frames.use(frame), "values": [metrics[frame].get(name) for name in names]} for frame in listed]
     return {"names": names if rows else [], "rows": rows}

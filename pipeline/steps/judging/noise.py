@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.jobs.facts import Facts
 from pipeline.profile.findings import Finding
+from pipeline.profile.statistics import Sample
 
 
 def crowded(facts: Facts) -> Iterator[Finding]:
@@ -19,9 +20,8 @@ def crowded(facts: Facts) -> Iterator[Finding]:
 
 def scattered(times: list[float]) -> Finding | None:
     """For the repetitions of one case."""
-    mean = sum(times) / len(times)
-    spread = math.sqrt(sum((time - mean) ** 2 for time in times) / (len(times) - 1)) if len(times) >= 3 else 0
-    if spread < max(0.02, 0.15 * mean):
+    size, mean, variance = Sample.of(times)
+    if size < 3 or (spread := math.sqrt(variance)) < max(0.02, 0.15 * mean):
         return None
     message = f"The times of this case scatter by {spread / mean:.0%}, from {min(times):.3f} to {max(times):.3f} s."
     return Finding("noisy", message, "Add `warmup`, pin the threads, and measure on an idle machine.")

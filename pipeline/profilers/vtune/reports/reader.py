@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pipeline.profilers.text import decode
 from pipeline.profilers.vtune.reports.cells import report_lines
 from pipeline.profilers.vtune.reports.functions import read_table
 from pipeline.profilers.vtune.reports.outlines import outline_at
@@ -26,9 +27,7 @@ _OTHER_FILES = {
 
 def read_report(data: bytes) -> Report:
     """The report in a file. Raises ValueError, with the cause and what to do, where there is none to trust."""
-    from charset_normalizer import from_bytes
-
-    text = str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=float("inf")).best() or "")
+    text = decode(data)
     reports: list[Report] = []
     for line, report in _reports(report_lines(text)):
         if report in reports:
