@@ -105,6 +105,9 @@ class Job:
         """Whether there was a job to stop."""
         return "stopped" in self.machine.run(calls.call("stop", self.variables))
 
+    def halt(self) -> None:
+        self.machine.run(calls.call("halt", self.variables))
+
     def read(self, file: str, offset: int) -> bytes:
         """A file of the job's folder from an offset on, which counts from the end if negative."""
         return self.machine.read(calls.call("read", self.variables, file, offset))

@@ -1,9 +1,10 @@
 """Orders the steps. Each skips what is done, so any of them can be run again at any time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
-from pipeline.errors import MissingStep
+from pipeline.errors import MissingStep, PerfplanError
 from pipeline.machines.machine import Unreachable
 from pipeline.plan.plan import load_experiment
 from pipeline.steps import collect, fetch, report, resolve, stage
@@ -153,8 +154,16 @@ def run_report(session: Session) -> Opened:
 def _drive(session: Session, opened: Opened, steps: Callable[[Share], object]) -> None:
     """Takes each machine through the steps, once a job that is under way there has ended. Ctrl-C stops the jobs."""
 
+    def halt_all() -> None:
+        if session.request.fail_fast and not session.halted.is_set():
+            session.halted.set()
+            for share in opened.shares.values():
+                with suppress(PerfplanError):
+                    share.job.halt()
+
     def attend(name: str) -> None:
         share = opened.shares[name]
+        share.on_failure = halt_all
         if share.state.alive:
             share.note("the job is under way" if session.request.detach else "attaching to the job that is under way")
             if session.request.detach:

@@ -51,6 +51,8 @@ class Session:
     errors: list[PerfplanError] = field(default_factory=list)
     """What went wrong without ending the command."""
     cancelled: threading.Event = field(default_factory=threading.Event)
+    halted: threading.Event = field(default_factory=threading.Event)
+    """Set at the first failure under `--fail-fast`."""
     _machines: dict[str, Machine] = field(default_factory=dict)
 
     def machine(self, settings: Settings) -> Machine:

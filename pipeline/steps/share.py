@@ -1,7 +1,7 @@
 """One machine's share of a result."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,8 @@ class Share:
     borrows_py_spy: bool = False
     attached: bool = False
     """Whether this command found the job already under way."""
+    on_failure: Callable[[], None] = lambda: None
+    """Called when a run fails."""
     _starting: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -106,6 +108,8 @@ class Share:
             else:
                 self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
         self.state.job, self.state.unfinished_tasks = "alive", 0 if in_slurm else None
+        if self.session.halted.is_set():
+            self.job.halt()
 
     def stop(self) -> bool:
         with self._starting:
@@ -121,6 +125,8 @@ class Share:
             if number > seen:
                 seen, told = number, told or event[0] == "note"
                 self._show(event)
+                if event[:2] == ["end", "measure"] and event[3] == "failed":
+                    self.on_failure()
 
         self.state = slurm.follow_queue(self.job, on_event) if self.state.under_slurm else self.job.follow(on_event)
         if self.session.cancelled.is_set():

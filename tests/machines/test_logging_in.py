@@ -137,6 +137,17 @@ def test_two_names_of_one_node_take_turns(lab, config, sshd):
     assert lab.do().statuses == ["ok", "ok"]
 
 
+@pytest.mark.parametrize("client", ["fabric"])
+def test_fail_fast_halts_the_other_machines(lab, config, sshd):
+    sshd.config(config)
+    lab.script("local", "until [ -e up ]; do sleep 0.05; done; false")
+    lab.script(
+        "bench", f"touch up; until ls '{lab.scratch}'/*/result-${{PERFPLAN_TREE%%/*}}/halted; do sleep 0.05; done"
+    )
+    lab.experiment(machine="${{ node }}", command="./${{ node }}", matrix={"node": ["local", "bench"]}, repeat=2)
+    assert lab.do("run", "--fail-fast", status=1).statuses == ["failed", "pending", "ok", "pending"]
+
+
 def test_machines_work_at_once(lab, config, sshd):
     sshd.config(config)
     lab.script("meet", 'touch "$1"; until [ -e local ] && [ -e bench ]; do sleep 0.05; done')

@@ -1,7 +1,7 @@
 # Describes the machine, then probes the cases that are its arguments. Leaves nothing behind.
 pp_say "system $(uname -s)"
 [ -r /proc/self/stat ] || exit 0
-for pp_tool in awk find grep mkfifo sed setsid sha256sum stat tail tar xargs; do
+for pp_tool in awk find grep mkfifo sed seq setsid sha256sum stat tail tar xargs; do
     command -v $pp_tool >/dev/null || { pp_say "lacks $pp_tool" && exit 0; }
 done
 restore_abandoned_sysctl

@@ -108,7 +108,7 @@ resolve_attempt() {
     (
         exec 4>&- 5>&- 9>&-
         pp_say "begin resolve $2"
-        run_task resolve "$1" "$pp_job/runs/$2"
+        run_task resolve "$1" "$pp_job/runs/$2" "$pp_lanes"
         # With room again, the same raw data will resolve.
         [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
         if [ "$pp_verdict" != ok ] && is_fit_for_control "$2"; then
@@ -131,6 +131,8 @@ exec 4>"$pp_own/lifeline.fifo"
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
+# Cores that the runs leave free resolve their ranks.
+pp_lanes=$(awk -v cores="$pp_cores" '$1 == "resolve" { runs++ } END { print (runs && runs < cores ? int(cores / runs) : 1) }' "$pp_own/queue")
 pp_resolvers='' pp_busy=0 pp_barred='' pp_cured='' pp_measured='' pp_controlled=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers

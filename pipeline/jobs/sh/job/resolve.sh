@@ -1,4 +1,5 @@
 # Turns raw data into names, here, where the binaries are, and notes which files have samples.
+# Its mode is how many ranks it may take at once.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
 
@@ -12,13 +13,25 @@ require_same_program() {
 }
 
 # Under MPI each rank has raw data of its own, unless the profiler keeps a result for each host.
+# for_each_profile LANES COMMAND: that many at once.
 for_each_profile() {
-    [ -n "$pp_launcher" ] && [ -z "${pp_starts_program-}" ] || { "$@"; return; }
-    pp_worst=0
-    for pp_dir in "$pp_run_dir"/ranks/*; do
-        [ ! -e "$pp_dir/profiler.log" ] || "$@" || pp_worst=1
+    [ -n "$pp_launcher" ] && [ -z "${pp_starts_program-}" ] || { "$2"; return; }
+    pp_workers='' pp_worst=0
+    for pp_lane in $(seq "$1"); do
+        work_in_lane "$1" "$2" &
+        pp_workers="$pp_workers $!"
     done
-    pp_dir=$pp_run_dir
+    for pp_lane in $pp_workers; do wait "$pp_lane" || pp_worst=1; done
+    return $pp_worst
+}
+
+work_in_lane() {
+    pp_place=0
+    for pp_dir in "$pp_run_dir"/ranks/*; do
+        [ -e "$pp_dir/profiler.log" ] || continue
+        [ $((pp_place % $1 + 1)) != "$pp_lane" ] || ("$2") || pp_worst=1
+        pp_place=$((pp_place + 1))
+    done
     return $pp_worst
 }
 
@@ -32,7 +45,7 @@ changed_after() {
 
 # These are inputs too: the real program behind a wrapper, its libraries, its imports. Not so those that a run made.
 describe_sampled_files() {
-    for_each_profile list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
+    for_each_profile 1 list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
         if changed_after "$pp_end" "$pp_path"; then
             pp_say "$pp_path" >>"$pp_dir/touched"
             pp_say "input unknown unknown $pp_path"
@@ -57,7 +70,7 @@ if command -v export_profile >/dev/null; then
     require_same_program
     enter_base || exit
     . "$pp_bin/init.sh"
-    enter_workdir && for_each_profile export_with_log || exit
+    enter_workdir && for_each_profile "$pp_mode" export_with_log || exit
 fi
 command -v list_sampled_files >/dev/null || exit 0
 # What `before` builds differs from run to run, and the first resolve came closest to the run.
