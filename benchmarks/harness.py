@@ -1,5 +1,6 @@
 """A scratch folder in which commands are timed."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -24,6 +25,8 @@ class Cost(NamedTuple):
 
 class Workshop:
     def __enter__(self):
+        # As pip does for the peers. PYTHONDONTWRITEBYTECODE would otherwise have a checkout compiled at each start.
+        compileall.compile_dir(ROOT / "pipeline", quiet=1)
         self._temporary = tempfile.TemporaryDirectory(prefix="perfplan-bench-")
         self.folder = Path(self._temporary.name)
         self.folder.chmod(0o777)
