@@ -15,7 +15,7 @@ from harness import ROOT, Cost, Workshop
 sys.path.insert(0, str(ROOT))
 from tests.support.servers import openssh_server
 
-ROUNDS = 3
+ROUNDS = 5
 RECORD = "perf record --no-bpf-event -N -g"
 SHORT = {"profiler": "perf", "knobs": {"call-graph": "fp", "sampling-interval": 0.25}}
 
