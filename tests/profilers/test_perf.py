@@ -9,7 +9,7 @@ from pipeline.experiment.case import Settings
 from pipeline.profilers.perf.output import parse_stacks
 from pipeline.profilers.registry import PROFILERS
 from tests.support.needs import need
-from tests.support.places import at, with_perf
+from tests.support.places import alone, at, with_perf
 
 
 @pytest.fixture
@@ -40,10 +40,11 @@ def test_the_other_kinds_of_stack_still_find_the_leaf(lab, app, call_graph):
     assert run["samples"] == pytest.approx(run["total"] * 2000, rel=0.05)
 
 
+@alone
 def test_a_large_recording_is_added_up_by_perf_to_the_same_profile(lab, app):
     lab.compile(Path(__file__).parents[2] / "benchmarks/deep.c", "-O1", "-fno-omit-frame-pointer")
     lab.experiment(profiler="perf", command="./app 2", knobs={"call-graph": "fp", "sampling-interval": 0.1})
-    # Samples may be lost beside other tests, which is all the same here.
+    # Samples may be lost at this rate, which is all the same here.
     [quick] = lab.do(status=None).runs
     raw = lab.result() / "runs/001-1/1/raw"
     assert (raw / "callers.txt").exists()
@@ -51,6 +52,23 @@ def test_a_large_recording_is_added_up_by_perf_to_the_same_profile(lab, app):
     assert (quick["samples"], quick["lines"]) == (plain["samples"], plain["lines"])
     assert [one for one in quick["functions"] if one["total"] > 0.01] == [
         one for one in plain["functions"] if one["total"] > 0.01
+    ]
+
+
+@alone
+def test_a_long_dwarf_recording_is_unwound_in_slices_to_the_same_profile(lab, app):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores")
+    lab.script("bin/perf", f'echo "$*" >>\'{lab.folder}/calls\'; exec {need("perf")} "$@"')
+    lab.environment["PATH"] = f"{lab.folder}/bin:{lab.environment['PATH']}"
+    lab.experiment(profiler="perf", command="./app 3", knobs={"sampling-interval": 0.25})
+    [quick] = lab.do(status=None).runs
+    exports = [call for call in lab.lines("calls") if "--show-lost-events" in call]
+    assert len(exports) > 1
+    assert all(" --time " in call for call in exports)
+    [plain] = lab.do("import", path=str(lab.result() / "runs/001-1/1/raw/perf.data"), status=None).runs
+    assert [quick[key] for key in ("samples", "functions", "lines")] == [
+        plain[key] for key in ("samples", "functions", "lines")
     ]
 
 

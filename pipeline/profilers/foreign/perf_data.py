@@ -10,7 +10,7 @@ from pipeline.profilers.profiler import Reading
 
 
 def read_events(folder: Path) -> dict[str, Reading]:
-    """What perf.sh exported to an attempt's folder, by event."""
+    """What export.sh wrote to an attempt's folder, by event."""
     stacks, lines = (
         file.read_text("utf-8", "replace") if file.exists() else ""
         for file in (folder / "raw/stacks.txt", folder / "raw/lines.txt")

@@ -1,4 +1,4 @@
-"""The stacks of a large recording, which `perf report` has added up. See `export_in_parts` in perf.sh."""
+"""The stacks of a large recording, which `perf report` has added up. See `export_in_parts` in export.sh."""
 
 import math
 import re

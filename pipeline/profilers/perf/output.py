@@ -1,4 +1,4 @@
-"""Reads what perf.sh exports."""
+"""Reads what export.sh writes."""
 
 import re
 from functools import cache

@@ -39,6 +39,9 @@ class Perf(Profiler):
         "counters": {"event": Knob("What to count, with commas between the events.", _COUNTERS)},
     }
 
+    def script(self) -> str:
+        return f"{super().script()}\n{shell.script(__package__, 'export.sh')}"
+
     def variables(self, settings: Settings) -> dict[str, str]:
         event = self._event(settings)
         is_optional = event_name(event) in CLOCKS or (settings.analysis == "counters" and "event" not in settings.knobs)
@@ -75,7 +78,9 @@ class Perf(Profiler):
             "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
             "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }
-        # With dwarf, unwinding takes the time, and more passes would only add to it.
+        # A wait would be cut in two by a slice.
+        if knobs["call-graph"] == "dwarf" and not threading:
+            commands["print_times"] = [shell.expand_all([*_reading("script"), "--fields", "time", "--hide-call-graph"])]
         if knobs["call-graph"] == "fp" and not threading and not settings.profiler_args:
             report = [*_reading("report"), "--stdio", "--quiet", "--field-separator", "\t"]
             callers = [

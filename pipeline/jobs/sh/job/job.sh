@@ -131,7 +131,7 @@ exec 4>"$pp_own/lifeline.fifo"
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
-# Cores that the runs leave free resolve their ranks.
+# With fewer runs than cores, each is resolved on several.
 pp_lanes=$(awk -v cores="$pp_cores" '$1 == "resolve" { runs++ } END { print (runs && runs < cores ? int(cores / runs) : 1) }' "$pp_own/queue")
 pp_resolvers='' pp_busy=0 pp_barred='' pp_cured='' pp_measured='' pp_controlled=''
 while read -r pp_kind pp_case pp_name; do

@@ -1,5 +1,5 @@
 # Turns raw data into names, here, where the binaries are, and notes which files have samples.
-# Its mode is how many ranks it may take at once.
+# Its mode is how many cores it may use.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
 
