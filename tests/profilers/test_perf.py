@@ -201,6 +201,16 @@ def test_machines_resolve_again_side_by_side(lab, app):
     assert lab.do("resolve", "--redo").runs == runs
 
 
+def test_a_recording_that_would_exhaust_the_memory_is_refused_and_kept(lab, app):
+    lab.experiment(profiler="perf", command="./app 0.1")
+    lab.do("collect")
+    [log] = lab.scratch.rglob("runs/*/*/profiler.log")
+    log.write_text(log.read_text().replace("(original ", "(original 90000000"))
+    outcome = lab.do(status=1)
+    assert (outcome.codes, "need 900000000 MB of memory" in outcome.output) == (["unreadable"], True)
+    assert (lab.result() / "runs/001-1/1/raw/perf.data").stat().st_size
+
+
 def test_half_a_file_is_no_profile(lab, app):
     lab.experiment(profiler="perf", command="./app")
     lab.do("collect")

@@ -14,8 +14,8 @@ export_profile() {
     export_stacks >"$pp_dir/raw/stacks.txt"
     pp_status=$?
     rm -rf "$pp_cache"
-    # The controller repairs that, and a control run would tell nothing.
-    ! grep -qs "Couldn't decompress" "$pp_dir/export.log" || rm -f "$pp_run_dir/control-limit"
+    # The cause of these is known, so a control run would tell nothing.
+    ! grep -Eqs "Couldn't decompress|^perf would need" "$pp_dir/export.log" || rm -f "$pp_run_dir/control-limit"
     [ $pp_status = 0 ] && [ "$(tail -n 1 "$pp_dir/raw/stacks.txt")" = "status 0" ] || return
     if command -v addr2line >/dev/null; then find_hot_lines >"$pp_dir/raw/lines.txt"; fi
     return 0
@@ -26,15 +26,19 @@ print_offset_field() {
     perf script --fields dsoff --input /dev/null 2>&1 | grep -q 'Invalid field' || pp_say ,dsoff
 }
 
-# Picks the quickest way for the size of the recording, before compression.
+# Picks the quickest way for the size of the recording. perf holds all of it in memory, uncompressed.
 export_stacks() {
     ask_once print_offset_field
     pp_offset_field=$pp_answer
     pp_megabytes=$(awk '/Captured and wrote/ { for (i = 2; i <= NF; i++) if ($i ~ /^MB/) size = $(i - 1) }
         END { print int(size) }' "$pp_dir/profiler.log" 2>/dev/null)
-    if [ "${pp_megabytes:-0}" -ge 8 ] && command -v print_callers >/dev/null; then
+    pp_free=$(awk '/^(MemAvailable|SwapFree):/ { free += $2 } END { print int(free / 1024) }' /proc/meminfo)
+    if [ "${pp_megabytes:=0}" -gt "$pp_free" ]; then
+        pp_say "perf would need $pp_megabytes MB of memory, and $pp_free MB are free" >&2
+        return 1
+    elif [ "$pp_megabytes" -ge 8 ] && command -v print_callers >/dev/null; then
         export_in_parts
-    elif [ "${pp_megabytes:-0}" -ge 64 ] && command -v print_times >/dev/null; then
+    elif [ "$pp_megabytes" -ge 64 ] && command -v print_times >/dev/null; then
         export_in_slices || export_samples
     else
         export_samples
@@ -80,24 +84,24 @@ export_in_slices() {
     return $pp_status
 }
 
-# Spans of perf's clock that leave no gap, the outer ones open. Each perf holds the whole recording in memory,
-# of which a Slurm job may have less than it sees.
+# Spans of perf's clock that leave no gap, the outer ones open. A Slurm job may have less memory than it sees.
 list_slices() {
-    [ -z "$pp_launcher${SLURM_JOB_ID-}" ] && [ "$pp_mode" -gt 1 ] || return 0
-    print_times 2>/dev/null | head -n 1 | LC_ALL=C awk -v lanes="$pp_mode" -v size="$pp_megabytes" -v delay="$pp_delay" '
+    pp_lanes=$((pp_free / 4 / pp_megabytes))
+    [ $pp_lanes -le "$pp_mode" ] || pp_lanes=$pp_mode
+    [ -z "$pp_launcher${SLURM_JOB_ID-}" ] && [ "$pp_lanes" -gt 1 ] || return 0
+    print_times 2>/dev/null | head -n 1 | LC_ALL=C awk -v lanes="$pp_lanes" -v delay="$pp_delay" '
         FILENAME == "-" { first = $1 + 0; next }
-        $1 == "MemAvailable:" && $2 / 4000 / size < lanes { lanes = int($2 / 4000 / size) }
         $1 == "start" { start = $3 }
         $1 == "end" { span = $3 - start - delay }
         END {
-            if (lanes < 2 || !first || span < 0.1) exit
+            if (!first || span < 0.1) exit
             for (lane = 1; lane < lanes; lane++) {
                 cut = sprintf("%.3f", first + span * lane / lanes)
                 print from "," cut
                 from = cut "000001"
             }
             print from ","
-        }' - /proc/meminfo "$pp_dir/facts"
+        }' - "$pp_dir/facts"
 }
 
 # perf's own srcline costs twenty times the export. This asks only for the hot addresses of the hot modules.
