@@ -120,7 +120,7 @@ class Profiler(ABC):
         return {}
 
     def repairable(self, folder: Path) -> list[Path]:
-        """The raw files of an attempt that the profiler could not read, and that `repair` can make readable."""
+        """The raw files of an attempt that the profiler reads rightly only after `repair`."""
         return []
 
     def repair(self, file: Path) -> None:

@@ -124,14 +124,14 @@ def _read_perf_data(session: Session, path: Path) -> Found:
 
 
 def _convert_perf_data(session: Session, folder: Path) -> None:
-    settings = Settings(profiler="perf", command=("true",))
+    settings, perf = Settings(profiler="perf", command=("true",)), PROFILERS["perf"]
     try:
         convert(session.machine(settings), settings, "perf", folder)
-    except ScriptFailed as error:
-        if recording.CANNOT_DECOMPRESS not in str(error):
+    except ScriptFailed:
+        if not (files := perf.repairable(folder)):
             raise
         # This replaces our link, and not the user's file.
-        PROFILERS["perf"].repair(folder / "raw" / "perf.data")
+        perf.repair(*files)
         convert(session.machine(settings), settings, "perf", folder)
 
 

@@ -13,6 +13,8 @@ from pipeline.steps import fetch
 from pipeline.steps.share import Share
 from pipeline.store.record import Attempt
 
+_SPOIL_A_PROFILE = "binary-changed", "unreadable", "missing-rank"
+
 
 def resolve(share: Share, redo: bool = False) -> int:
     """Resolves what is still on the machine, and says how many attempts that was."""
@@ -34,11 +36,10 @@ def resolve_again(share: Share) -> int:
 
 
 def repair(share: Share) -> None:
-    """Saves the attempts whose profiler can read its own data only after a repair. The others stay invalid."""
-    result = share.result
-    troubled = (attempt for attempt in _fetched(share) if result.attempts[attempt].summary.status != "ok")
-    if attempts := [attempt for attempt in troubled if _profiler(share, attempt).repairable(result.folder(attempt))]:
-        share.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler could not read")
+    """Resolves again what the profiler reads rightly only after a repair. Where that fails, the findings stay."""
+    folder = share.result.folder
+    if attempts := [attempt for attempt in _fetched(share) if _profiler(share, attempt).repairable(folder(attempt))]:
+        share.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler misreads")
         _resolve_fetched(share, attempts)
 
 
@@ -60,8 +61,8 @@ def _resolve_fetched(share: Share, attempts: list[Attempt]) -> list[str]:
 
     refusals: list[str] = []
     for attempt, record, profile in fetch.bring(share, attempts):
-        spoilt = [finding for finding in record.summary.findings if finding.code in ("binary-changed", "unreadable")]
-        if spoilt:
+        spoilt = [finding for finding in record.summary.findings if finding.code in _SPOIL_A_PROFILE]
+        if spoilt or not profile:
             refusals += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from

@@ -137,12 +137,10 @@ class Result:
             self.save()
         self.folder(attempt).parent.mkdir(parents=True, exist_ok=True)
         if attempt in attempts:
-            # Resolved again: the raw data is the same, so no mix of old and new files loses anything.
-            for file in sorted(filter(Path.is_file, arrived.rglob("*")), key=lambda file: file.name == "run.json"):
-                (self.folder(attempt) / file.relative_to(arrived)).parent.mkdir(parents=True, exist_ok=True)
-                file.replace(self.folder(attempt) / file.relative_to(arrived))
-        else:
-            arrived.rename(self.folder(attempt))
+            # Resolved again. Until both renames are done, the machine has the attempt too, and it counts as unfetched.
+            shutil.rmtree(replaced := arrived.with_name(f"{arrived.name}.old"), ignore_errors=True)
+            self.folder(attempt).rename(replaced)
+        arrived.rename(self.folder(attempt))
         attempts[attempt] = record
 
     def secure(self, attempts: Iterable[Attempt]) -> None:

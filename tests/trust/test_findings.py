@@ -76,8 +76,15 @@ def test_work_that_py_spy_cannot_see(lab, measure):
     assert "covers" in told(outcome, "unseen-time")["message"]
 
 
-def test_callers_of_libc_are_found_wherever_it_is_loaded(measure):
-    outcome = measure("./habits format", repeat=8)
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"command": "./wrapper"}, {"command": "env ./habits format", "profiler_args": "--no-compression-level"}],
+    ids=["alone", "by a script", "by exec, uncompressed"],
+)
+def test_callers_of_libc_are_found_wherever_it_is_loaded(lab, measure, keys):
+    lab.script("wrapper", "./habits format; true")
+    outcome = measure(**{"command": "./habits format", "repeat": 8} | keys)
+    assert keys or "repairing" not in outcome.output
     for run in outcome.runs:
         [caller] = [function for function in run["functions"] if function["name"] == "format"]
         assert caller["total"] > 0.8 * run["total"]

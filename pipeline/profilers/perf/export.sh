@@ -14,11 +14,34 @@ export_profile() {
     export_stacks >"$pp_dir/raw/stacks.txt"
     pp_status=$?
     rm -rf "$pp_cache"
-    # The cause of these is known, so a control run would tell nothing.
-    ! grep -Eqs "Couldn't decompress|^perf would need" "$pp_dir/export.log" || rm -f "$pp_run_dir/control-limit"
     [ $pp_status = 0 ] && [ "$(tail -n 1 "$pp_dir/raw/stacks.txt")" = "status 0" ] || return
+    if [ -n "$pp_copies_stacks" ] && is_lost_in_libc; then ask_for_repair; fi
     if command -v addr2line >/dev/null; then find_hot_lines >"$pp_dir/raw/lines.txt"; fi
     return 0
+}
+
+# The controller does it, once: see repair.py.
+ask_for_repair() {
+    [ ! -e "$pp_dir/raw/repaired" ] && : >"$pp_dir/raw/needs-repair"
+}
+
+# Where the cause of a failure is known, it would tell nothing.
+spare_control_run() {
+    rm -f "$pp_run_dir/control-limit"
+}
+
+# Whether one sample in a hundred has no frame of the program, nor of any library but libc and libm.
+is_lost_in_libc() {
+    LC_ALL=C awk -F '\t' '
+        NF > 1 {
+            in_libc = elsewhere = 0
+            for (i = 2; i <= NF; i++)
+                if ($i ~ /\/lib[cm][-.][^\/]*\)$/) in_libc = 1
+                else if ($i !~ /^ *ffff|vdso/) elsewhere = 1
+            all += $1
+            if (in_libc && !elsewhere) lost += $1
+        }
+        END { exit !(lost >= 3 && lost >= all / 100) }' "$pp_dir/raw/stacks.txt"
 }
 
 # A perf that has this field prints addresses in memory, where an older one prints offsets in the file.
@@ -35,6 +58,7 @@ export_stacks() {
     pp_free=$(awk '/^(MemAvailable|SwapFree):/ { free += $2 } END { print int(free / 1024) }' /proc/meminfo)
     if [ "${pp_megabytes:=0}" -gt "$pp_free" ]; then
         pp_say "perf would need $pp_megabytes MB of memory, and $pp_free MB are free" >&2
+        spare_control_run
         return 1
     elif [ "$pp_megabytes" -ge 8 ] && command -v print_callers >/dev/null; then
         export_in_parts
@@ -50,7 +74,10 @@ export_samples() {
         { pp_warnings=$(print_samples "$@" 2>&1 >&3); } 3>&1
         pp_status=$?
         [ -z "$pp_warnings" ] || pp_say "$pp_warnings" >&2
-        pp_say "$pp_warnings" | grep '^Processed .* samples and lost'
+        case $pp_warnings in
+            *"Couldn't decompress"*) ask_for_repair && spare_control_run ;;
+            *"samples and lost"*) pp_say "$pp_warnings" | grep '^Processed' ;;
+        esac
         pp_say "status $pp_status"
     } | fold_samples
 }

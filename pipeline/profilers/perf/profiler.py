@@ -8,7 +8,6 @@ from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
 from pipeline.profilers.perf.callers import add_callers
 from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
-from pipeline.profilers.perf.recording import CANNOT_DECOMPRESS, repack
 from pipeline.profilers.profiler import Knob, Profiler, Reading
 
 # Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
@@ -114,17 +113,14 @@ class Perf(Profiler):
         return reading
 
     def repairable(self, folder: Path) -> list[Path]:
-        logs = *folder.glob("export.log"), *folder.glob("ranks/*/export.log")
-        refused = (log.parent for log in logs if CANNOT_DECOMPRESS in log.read_text("utf-8", "replace"))
-        return [file for place in refused for file in place.glob("raw/perf.data")]
+        marks = *folder.glob("raw/needs-repair"), *folder.glob("ranks/*/raw/needs-repair")
+        return [mark.with_name("perf.data") for mark in marks]
 
     def repair(self, file: Path) -> None:
-        repacked = file.with_name("repacked")
-        try:
-            repack(file, repacked)
-            repacked.replace(file)
-        finally:
-            repacked.unlink(missing_ok=True)
+        from pipeline.profilers.perf.repair import repair
+
+        repair(file)
+        file.with_name("needs-repair").replace(file.with_name("repaired"))
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")

@@ -106,7 +106,7 @@ def _broken_stacks(running: dict[Stack, float], call_graph: str) -> Iterator[Fin
     if call_graph == "fp":
         fix = "Use call-graph: dwarf, or build everything with -fno-omit-frame-pointer."
     elif root.module.startswith(("libc.", "libc-")):
-        fix = "perf can lose its way in libc when a script starts the program. Name the program itself in `command`."
+        fix = "perf can't unwind libc here. Try a newer perf, or name the program itself in `command`, and no script."
     elif callees:
         fix = "perf copies 8 KB of a stack. Try `profiler-args: --call-graph dwarf,65528`, or call-graph: fp."
     else:
