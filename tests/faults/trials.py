@@ -141,10 +141,13 @@ class Trial:
     def _write_experiment(self):
         lab = self.lab
         lab.program("split.c")
-        lab.script("work", f"echo $1 >>'{lab.folder}/started'; seq $1 20000 && exec ./app 0.06")
+        lab.compile("noise.c", output="noise")
+        # The first run's recording needs a repair.
+        work = "seq $1 20000 && ./app 0.06 && { [ $1 != 0 ] || exec ./noise 0.03; }"
+        lab.script("work", f"echo $1 >>'{lab.folder}/started'; {work}")
         lab.experiment(
             profiler="perf",
-            files=["split.c", "work"],
+            files=["split.c", "noise", "work"],
             build="cc -O2 -g split.c -o app",
             command="./work ${{ n }}",
             matrix={"n": list(range(RUNS))},
