@@ -37,6 +37,11 @@ def pytest_runtest_protocol(item, nextitem):
             fcntl.flock(_turns, fcntl.LOCK_UN)
 
 
+def pytest_sessionfinish():
+    """After `-x` there is no next test, though one was announced."""
+    fcntl.flock(_turns, fcntl.LOCK_UN)
+
+
 def _is_alone(item):
     return alone.mark in item.iter_markers()
 

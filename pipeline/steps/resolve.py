@@ -7,6 +7,7 @@ from pathlib import Path
 from pipeline.errors import PerfplanError
 from pipeline.jobs.job import Task
 from pipeline.jobs.transfer import send_back
+from pipeline.profile.model import UNKNOWN, Profile
 from pipeline.profilers.profiler import Profiler
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps import fetch
@@ -64,11 +65,17 @@ def _resolve_fetched(share: Share, attempts: list[Attempt]) -> list[str]:
         spoilt = [finding for finding in record.summary.findings if finding.code in _SPOIL_A_PROFILE]
         if spoilt or not profile:
             refusals += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
+        elif nameless := _named_modules(result.profile(attempt) or Profile()) - _named_modules(profile):
+            refusals += (f"{module} has changed or gone, or its symbols have." for module in sorted(nameless))
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from
             result.admit(attempt, record, profile)
     fetch.tidy(share)
     return refusals
+
+
+def _named_modules(profile: Profile) -> set[str]:
+    return {stack[-1].module for stack in profile.stacks() if stack[-1].name != UNKNOWN}
 
 
 def _copy_to_incoming(share: Share, attempt: Attempt) -> list[Path]:

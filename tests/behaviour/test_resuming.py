@@ -44,7 +44,7 @@ def test_after_the_job_is_killed_only_unfinished_runs_are_measured(lab, held):
     first = lab.finish(held, status=1)
     assert first.statuses == ["ok", "ok", "pending", "pending"]
     assert "was killed" in first.output
-    assert lab.processes() == []
+    assert lab.survivors() == []
     lab.write("go", "")
     assert lab.do().result == "001"
     assert lab.lines("started") == ["1", "2", "3", "3", "4"]

@@ -23,7 +23,7 @@ def test_ctrl_c(lab):
     wait_until((lab.folder / "up").exists)
     controller.send_signal(signal.SIGINT)
     lab.finish(controller, status=130)
-    wait_until(lambda: not lab.processes(), seconds=5)
+    assert lab.survivors() == []
     assert lab.do("status").statuses == ["pending", "pending"]
 
 
@@ -33,14 +33,14 @@ def test_ctrl_c_during_the_check(lab):
     wait_until((lab.folder / "up").exists)
     controller.send_signal(signal.SIGINT)
     lab.finish(controller, status=130)
-    wait_until(lambda: not lab.processes(), seconds=5)
+    assert lab.survivors() == []
 
 
 def test_duration_is_a_success(lab):
     lab.experiment(command="./wrapper", duration=0.3, after="touch tidied")
     [run] = lab.do().runs
     assert (run["status"], run["cut"], run["exit_code"]) == ("ok", True, None)
-    assert lab.processes() == []
+    assert lab.survivors() == []
     assert (lab.folder / "tidied").exists()
 
 
@@ -56,4 +56,4 @@ def test_timeout_is_a_failure_wherever_it_hangs(lab):
     outcome = lab.do(status=1)
     assert outcome.codes == ["timeout", "timeout"]
     assert "`before` was still running after 0.5 s" in outcome.output
-    assert lab.processes() == []
+    assert lab.survivors() == []

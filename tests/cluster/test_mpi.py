@@ -72,7 +72,7 @@ def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
             True
         ] * 2
     assert "Rank 1 died of SIGSEGV" in outcome.output
-    assert lab.processes() == []
+    assert lab.survivors() == []
 
 
 def test_a_subset_of_ranks_for_a_duration(lab, mpi):
@@ -81,7 +81,7 @@ def test_a_subset_of_ranks_for_a_duration(lab, mpi):
     )
     [run] = lab.do().runs
     assert ([(rank["rank"], hottest(rank)) for rank in run["ranks"]], run["cut"]) == ([(0, "work"), (2, "work")], True)
-    assert lab.processes() == []
+    assert lab.survivors() == []
 
 
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)

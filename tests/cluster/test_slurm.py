@@ -116,7 +116,7 @@ def test_scancel(lab, cluster, held):
 def test_ctrl_c_cancels(lab, cluster, held):
     held.send_signal(signal.SIGINT)
     lab.finish(held, status=130)
-    assert (cluster.jobs(), lab.processes()) == ([], [])
+    assert (cluster.jobs(), lab.survivors()) == ([], [])
     finishes(lab, ["1", "2", "2", "3"])
 
 

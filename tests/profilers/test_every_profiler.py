@@ -50,14 +50,14 @@ def test_duration_leaves_a_good_profile_of_a_wrapped_program_that_ignores_term(l
     [run] = measure(command=["./wrapper"], delay=0.5, duration=1, knobs=OFTEN).runs
     assert (run["status"], run["cut"]) == ("ok", True)
     assert 0.1 < run["total"] < 1.4
-    assert lab.processes() == []
+    assert lab.survivors() == []
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)
 def test_a_program_that_ends_before_the_delay_is_invalid(lab, measure):
     outcome = measure("0", delay=600, status=1)
     assert (outcome.statuses, outcome.codes) == (["invalid"], ["no-samples"])
-    assert lab.processes() == []
+    assert lab.survivors() == []
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)

@@ -137,6 +137,15 @@ def test_a_rebuilt_binary_behind_a_wrapper_is_noticed(lab, app, first):
     assert lab.do("run", "--reuse").runs[0]["functions"][0]["name"] == "impostor"
 
 
+def test_a_binary_behind_a_wrapper_that_is_gone_leaves_the_profile_as_it_was(lab, app):
+    lab.script("wrapper", "./app 0.2; true")
+    lab.experiment(profiler="perf", command="./wrapper")
+    runs = lab.do().runs
+    (lab.folder / "app").unlink()
+    outcome = lab.do("resolve", "--redo", status=1)
+    assert ("app has changed or gone" in outcome.output, lab.do("status").runs) == (True, runs)
+
+
 def test_an_event_that_perf_replaces_silently_is_never_passed_off(lab, app):
     lab.experiment(profiler="perf", command="./app", knobs={"event": "cycles"})
     outcome = lab.do(status=None)

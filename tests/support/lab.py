@@ -145,6 +145,12 @@ class Lab:
                 ours.append(process)
         return ours
 
+    def survivors(self):
+        """The processes that are still there after five seconds. A shell that has answered may be about to end."""
+        with suppress(AssertionError):
+            wait_until(lambda: not self.processes(), seconds=5)
+        return self.processes()
+
     def job(self):
         [runner] = self.scratch.rglob("runner")
         return psutil.Process(int(runner.read_text().split(":")[0]))

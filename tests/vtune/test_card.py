@@ -165,7 +165,7 @@ def test_a_hang_without_setup_is_stopped_and_its_cure_is_offered(lab, phi):
     describe(lab, phi, timeout=2)
     assert "restart-mpss: if-needed" in lab.do(status=1).output
     assert (phi.as_root(), len(phi.calls("amplxe-cl -command stop"))) == ([], 1)
-    assert set(lab.processes(having="dropbear")) >= set(lab.processes())
+    wait_until(lambda: set(lab.processes(having="dropbear")) >= set(lab.processes()), seconds=5)
 
 
 @pytest.mark.parametrize("killed_at", [None, "hang", "install", "restart"])

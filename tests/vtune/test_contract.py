@@ -38,7 +38,7 @@ def test_the_programs_exit_status_comes_through(measure):
 
 def test_duration_ends_the_program_and_leaves_a_profile(lab, measure):
     [run] = measure("./matrix 600", duration=2).runs
-    assert (run["cut"], run["functions"][0]["name"], lab.processes()) == (True, "multiply", [])
+    assert (run["cut"], run["functions"][0]["name"], lab.survivors()) == (True, "multiply", [])
 
 
 @pytest.mark.parametrize("keys", [{"knobs": {"quantum-depth": 3}}, {"analysis": "quantum-flux"}])

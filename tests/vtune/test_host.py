@@ -65,7 +65,7 @@ def test_delay_resumes_a_paused_collection_and_duration_is_a_success(lab, vtune)
     assert (run["status"], run["cut"], run["exit_code"]) == ("ok", True, None)
     assert "-duration 2 -start-paused" in vtune.calls("vtune -collect")[-1]
     assert len(vtune.calls("vtune -command resume")) == 1
-    assert lab.processes() == []
+    assert lab.survivors() == []
 
 
 def test_ctrl_c_asks_vtune_to_stop_first(lab, vtune):
@@ -74,7 +74,7 @@ def test_ctrl_c_asks_vtune_to_stop_first(lab, vtune):
     wait_until((lab.folder / "up").exists)
     controller.send_signal(signal.SIGINT)
     lab.finish(controller, status=130)
-    assert (len(vtune.calls("vtune -command stop")), lab.processes()) == (1, [])
+    assert (len(vtune.calls("vtune -command stop")), lab.survivors()) == (1, [])
 
 
 def test_attach_by_name_leaves_the_process_alone(lab, vtune):

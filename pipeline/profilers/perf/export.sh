@@ -49,14 +49,14 @@ print_offset_field() {
     perf script --fields dsoff --input /dev/null 2>&1 | grep -q 'Invalid field' || pp_say ,dsoff
 }
 
-# Picks the quickest way for the size of the recording. perf holds all of it in memory, uncompressed.
+# Picks the quickest way for the size of the recording. perf unpacks all of a compressed one into memory.
 export_stacks() {
     ask_once print_offset_field
     pp_offset_field=$pp_answer
     pp_megabytes=$(awk '/Captured and wrote/ { for (i = 2; i <= NF; i++) if ($i ~ /^MB/) size = $(i - 1) }
         END { print int(size) }' "$pp_dir/profiler.log" 2>/dev/null)
-    pp_free=$(awk '/^(MemAvailable|SwapFree):/ { free += $2 } END { print int(free / 1024) }' /proc/meminfo)
-    if [ "${pp_megabytes:=0}" -gt "$pp_free" ]; then
+    pp_free=$(awk '/^(MemFree|Cached|SwapFree):/ { free += $2 } END { print int(free / 1024) }' /proc/meminfo)
+    if [ "${pp_megabytes:=0}" -gt "$pp_free" ] && grep -q 'compressed (original' "$pp_dir/profiler.log"; then
         pp_say "perf would need $pp_megabytes MB of memory, and $pp_free MB are free" >&2
         spare_control_run
         return 1

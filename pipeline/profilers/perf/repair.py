@@ -5,6 +5,7 @@ And perf keeps a process's mappings past its exec, so libunwind seeks the progra
 """
 
 import shutil
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def repair(path: Path) -> None:
     try:
         _rewrite(path, repaired)
         repaired.replace(path)
-    except zstandard.ZstdError as error:
+    except (zstandard.ZstdError, struct.error) as error:
         raise ValueError(f"this perf.data is damaged ({error}). Record it again.") from error
     finally:
         repaired.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const FOUR_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
 const figure = (value) => (Math.abs(value) >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const percent = (share) => `${(100 * share).toFixed(1)}%`.replace("-", "−");
 const signed = (value, format) => `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`;
 
 function amount(weight, unit) {
