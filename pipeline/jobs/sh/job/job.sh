@@ -126,8 +126,9 @@ pp_ticket=$pp_own/no-ticket
 [ "$pp_own" != "$pp_job" ] || take_lock "$PERFPLAN_TREE" "the job of $pp_label"
 restore_sysctl
 pp_mark=$PERFPLAN_TREE
-PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_own/lifeline.fifo" &
-exec 4>"$pp_own/lifeline.fifo"
+# Opened first: were we killed in between, the guard would wait for a writer for ever, and keep the lock.
+exec 4<>"$pp_own/lifeline.fifo"
+PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_own/lifeline.fifo" 4>&- &
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
