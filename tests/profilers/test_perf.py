@@ -195,7 +195,8 @@ def test_random_stacks_that_perf_cannot_decompress_are_repaired_without_measurin
 @pytest.mark.parametrize("output", ["perf.data", "- >perf.data"], ids=["file", "pipe"])
 def test_import_repairs_a_copy_of_such_a_recording(lab, app, output):
     lab.compile("noise.c")
-    record = f"perf record -q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf -o {output} ./app 0.5"
+    options = "-q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains"
+    record = f"perf record {options} -o {output} ./app 0.5"
     subprocess.run(record, shell=True, cwd=lab.folder, check=True)
     recorded = (lab.folder / "perf.data").read_bytes()
     assert subprocess.run(["perf", "script"], cwd=lab.folder, stdin=subprocess.DEVNULL, capture_output=True).stderr
