@@ -12,7 +12,6 @@ from tests.support.relay import Relay
 from tests.support.servers import openssh_server
 
 MB = 1 << 20
-STARTED_OVER = (20 + 24) * MB
 
 
 @pytest.fixture
@@ -57,7 +56,7 @@ def test_a_fault_in_a_transfer_is_ridden_out(lab, relay, payload, direction, fau
     outcome = lab.do()
     assert "Trying again" in outcome.output
     assert_finished(lab, outcome, payload)
-    assert relay.carried["down"] < STARTED_OVER
+    assert relay.carried["down"] < 30 * MB
 
 
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
@@ -65,7 +64,7 @@ def test_a_controller_killed_in_a_transfer_is_replaced(lab, relay, payload, dire
     interrupt(lab, relay, direction, lambda: lab.controllers[0].kill())
     lab.do(status=-9)
     assert_finished(lab, lab.do(), payload)
-    assert relay.carried["down"] < STARTED_OVER
+    assert relay.carried["down"] < 38 * MB
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall"])
