@@ -27,6 +27,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "set": ([], "Override a key with KEY=VALUE, as in knobs.call-graph=fp. May be repeated."),
     "fresh": (False, "Start the next result, even if the latest is unfinished."),
     "reuse": (False, "Start the next result, with the finished runs that are unchanged."),
+    "assume_unchanged": (False, "Keep the earlier runs although files, packages, variables or the machine changed."),
     "detach": (False, "Return once the job is under way."),
     "fail_fast": (False, "Stop at the first run that fails."),
     "redo": (False, "Do the step again, even where it is done."),
@@ -130,7 +131,8 @@ def _perform(body: Body, paths: list[str], options: dict[str, Any]) -> int:
 def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":
     from pipeline.steps.session import Request, Session
 
-    switches = {name: bool(options.get(name)) for name in ("fresh", "reuse", "redo", "fail_fast", "detach")}
+    names = "fresh", "reuse", "assume_unchanged", "redo", "fail_fast", "detach"
+    switches = {name: bool(options.get(name)) for name in names}
     request = Request(
         path=Path(path),
         results=Path(options["results"]) if options.get("results") else None,

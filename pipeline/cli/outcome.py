@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.cli.comparing import show_comparisons
 from pipeline.cli.console import Console
 from pipeline.reports import terminal
-from pipeline.steps.control import PROGRAM_LOGS, Output, read_output
+from pipeline.steps.logs import PROGRAM_LOGS, Output, read_output
 from pipeline.steps.opened import Opened
 from pipeline.steps.opening import Opening
 from pipeline.store.summary import RunSummary, Summary

@@ -28,7 +28,7 @@ def plan(session: Session, console: Console, scripts: bool = False) -> int:
     return 0
 
 
-@command("only", "fresh", "reuse", "detach", "fail_fast", dry=plan)
+@command("only", "fresh", "reuse", "assume_unchanged", "detach", "fail_fast", dry=plan)
 def run(session: Session, console: Console) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
     from pipeline.cli.outcome import show_result
@@ -73,7 +73,7 @@ def _prepare(session: Session, console: Console, step: Literal["driver", "mpss",
     return 0
 
 
-@command("only", "redo", "detach", "fail_fast", dry=plan)
+@command("only", "redo", "assume_unchanged", "detach", "fail_fast", dry=plan)
 def collect(session: Session, console: Console) -> int:
     """Measure the runs that are left."""
     from pipeline.cli.outcome import show_troubles
@@ -122,9 +122,9 @@ def status(session: Session, console: Console) -> int:
 def logs(session: Session, console: Console, follow: bool = False) -> int:
     """Print the output of each run. Also takes a result folder."""
     from pipeline.cli.outcome import show_logs
-    from pipeline.steps import control
+    from pipeline.steps.logs import read_logs
 
-    return show_logs(control.logs(session, follow=follow), console)
+    return show_logs(read_logs(session, follow=follow), console)
 
 
 @command(dry=plan)

@@ -28,6 +28,7 @@ class Request:
     overrides: tuple[str, ...] = ()
     fresh: bool = False
     reuse: bool = False
+    assume_unchanged: bool = False
     redo: bool = False
     fail_fast: bool = False
     detach: bool = False

@@ -49,6 +49,7 @@ prepare_profiler
 end_phase
 
 if [ -n "$pp_before" ]; then
+    note_clock prepare
     note_inputs inputs.before
     run_hook before "$pp_before"
 fi

@@ -65,3 +65,4 @@ fi
 pp_note "phase card"
 [ -z "$pp_card" ] || note_card
 [ -n "$pp_card_script" ] || probe_program
+. "$pp_bin/dependencies.sh"

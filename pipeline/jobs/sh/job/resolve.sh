@@ -39,28 +39,31 @@ export_with_log() {
     export_profile 2>"$pp_dir/export.log"
 }
 
-changed_after() {
-    [ -n "$(find -L "$2" -prune -newerct "@$1" 2>/dev/null)" ]
+# list_changed_after TIME: those of the paths on standard input that were written later.
+list_changed_after() {
+    # shellcheck disable=SC2016
+    tr '\n' '\0' | xargs -0 -r sh -c 'find -L "$@" -prune -newerct "@$0"' "$1" 2>/dev/null
 }
 
-# These are inputs too: the real program behind a wrapper, its libraries, its imports. Not so those that a run made.
+# Files with samples are inputs too: the real program behind a wrapper, its libraries, its imports.
+# One that the run or its `before` made is not, and one that was written after the run can no longer be described.
 describe_sampled_files() {
-    for_each_profile 1 list_sampled_files 2>/dev/null | grep -Ev '^(/usr)?/lib' | sort -u | while IFS= read -r pp_path; do
-        if changed_after "$pp_end" "$pp_path"; then
-            pp_say "$pp_path" >>"$pp_dir/touched"
-            pp_say "input unknown unknown $pp_path"
-        elif ! changed_after "$pp_start" "$pp_path"; then
-            pp_say "$pp_path" | describe_paths input
-        fi
-    done
+    pp_sampled=$(for_each_profile 1 list_sampled_files 2>/dev/null | sort -u)
+    [ -n "$pp_sampled" ] || return 0
+    pp_newer=$(pp_say "$pp_sampled" | list_changed_after "$pp_start")
+    if [ -n "$pp_newer" ]; then
+        pp_say "$pp_newer" | list_changed_after "$pp_end" | tee "$pp_dir/touched" | sed 's/^/input unknown unknown /'
+        pp_sampled=$(pp_say "$pp_sampled" | grep -vxF "$pp_newer")
+    fi
+    pp_say "$pp_sampled" | describe_paths input
 }
 
 rm -f "$pp_dir/binary-changed" "$pp_dir/touched"
-pp_end='' pp_program=''
+pp_start='' pp_end='' pp_program=''
 while read -r pp_key pp_value; do
     case $pp_key in
         program) pp_program=$pp_value ;;
-        start) pp_start=${pp_value% *} ;;
+        prepare | start) pp_start=${pp_start:-${pp_value% *}} ;;
         end) pp_end=${pp_value% *} ;;
     esac
 done <"$pp_dir/facts"
@@ -73,8 +76,8 @@ if command -v export_profile >/dev/null; then
     enter_workdir && for_each_profile "$pp_mode" export_with_log || exit
 fi
 command -v list_sampled_files >/dev/null || exit 0
-# What `before` builds differs from run to run, and the first resolve came closest to the run.
-if [ -n "$pp_before$pp_after" ] || [ -e "$pp_dir/inputs.sampled" ]; then
+# The first resolve came closest to the run, so its description stays.
+if [ -e "$pp_dir/inputs.sampled" ]; then
     describe_sampled_files >/dev/null
 else
     describe_sampled_files >"$pp_dir/inputs.sampled"

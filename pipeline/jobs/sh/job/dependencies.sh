@@ -1,0 +1,1 @@
+# What a case may depend on, beside the files that it names.
