@@ -144,9 +144,9 @@ def clean(session: Session, console: Console) -> int:
     """Remove work folders, and scratch data that has been fetched. Also takes a result folder."""
     from pipeline.steps import control
 
-    kept = list(map(str, control.clean(session)))
+    kept = control.clean(session)
     for result in kept:
-        console.note(f"Kept the runs of {result} that are not fetched. `resolve` and `fetch` bring them.")
+        console.note(f"Kept the unfetched runs of {result}. `resolve` and `fetch` bring them into their result.")
     if not kept and not session.errors:
         console.note("Nothing is left on the machines.")
     console.documents.append({"unfetched": kept})

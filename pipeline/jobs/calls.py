@@ -1,5 +1,6 @@
 """Whole scripts, put together from the shell files and a call's data."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import resources
@@ -7,7 +8,19 @@ from importlib import resources
 from pipeline import shell
 from pipeline.profilers.registry import PROFILERS
 
-_LIBRARY = "basics", "processes", "lock", "card", "digests", "folder", "slurm", "sysctl", "probing", "surroundings"
+_LIBRARY = (
+    "basics",
+    "processes",
+    "lock",
+    "card",
+    "digests",
+    "folder",
+    "slurm",
+    "sysctl",
+    "probing",
+    "surroundings",
+    "watching",
+)
 
 
 @cache
@@ -61,3 +74,8 @@ def call(
 def fields(text: str) -> list[tuple[str, str]]:
     """The scripts answer in lines of a key and a value."""
     return [(key, value) for key, _, value in (line.partition(" ") for line in text.split("\n")) if key]
+
+
+def seconds(text: str) -> float:
+    """A reading of the machine's clock. Its locale may have a decimal comma, and BusyBox's `date` no fraction."""
+    return float(re.sub(r"\.\D*$", "", text.replace(",", ".")))

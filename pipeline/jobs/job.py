@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from pipeline.jobs import calls
 from pipeline.machines.machine import Machine
 from pipeline.store.record import Attempt
+from pipeline.store.watch import Listed, Scan
 
 MEASURES_REST = "The same command measures what is left."
 
@@ -35,6 +36,8 @@ class JobState:
     """The signature and digest of each watched path that exists."""
     notes: dict[Attempt, dict[str, str]] = field(default_factory=dict)
     """The files in which each attempt noted its inputs, by name."""
+    scans: list[Scan] = field(default_factory=list)
+    """What the jobs found changed among the watched files. Known only once the job has ended."""
     disk_full: bool = False
     log: list[str] = field(default_factory=list)
 
@@ -96,7 +99,7 @@ class Job:
                     break
                 if line.endswith(b"\n") and (event := line.decode(errors="replace").split()):
                     on_event(number, event)
-            rest = shell.stdout.read().decode(errors="replace")
+            rest = shell.stdout.read().decode(errors="backslashreplace")
         for number, event_text in enumerate(value for key, value in calls.fields(rest) if key == "event"):
             on_event(number, event_text.split())
         return _parse_state(rest)
@@ -104,6 +107,10 @@ class Job:
     def stop(self) -> bool:
         """Whether there was a job to stop."""
         return "stopped" in self.machine.run(calls.call("stop", self.variables))
+
+    def list_jobs(self) -> list[str]:
+        """The id of each result that has something in the experiment's folder."""
+        return self.machine.run(calls.call("jobs", self.variables)).split()
 
     def halt(self) -> None:
         self.machine.run(calls.call("halt", self.variables))
@@ -115,6 +122,11 @@ class Job:
     def discard(self, attempts: Iterable[Attempt], *, work_folders: bool = False) -> None:
         names = [attempt.name for attempt in attempts]
         self.machine.run(calls.call("discard", self.variables, "all" if work_folders else "", attempts=names))
+
+
+def parse_listed(line: str) -> tuple[str, Listed]:
+    size, changed, accessed, path = line.split(" ", 3)
+    return path, Listed(int(size), changed, accessed)
 
 
 def _parse_state(text: str) -> JobState:
@@ -137,6 +149,12 @@ def _parse_state(text: str) -> JobState:
         elif key == "file":
             signature, digest, path = value.split(" ", 2)
             state.files[path] = signature, digest
+        elif key == "change":
+            kind, _, rest = value.partition(" ")
+            if kind == "scan":
+                state.scans.append(Scan(calls.seconds(rest.split()[0]), int(rest.split()[1]), []))
+            else:
+                state.scans[-1].events.append((kind, *parse_listed(rest)))
         elif key == "full":
             state.disk_full = True
         elif key == "unfinished":

@@ -78,7 +78,7 @@ class Machine(ABC):
             shell.close()
 
     def run(self, script: str) -> str:
-        return self.read(script).decode(errors="replace")
+        return self.read(script).decode(errors="backslashreplace")
 
     def read(self, script: str) -> bytes:
         """What a script prints. It must be safe to repeat."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.plan.plan import NOT_MEASURED
-from pipeline.store.record import PlannedCase
+from pipeline.store.record import NOT_MEASURED, PlannedCase
 
 
 def describe_changes(old_cases: Iterable[PlannedCase], new_cases: Iterable[PlannedCase]) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pipeline.errors import UsageError, suggest
 from pipeline.experiment.case import Case
@@ -11,15 +10,6 @@ from pipeline.experiment.loader import Experiment, load
 from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source
 from pipeline.store.record import PlannedCase, Source, digest_of
-
-NOT_MEASURED: dict[str, Any] = {
-    "symbols": True,
-    "ssh": True,
-    "compare": True,
-    "control_run": True,
-    "slurm": {"time", "account", "parallel"},
-}
-"""The keys that change no measurement, which a result takes from the file as it is now."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +40,6 @@ def _plan_case(number: int, case: Case, sources: dict[str, Source]) -> PlannedCa
         params=case.params,
         settings=settings,
         contents=contents,
-        key=digest_of(
-            [
-                case.params,
-                contents,
-                settings.model_dump(mode="json", exclude=NOT_MEASURED | {"files": True, "repeat": True}),
-            ]
-        ),
         work=digest_of([contents, build])[:12] if contents or build else None,
     )
 

@@ -1,10 +1,13 @@
 """The step `check`: every obstacle on a machine, and the choice of profiler. It changes nothing."""
 
 import platform
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
@@ -18,6 +21,10 @@ from pipeline.steps.cautions import case_cautions, machine_cautions
 from pipeline.steps.obstacles import obstacles
 from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
+from pipeline.store.watch import Root
+
+_PASSING_FACTS = "variable", "inherited", "clock", "load"
+_PROBE_FOLDER = re.compile(r"/probe-\d+(/empty\b|$)")
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Inspector:
         groups: dict[str, list[PlannedCase]] = {}
         for case in self.cases:
             groups.setdefault(_needs(case), []).append(case)
-        found = self._survey([first for first, *_ in groups.values()])
+        found = self._survey(list(groups.values()))
         inspection = Inspection(self._describe(found))
         options: dict[int, list[str]] = {}
         for group in groups.values():
@@ -91,6 +98,14 @@ class Inspector:
         if "/" not in (name := next(iter(case.settings.command), "/")) and not case.work:
             # Another virtual environment makes the same name another program.
             machine.surroundings[f"where {name} is found#{digest_of(_needs(case))[:8]}"] = probe.last("program") or ""
+        group = digest_of(_needs(case))[:8]
+        paths = {name: path for name, path in probe.table("found").items() if not _is_within(path, self.staged_site)}
+        if not case.contents or self.staged_site:
+            machine.surroundings |= {f"what {name} leads to#{group}": path for name, path in paths.items()}
+        if case.settings.init:
+            known = {name: value for name, value in probe.table("environment").items() if is_compared(name, value)}
+            machine.surroundings |= {f"${name}#{group}": digest_of(value)[:4] for name, value in known.items()}
+        machine.watch.roots |= _roots(probe, self.staged_site)
         if self.machine.name == "local" and not case.contents:
             machine.surroundings["the experiment's folder"] = self.folder
 
@@ -141,8 +156,12 @@ class Inspector:
     def _is_deferred(self, case: PlannedCase) -> bool:
         return bool(case.work and not self.staged_site)
 
-    def _survey(self, cases: list[PlannedCase]) -> Survey:
-        scripts = {str(case.number): case_script(case, self.folder, choice.worth_probing(case)) for case in cases}
+    def _survey(self, groups: list[list[PlannedCase]]) -> Survey:
+        cases = [first for first, *_ in groups]
+        scripts = {
+            str(case.number): case_script(case, self.folder, choice.worth_probing(case)) + _mentions(group)
+            for case, group in zip(cases, groups, strict=True)
+        }
         names = sorted({name for case in cases for name in inherited_variables(case.settings)})
         found, name = survey(self.machine, self.staged_site, scripts, names), self.machine.name
         if tool := found.machine.last("lacks"):
@@ -154,12 +173,67 @@ class Inspector:
 
     def _describe(self, found: Survey) -> MachineRecord:
         scratch = next(filter(None, (probe.last("scratch") for probe in found.cases.values())), "")
-        owner = digest_of([platform.node(), str(self.series.resolve()), self.machine.name])[:12]
         return MachineRecord(
-            site=scratch and f"{scratch}/{re.sub(r'[^A-Za-z0-9_.-]', '_', self.series.name)}-{owner}",
-            facts={key: value for key, value in found.machine.lines if key not in ("variable", "clock", "load")},
+            site=scratch and f"{scratch}/{site_name(self.series, self.machine.name)}",
+            facts={key: value for key, value in found.machine.lines if key not in _PASSING_FACTS},
             surroundings={f"${name}": digest for name, digest in found.machine.table("variable").items()},
+            inherited=found.machine.table("inherited"),
         )
+
+
+def site_name(series: Path, machine: str) -> str:
+    """The name of the experiment's folder in a scratch folder. A copy of the repository gets another."""
+    owner = digest_of([platform.node(), str(series.resolve()), machine])[:12]
+    return f"{re.sub(r'[^A-Za-z0-9_.-]', '_', series.name)}-{owner}"
+
+
+def is_compared(name: str, value: str) -> bool:
+    """Whether a variable of the stored environment affects performance. Of the PATH, only where it leads does."""
+    return value != "(set)" and name not in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX")
+
+
+def _mentions(group: list[PlannedCase]) -> str:
+    """The functions from which the probe learns what the cases may depend on."""
+    words: dict[str, None] = {}
+    builds, lines = set(), set()
+    for settings in (case.settings for case in group if case.settings.command):
+        values = (value for name, value in settings.environment.items() if name not in ("PATH", "LD_LIBRARY_PATH"))
+        words |= dict.fromkeys([*settings.command, *(entry for value in values for entry in value.split(":"))])
+        builds.add(settings.build)
+        lines |= {
+            settings.init,
+            settings.build,
+            settings.before,
+            settings.after,
+            *map(shell.unescape, settings.command[1:]),
+        }
+    texts = {"build": builds, "lines": lines}
+    functions = {f"list_{name}": [f"pp_say {shell.quote(' '.join(sorted(texts[name])))}"] for name in texts}
+    functions["list_words"] = [f"pp_say {shell.expand(word)}" for word in words]
+    return "".join(shell.function(name, body) for name, body in functions.items() if words)
+
+
+def _roots(probe: Probe, site: str) -> dict[str, Root]:
+    """Work folders follow from `files` and `build`. Our own checkout is no package of the program's."""
+    roots: dict[str, Any] = {}
+    own = Path(__file__).parents[2].as_posix()
+    for kind, _, text in sorted(
+        (line.partition(" ") for line in probe.all("watch")), key=lambda line: line[0] != "tool"
+    ):
+        path = posixpath.normpath(unquote(text) if kind == "editable" else text)
+        is_ours = path == own and kind != "project"
+        if (
+            not is_ours
+            and not _is_within(path, site)
+            and not _PROBE_FOLDER.search(path)
+            and roots.get(path) != "project"
+        ):
+            roots[path] = "project" if kind == "editable" else kind
+    return roots
+
+
+def _is_within(path: str, site: str) -> bool:
+    return bool(site) and path.startswith(f"{site}/")
 
 
 def _needs(case: PlannedCase) -> str:

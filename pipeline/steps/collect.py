@@ -38,6 +38,7 @@ def collect(share: Share, *, redo: bool = False, then_resolve: bool = False) -> 
     groups, folder = alike_in_trial(cases, profilers), share.result.record.folder
     trials = [Task("trial", group[0].number, ",".join(str(case.number) for case in group)) for group in groups]
     scripts = {f"trial-{case.number}": trial_script(case, folder, profilers[case.number]) for case, *_ in groups}
+    share.take_snapshot()
     share.start([*trials, *_tasks(share, attempts, then_resolve)], scripts)
     return True
 

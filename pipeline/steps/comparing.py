@@ -77,7 +77,7 @@ def _compare_cheaply(old: View, new: View, gate: Compare) -> Comparison:
 def _earlier(result: Result) -> list[Result]:
     """Newest first. A result that was renamed belongs to no series."""
     path = result.path.resolve()
-    series = Series(Path(f"{path.parent.name}.yaml"), path.parent.parent).results()
+    series = Series.at(path.parent).results()
     paths = [one.path for one in series]
     return series[: paths.index(path)][::-1] if path in paths else []
 

@@ -8,8 +8,8 @@ from pipeline.errors import MissingStep, PerfplanError
 from pipeline.machines.machine import Unreachable
 from pipeline.plan.plan import load_experiment
 from pipeline.steps import collect, fetch, report, resolve, stage
-from pipeline.steps.opened import Opened, open_stored
-from pipeline.steps.opening import Opening, adopt_adjustable
+from pipeline.steps.opened import Opened, open_stored, require_original
+from pipeline.steps.opening import Opening, adopt_adjustable, name_some
 from pipeline.steps.session import Session
 from pipeline.steps.setup import set_up
 from pipeline.steps.share import Share
@@ -21,7 +21,8 @@ from pipeline.store.series import find_result
 def run_all(session: Session) -> Opened:
     request, opening = session.request, Opening(session)
     changes, latest = opening.compare(), opening.latest
-    if latest and not (changes or request.fresh or request.reuse or opening.is_finished(latest)):
+    is_open = latest and (opening.may_attach(latest) or not (changes or opening.is_finished(latest)))
+    if latest and is_open and not request.fresh and not request.reuse:
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
         opened = opening.resume(latest)
     else:
@@ -29,6 +30,7 @@ def run_all(session: Session) -> Opened:
 
     def steps(share: Share) -> None:
         resolve.repair(share)
+        _require_unchanged(opening, share)
         if collect.outstanding(share) and not share.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(share)
@@ -36,7 +38,7 @@ def run_all(session: Session) -> Opened:
                 fetch.fetch(share)
             set_up(share, "driver")
             set_up(share, "mpss")
-            stage.stage(share, opening.plan)
+            _stage(share, opening)
             if collect.collect(share, then_resolve=True):
                 if request.detach:
                     return
@@ -64,7 +66,7 @@ def run_preparation(session: Session, step: Literal["driver", "mpss", "stage"]) 
 
     def steps(share: Share) -> None:
         if step == "stage":
-            stage.stage(share, opening.plan, redo)
+            _stage(share, opening, redo=redo, alone=True)
         elif not set_up(share, step, redo=redo):
             key = "driver" if step == "driver" else "restart-mpss"
             share.note(
@@ -79,7 +81,7 @@ def run_collect(session: Session) -> Opened:
     request, opening = session.request, Opening(session)
     changes, latest = opening.compare(), opening.latest
     again = bool(latest and request.redo and (changes or opening.is_finished(latest)))
-    if latest and not changes and not again:
+    if latest and (opening.may_attach(latest) or not changes) and not again:
         opened = opening.resume(latest)
     elif again or not any(case.work for case in opening.picked):
         opened = opening.start_next(changes)
@@ -88,7 +90,8 @@ def run_collect(session: Session) -> Opened:
 
     def steps(share: Share) -> None:
         if again:
-            stage.stage(share, opening.plan)
+            _stage(share, opening)
+        _require_unchanged(opening, share)
         if collect.outstanding(share, request.redo):
             stage.lend_py_spy(share)
         if not share.was_cut_short and collect.collect(share, redo=request.redo) and not request.detach:
@@ -102,6 +105,8 @@ def run_resolve(session: Session) -> Opened:
     request = session.request
     opened = open_stored(session, find_result(request.path, request.results), idle_too=request.redo)
     result = opened.result
+    if result.record.machines_in_use:
+        require_original(result, "resolve")
     if request.path.is_file():
         adopt_adjustable(result, load_experiment(request.path, request.overrides).cases)
     was_reported, counts = report.is_reported(result), []
@@ -125,8 +130,11 @@ def run_fetch(session: Session) -> Opened:
 
     def steps(share: Share) -> None:
         counts.append(fetch.fetch(share))
-        resolve.repair(share)
+        if not share.result.is_copy():
+            resolve.repair(share)
 
+    if opened.under_way:
+        require_original(opened.result, "fetch")
     _drive(session, opened, steps)
     if request.redo:
         fetch.verify(opened.result)
@@ -149,6 +157,19 @@ def run_report(session: Session) -> Opened:
     else:
         session.progress.note("report: up to date")
     return Opened(result, {})
+
+
+def _stage(share: Share, opening: Opening, *, redo: bool = False, alone: bool = False) -> None:
+    """A snapshot ties the build to the sources. `collect` takes its own, so work folders need none before it."""
+    if stage.stage(share, opening.plan, redo) and (alone or any(not case.contents for case in share.cases)):
+        share.take_snapshot(after_build=True)
+
+
+def _require_unchanged(opening: Opening, share: Share) -> None:
+    """The files could not be judged while the job ran. If any has changed, the result gets no further runs."""
+    if share.attached and share.may_measure and (changes := opening.changes_after_job(share)):
+        share.may_measure = False
+        share.note(f"Changed since {share.result} began: {name_some(changes)}. The next `run` measures that.")
 
 
 def _drive(session: Session, opened: Opened, steps: Callable[[Share], object]) -> None:

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 
 from pipeline.errors import MissingStep
+from pipeline.jobs.listing import examine
 from pipeline.jobs.transfer import receive
 from pipeline.profile.model import Profile
 from pipeline.steps.share import Share
@@ -15,13 +16,25 @@ from pipeline.store.result import Result, Unreadable
 def fetch(share: Share) -> int:
     """Says how many attempts it brought."""
     attempts = share.unfetched()
+    share.take_in_scans()
     states = (share.state.attempts[attempt] for attempt in attempts)
     if any(state.verdict != "unfinished" and not state.sealed for state in states):
         raise MissingStep(share.result, "resolve")
     for attempt, record, profile in bring(share, attempts):
         share.result.admit(attempt, record, profile)
+    _forgive_touches(share)
     tidy(share)
     return len(attempts)
+
+
+def _forgive_touches(share: Share) -> None:
+    """A file that was saved once in mid-job with the contents that it had before has not been edited."""
+    watch = share.result.record.machines[share.name].watch
+    once = [path for path in watch.edits() if sum(watch.history[path].changes.values()) == 1]
+    for path, digest in examine(share.job, once)[0].items():
+        if digest and digest == share.result.snapshots.get(share.name, {}).get(path, ("", ""))[1]:
+            del watch.history[path]
+            share.result.save()
 
 
 def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, AttemptRecord, Profile | None]]:
@@ -53,6 +66,8 @@ def bring(share: Share, attempts: list[Attempt]) -> Iterator[tuple[Attempt, Atte
 def tidy(share: Share, *, work_folders: bool = False) -> None:
     """Removes from the machine what the result holds."""
     result = share.result
+    if result.is_copy():
+        return
     fetched = share.state.attempts.keys() & result.attempts.copy().keys()
     if result.record.machines[share.name].in_use or work_folders:
         result.secure(fetched)

@@ -45,7 +45,7 @@ def import_profile(session: Session) -> Opened:
         found = _read(session, path)
         settings = Settings(profiler=found.source if found.source in PROFILERS else "none")
         cases = [
-            PlannedCase(number=number, params=params, settings=settings, contents={}, key="", work=None)
+            PlannedCase(number=number, params=params, settings=settings, contents={}, work=None)
             for number, (params, _) in enumerate(found.cases, 1)
         ]
     except ValueError as error:
@@ -57,7 +57,7 @@ def import_profile(session: Session) -> Opened:
     # It must not pass for the latest result of an experiment.
     if any(Path(name + suffix).exists() for suffix in (".yaml", ".yml")):
         name += "-imported"
-    result = Series(Path(f"{name}.yaml"), session.request.results).next()
+    result = Series.at((session.request.results or Path("results")) / name).next()
     session.resources.enter_context(result.locked())
     record = Record(
         id=secrets.token_hex(6),

@@ -2,13 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
 from typing import Protocol
 
 from pipeline.store.record import Attempt, InputFile
-
-# No run writes these, so one that changes during a run was edited.
-_SCRIPTS = {".py", ".sh", ".bash", ".pl", ".rb", ".js", ".jl", ".lua", ".r", ".jar"}
 
 
 class Traces(Protocol):
@@ -24,8 +20,7 @@ def true_inputs(attempts: Mapping[Attempt, Traces]) -> dict[Attempt, dict[str, I
     touched: dict[tuple[int, str], list[bool]] = defaultdict(list)
     for attempt, record in attempts.items():
         for path, file in record.inputs.items():
-            is_code = path == record.program or PurePosixPath(path).suffix.lower() in _SCRIPTS
-            was_edited = is_code or (file.declared and writes[path] == 1)
+            was_edited = path == record.program or (file.declared and writes[path] == 1)
             touched[attempt.run.case, path].append(file.prepared or (file.written and not was_edited))
     # One change in many runs is an edit that happened to fall into a run.
     outputs = {path for (_, path), times in touched.items() if 2 * sum(times) > len(times)}

@@ -1,8 +1,11 @@
 """A result with its machines, ready for a step."""
 
+import secrets
 from dataclasses import dataclass
 
+from pipeline.errors import UsageError
 from pipeline.plan.plan import pick_cases
+from pipeline.steps.check import site_name
 from pipeline.steps.session import Session
 from pipeline.steps.share import Share, job_of
 from pipeline.steps.standing import summarize
@@ -29,6 +32,8 @@ def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too
     if lock:
         session.resources.enter_context(result.locked())
     record = result.record
+    if lock and not record.machines_in_use and result.is_copy():
+        disown(result)
     cases = [result.case(number) for number in pick_cases(record.cases, session.request.only)]
     names = [name for name, machine in record.machines.items() if machine.in_use or idle_too]
     states = session.on_each(names, lambda name: job_of(session, result, name).state())
@@ -39,3 +44,18 @@ def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too
             for name, state in states.items()
         },
     )
+
+
+def require_original(result: Result, task: str) -> None:
+    """A job and its data belong to the result that started it. On another computer, a copy may be all that is left."""
+    if result.is_copy() and (original := result.original()):
+        message = f"{result} is a copy of {original.path}, and what is on the machines belongs to that."
+        raise UsageError(message, f"Call `{task}` there. `run` here goes on without the original's job.")
+
+
+def disown(copy: Result) -> None:
+    """Gives a copy its own folders on the machines."""
+    copy.record.id, copy.record.location = secrets.token_hex(6), copy.location()
+    for name, machine in copy.record.machines.items():
+        machine.in_use = False
+        machine.site = f"{machine.site.rpartition('/')[0]}/{site_name(copy.path.resolve().parent, name)}"

@@ -9,9 +9,12 @@ from pipeline.errors import PerfplanError
 from pipeline.jobs import slurm
 from pipeline.jobs.case_script import case_script
 from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
+from pipeline.jobs.listing import MOST_FILES
 from pipeline.steps.session import Session
+from pipeline.steps.snapshots import packages, take_snapshot
 from pipeline.store.record import Attempt, PlannedCase, digest_of
 from pipeline.store.result import Result
+from pipeline.store.watch import Snapshot
 
 _ENDINGS = {
     "stopped": "The job on {} was stopped.",
@@ -35,9 +38,13 @@ def job_of(session: Session, result: Result, machine: str) -> Job:
     record = result.record
     label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
     settings = next(case.settings for case in record.cases if case.settings.machine == machine)
-    # Two names may lead to one node or one Slurm, where a job knows its processes and tasks by its id.
-    known, job_id = record.machines[machine], digest_of([record.id, machine])[:12]
-    return Job(session.machine(settings), known.site, job_id, label, known.slurm)
+    known = record.machines[machine]
+    return Job(session.machine(settings), known.site, job_id(result, machine), label, known.slurm)
+
+
+def job_id(result: Result, machine: str) -> str:
+    """Two names may lead to one node or one Slurm, where a job knows its processes and tasks by its id."""
+    return digest_of([result.record.id, machine])[:12]
 
 
 @dataclass
@@ -55,6 +62,10 @@ class Share:
     borrows_py_spy: bool = False
     attached: bool = False
     """Whether this command found the job already under way."""
+    may_measure: bool = True
+    """Else the command only sees out a job that is under way."""
+    known_files: Snapshot = field(default_factory=dict)
+    """The latest look at the watched files, whose digests needn't be taken again."""
     on_failure: Callable[[], None] = lambda: None
     """Called when a run fails."""
     _starting: threading.Lock = field(default_factory=threading.Lock)
@@ -66,7 +77,9 @@ class Share:
     @property
     def was_cut_short(self) -> bool:
         """Whether the job that this command attached to ended badly. It is then not started again unasked."""
-        return self.attached and bool(self.failed or self.state.job in _ENDINGS or self.state.unfinished_tasks)
+        return not self.may_measure or (
+            self.attached and bool(self.failed or self.state.job in _ENDINGS or self.state.unfinished_tasks)
+        )
 
     def note(self, text: str) -> None:
         self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
@@ -85,6 +98,21 @@ class Share:
         if machine.in_use != in_use:
             machine.in_use = in_use
             self.result.save()
+
+    def take_in_scans(self) -> None:
+        if self.result.record.machines[self.name].watch.add(self.state.scans):
+            self.result.save()
+
+    def take_snapshot(self, *, after_build: bool = False) -> None:
+        machine = self.result.record.machines[self.name]
+        self.take_in_scans()
+        self.mark_in_use(machine.in_use or not after_build)
+        self.known_files = take_snapshot(self.job, machine.watch, self.known_files, after_build=after_build)
+        machine.packages = packages(self.known_files)
+        if not machine.watch.is_complete:
+            self.note(f"note: the project has over {MOST_FILES:,} files, so a later command can't tell what changed")
+        self.result.save_snapshot(self.name, self.known_files)
+        self.result.save()
 
     def start(self, tasks: Iterable[Task], scripts: Mapping[Any, str] | None = None) -> None:
         """`scripts` are those beside, or in place of, the cases' own."""

@@ -19,8 +19,8 @@ def stamp(result_id: str, case: PlannedCase, declared: Mapping[str, str]) -> str
     return digest_of([result_id, case.work, declared if case.settings.build else None])[:16]
 
 
-def stage(share: Share, plan: Plan, redo: bool = False) -> None:
-    """Paths come from the plan and not from the result, since the repository may have moved."""
+def stage(share: Share, plan: Plan, redo: bool = False) -> bool:
+    """Says whether it built anything. Paths come from the plan, since the repository may have moved."""
     cases = [case for case in share.cases if case.work] if redo else share.unstaged()
     if cases:
         _fill_work_folders(share, plan, cases)
@@ -30,6 +30,7 @@ def stage(share: Share, plan: Plan, redo: bool = False) -> None:
     if staged and (cases or any(case.number not in share.result.record.profilers for case in staged)):
         _check_deferred(share, staged)
     lend_py_spy(share)
+    return bool(cases)
 
 
 def lend_py_spy(share: Share) -> None:
@@ -81,6 +82,9 @@ def _check_deferred(share: Share, cases: list[PlannedCase]) -> None:
     ).inspect()
     inspection.require_clear(share.name)
     share.borrows_py_spy |= inspection.borrows_py_spy
+    machine = record.machines[share.name]
+    machine.watch.roots |= inspection.machine.watch.roots
+    machine.surroundings = inspection.machine.surroundings | machine.surroundings
     measured = {attempt.run.case for attempt in [*share.result.attempts, *share.state.attempts]}
     for number, found in inspection.cases.items():
         if found.profiler and number not in measured:

@@ -14,6 +14,7 @@ from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
 def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:
     record, runs = result.record, summarize_runs(result, states or {})
     _note_scatter(runs)
+    _note_same_programs(result, runs)
     picked = [summary for run, summary in runs.items() if run.case in record.picked]
     under_way = any(summary.status == "running" for summary in picked)
     failed = any(summary.status in ("failed", "invalid") for summary in picked)
@@ -27,8 +28,9 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
             created=record.created,
             origin=record.origin,
             overrides=record.overrides,
+            assumed_unchanged=record.assumed_unchanged,
             machines={
-                name: MachineFacts(facts=one.facts, environment=one.environment)
+                name: MachineFacts(facts=one.facts, environment=one.environment, packages=one.packages)
                 for name, one in record.machines.items()
             },
             files={name: digest for case in record.cases for name, digest in case.contents.items()},
@@ -47,10 +49,8 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
         for run in runs_of(result.record.cases)
     }
     for machine in result.record.machines:
-        inputs = true_inputs(measured_on(result, machine))
-        newest = last_seen(inputs.values())
-        for attempt, files in inputs.items():
-            if runs[attempt.run].status == "ok" and (paths := changed_paths(files, newest)):
+        for attempt, paths in outdated(result, machine).items():
+            if runs[attempt.run].status == "ok":
                 runs[attempt.run] = _outdated(runs[attempt.run], paths)
     for state in states.values():
         for attempt, (verdict, sealed) in sorted(state.attempts.items()):
@@ -62,6 +62,22 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
                 elif state.alive and attempt in state.current:
                     summary.status = "running"
     return runs
+
+
+def outdated(result: Result, machine: str) -> dict[Attempt, list[str]]:
+    """The attempts after which a file changed that later ones may have read, each with those files."""
+    records = measured_on(result, machine)
+    inputs, overruled = true_inputs(records), set(result.record.assumed_unchanged)
+    newest = last_seen(inputs.values())
+    found = {attempt: sorted(set(changed_paths(files, newest)) - overruled) for attempt, files in inputs.items()}
+    starts = {
+        attempt: record.summary.started.timestamp() for attempt, record in records.items() if record.summary.started
+    }
+    last_start = max(starts.values(), default=0)
+    for path, time in result.record.machines[machine].watch.edits().items():
+        for attempt in (attempt for attempt, start in starts.items() if start < time < last_start):
+            found[attempt] += [path] * (path not in found[attempt])
+    return {attempt: paths for attempt, paths in found.items() if paths}
 
 
 def measured_on(result: Result, machine: str) -> dict[Attempt, AttemptRecord]:
@@ -84,7 +100,25 @@ def _note_scatter(runs: dict[Run, RunSummary]) -> None:
             runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in times}
 
 
+def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:
+    """`make` does nothing when `files` brings a program that is newer than its sources."""
+    builds: dict[object, dict[Run, str]] = {}
+    for run, summary in runs.items():
+        case = result.case(run.case)
+        if summary.status == "ok" and case.settings.build and f"/{case.work}/" in (summary.program or ""):
+            built = {digest for path, digest in summary.inputs.items() if f"/{case.work}/" in path}
+            builds.setdefault((summary.machine, frozenset(built)), {})[run] = case.settings.build
+    message = "Cases whose `build` differs ran the same program, byte for byte."
+    fix = "If the build found nothing to do, keep built files out of `files`, or force it, as with make -B."
+    for alike in (alike for alike in builds.values() if len(set(alike.values())) > 1):
+        finding = Finding("same-program", message, fix)
+        runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in alike}
+
+
 def _outdated(summary: RunSummary, paths: list[str]) -> RunSummary:
-    message = f"{', '.join(paths)} changed after this run, before later runs of the result."
-    finding = Finding("input-changed", message, "Measure again, and leave the file alone meanwhile.")
+    message = (
+        f"{', '.join(paths[:5])}{' and more' * (len(paths) > 5)} changed after this run began, and before a later one."
+    )
+    fix = "Measure again, and leave the file alone meanwhile. If it is the runs' output, delete it first."
+    finding = Finding("input-changed", message, f"{fix} If it changes no measurement, give --assume-unchanged.")
     return summary.model_copy(update={"status": "invalid", "findings": [finding, *summary.findings]})

@@ -6,10 +6,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.experiment.case import Case
 from pipeline.store.summary import FORMAT, MachineFacts, Origin, RunSummary, Stored
+from pipeline.store.watch import Watch
+
+NOT_MEASURED: dict[str, Any] = {
+    "symbols": True,
+    "ssh": True,
+    "compare": True,
+    "control_run": True,
+    "metrics": True,
+    "slurm": {"time", "account", "parallel"},
+}
+"""The keys that change no measurement, which a result takes from the file as it is now."""
 
 
 def digest_of(value: object) -> str:
@@ -36,9 +47,16 @@ class PlannedCase(Case):
     number: int
     contents: dict[str, str]
     """The digest of each entry of `files`, by its base name."""
-    key: str
     work: str | None
     """The name of its work folder, which it shares with the cases of the same files and build."""
+
+    @property
+    def key(self) -> str:
+        """Changes with whatever the user set that could change a measurement. Defaults are left out, so a later
+        version can add keys."""
+        exclude = NOT_MEASURED | {"files": True, "repeat": True}
+        settings = self.settings.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
+        return digest_of([self.params, self.contents, settings])
 
     def blank_summary(self, attempt: "Attempt", profiler: str | None) -> RunSummary:
         return RunSummary(
@@ -96,10 +114,19 @@ class MachineRecord(MachineFacts):
     """The experiment's folder on the machine."""
     surroundings: dict[str, str] = {}
     """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
+    inherited: dict[str, str] = {}
+    """A short hash of every variable that the machine had before `init`."""
+    watch: Watch = Watch()
     slurm: dict[str, str] = {}
     """Where `init` puts Slurm's commands and their configuration, for the calls that run no `init`."""
     in_use: bool = False
     """Whether the machine may hold a job or data of this result."""
+
+
+class Location(Stored):
+    computer: str
+    path: str
+    inode: int
 
 
 class Record(Stored):
@@ -111,6 +138,15 @@ class Record(Stored):
     """Where the experiment file was."""
     way_to_folder: str | None = None
     """The same from the result, for when both have moved."""
+    file: str = ""
+    """The experiment file's name."""
+    location: Location | None = None
+    """Where the result lay when it last used a machine. A copy of it has no say over what is there."""
+    follows: str = ""
+    """The unfinished result that this one took the place of, because something had changed."""
+    changes: list[str] = []
+    """What had changed since the result before."""
+    assumed_unchanged: list[str] = []
     created: datetime
     origin: Origin
     overrides: list[str]

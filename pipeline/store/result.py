@@ -1,12 +1,15 @@
 """A result folder. No other module knows its layout."""
 
+import gzip
 import json
 import os
+import platform
 import re
 import shutil
 import threading
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -18,11 +21,17 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profile.portable import pack, unpack
 from pipeline.store import checksums
-from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
+from pipeline.store.record import Attempt, AttemptRecord, Location, PlannedCase, Record, Run
 from pipeline.store.summary import FORMAT, Summary
+from pipeline.store.watch import Snapshot
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _RECORD = "record.json"
+_SNAPSHOTS = "snapshots.json.gz"
+# Other line ends would no longer match the checksums.
+_ATTRIBUTES = b"* -text\n"
+# The first line takes back what the repository ignores, such as *.log.
+_IGNORED = b"!*\nraw/\n.incoming/\n.lock\n"
 
 
 class Unreadable(PerfplanError):
@@ -44,31 +53,47 @@ class Result:
         return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def exists(self) -> bool:
-        """Also if its record is lost, which reading it then says."""
-        return (self.path / _RECORD).is_file() or ((self.path / "runs").is_dir() and self.summary_file.is_file())
+        """Whether perfplan made this folder. One whose record is lost or damaged counts, and reading it says so."""
+        with suppress(OSError):
+            if (self.path / ".gitattributes").read_bytes() == _ATTRIBUTES and self.summary_file.is_file():
+                return True
+        with suppress(OSError), (self.path / _RECORD).open("rb") as file:
+            return bool(re.match(rb'\s*\{\s*"format":\s*\d+,\s*"id":', file.read(100)))
+        return False
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other controllers out, for as long as this process lives."""
-        from filelock import FileLock, Timeout
+    def is_copy(self) -> bool:
+        """Whether what this result has on the machines may belong to another folder. A move keeps the inode."""
+        here = self.location()
+        there = self.record.location or here.model_copy(update={"path": self._first_path(), "inode": 0})
+        is_here = (there.computer, there.path) == (here.computer, here.path)
+        if is_here or there.inode == here.inode:
+            return False
+        return there.computer != here.computer or self.original() is not None
 
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            fix = "Wait for it to end, or watch it with `status`."
-            raise PerfplanError(f"Another perfplan is already working on {self}.", fix) from None
-        with lock:
-            yield
+    def original(self) -> "Result | None":
+        """The result that this one is a copy of, if it is on this computer."""
+        other = Result(Path(self.record.location.path if self.record.location else self._first_path()))
+        with suppress(Unreadable):
+            if other.exists() and not other.path.samefile(self.path) and other.record.id == self.record.id:
+                return other
+        return None
+
+    def location(self) -> Location:
+        return Location(computer=platform.node(), path=str(self.path.resolve()), inode=self.path.stat().st_ino)
+
+    def _first_path(self) -> str:
+        return str(Path(self.record.folder, "results", self.record.experiment, self.path.resolve().name))
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path / ".lock", self)
 
     def create(self, record: Record, experiment_yaml: str) -> None:
-        if self.exists():
-            raise PerfplanError(f"Another perfplan has just started {self}.", "Run the command again.")
-        write_file(self.path / ".gitignore", b"raw/\n.incoming/\n.lock\n")
-        # Other line ends would no longer match the checksums.
-        write_file(self.path / ".gitattributes", b"* -text\n")
+        """In a folder that `Series.next` has just made."""
+        write_file(self.path / ".gitignore", _IGNORED)
+        write_file(self.path / ".gitattributes", _ATTRIBUTES)
         write_file(self.experiment_file, experiment_yaml.encode())
         self.record = record
+        record.location = self.location()
         self.save()
 
     @cached_property
@@ -78,6 +103,22 @@ class Result:
     def save(self) -> None:
         with self._saving:
             write_file(self.path / _RECORD, self.record.model_dump_json().encode())
+
+    @cached_property
+    def snapshots(self) -> dict[str, Snapshot]:
+        """For each machine, the files that the runs may depend on, as the latest job found them."""
+        try:
+            stored = json.loads(gzip.decompress((self.path / _SNAPSHOTS).read_bytes()))
+        except (OSError, ValueError, EOFError, zlib.error):
+            # Without a snapshot nothing is shown to be unchanged, which is safe.
+            return {}
+        return {machine: {path: tuple(file) for path, file in files.items()} for machine, files in stored.items()}
+
+    def save_snapshot(self, machine: str, snapshot: Snapshot) -> None:
+        with self._saving:
+            if self.snapshots.get(machine) != snapshot:
+                self.snapshots[machine] = snapshot
+                write_file(self.path / _SNAPSHOTS, gzip.compress(json.dumps(self.snapshots).encode(), 1, mtime=0))
 
     def home(self) -> Path:
         """Where its experiment file was, or is now."""
@@ -131,7 +172,9 @@ class Result:
             (arrived / "profile.json.gz").write_bytes(pack(profile))
         checksums.add(arrived, filter(lambda name: (arrived / name).exists(), ["run.json", "profile.json.gz"]))
         (arrived / "raw").mkdir(exist_ok=True)
-        (arrived / "raw").chmod(0o700)
+        for raw in arrived.rglob("raw"):
+            for path in raw, *raw.rglob("*"):
+                path.chmod(0o700 if path.is_dir() else 0o600)
         if self.record.reported:
             self.record.reported = False
             self.save()
@@ -142,6 +185,12 @@ class Result:
             self.folder(attempt).rename(replaced)
         arrived.rename(self.folder(attempt))
         attempts[attempt] = record
+
+    def rewrite(self, attempt: Attempt) -> None:
+        """Stores an attempt's record again, after it was changed in memory."""
+        write_file(self.folder(attempt) / "run.json", self.attempts[attempt].model_dump_json(indent=1).encode())
+        checksums.add(self.folder(attempt), ["run.json"])
+        self.record.reported = False
 
     def secure(self, attempts: Iterable[Attempt]) -> None:
         """Waits until these attempts would outlast a power cut."""
@@ -177,6 +226,20 @@ class Result:
             return model.model_validate(document)
         except (FileNotFoundError, ValueError, TypeError, AttributeError) as error:
             raise _damaged(file) from error
+
+
+@contextmanager
+def locked(file: Path, what: object) -> Iterator[None]:
+    """Keeps other controllers out, for as long as this process lives."""
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(file).acquire(blocking=False)
+    except Timeout:
+        fix = "Wait for it to end, or watch it with `status`."
+        raise PerfplanError(f"Another perfplan is already working on {what}.", fix) from None
+    with lock:
+        yield
 
 
 def _damaged(file: Path) -> Unreadable:

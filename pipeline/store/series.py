@@ -1,15 +1,46 @@
 """The numbered results of one experiment."""
 
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from itertools import count
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.store.result import Result
+from pipeline.store.result import Result, Unreadable, locked
 
 
 class Series:
     def __init__(self, experiment: Path, results: Path | None = None) -> None:
         self.root = results or experiment.parent / "results"
         self.path = self.root / experiment.stem
+        has_twin = all(experiment.with_suffix(suffix).is_file() for suffix in (".yaml", ".yml"))
+        if (results or has_twin) and experiment.is_file():
+            self._make_way(experiment.resolve())
+
+    @classmethod
+    def at(cls, path: Path) -> "Series":
+        series = cls(path)
+        series.root, series.path = path.parent, path
+        return series
+
+    def _make_way(self, experiment: Path) -> None:
+        """Another experiment of the same name may have the folder. This one then adds the names of its own."""
+        additions = [experiment.suffix[1:]] if self.root.resolve().parent == experiment.parent else []
+        for name in [*additions, *reversed(experiment.parent.parts[1:])]:
+            if not (latest := self.latest()) or _may_be_of(latest, experiment):
+                return
+            self.path = self.path.with_name(f"{self.path.name}-{name}")
+
+    @property
+    def marker(self) -> Path:
+        """This file marks the folder as a series, and keeps the lock beside it out of git."""
+        return self.path / ".perfplan" / ".gitignore"
+
+    def locked(self) -> AbstractContextManager[None]:
+        if not self.marker.exists():
+            self.marker.parent.mkdir(parents=True, exist_ok=True)
+            self.marker.write_bytes(b"*\n")
+        return locked(self.marker.with_name("lock"), self.latest() or self.path)
 
     def results(self) -> list[Result]:
         """Oldest first."""
@@ -19,15 +50,36 @@ class Series:
         return next(reversed(self.results()), None)
 
     def next(self) -> Result:
-        folders = self._numbered()
-        # A controller that died while starting a result left only hidden files.
-        if folders and not Result(folders[-1]).exists() and not any(folders[-1].glob("runs")):
-            return Result(folders[-1])
-        return Result(self.path / f"{int(folders[-1].name) + 1 if folders else 1:03}")
+        """Makes a new folder, so that nothing that is there is overwritten."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        for number in count(max((int(path.name) for path in self._numbered()), default=0) + 1):
+            with suppress(FileExistsError):
+                (self.path / f"{number:03}").mkdir()
+                break
+        return Result(self.path / f"{number:03}")
+
+    def others(self) -> Iterator[Result]:
+        """The results of the other experiments that share the results folder."""
+        for path in self.root.iterdir():
+            if path != self.path and path.is_dir():
+                yield from Series.at(path).results()[-2:]
 
     def _numbered(self) -> list[Path]:
-        folders = (path for path in self.path.glob("[0-9]*") if path.name.isdigit())
+        folders = (path for path in self.path.glob("[0-9]*") if path.name.isascii() and path.name.isdigit())
         return sorted(folders, key=lambda path: int(path.name))
+
+
+def _may_be_of(result: Result, experiment: Path) -> bool:
+    """One file in two checkouts of a repository is one experiment, and so is a file that has moved."""
+    try:
+        theirs = result.home() / (result.record.file or experiment.name)
+    except Unreadable:
+        return True
+    return not theirs.is_file() or _within_repository(theirs.resolve()) == _within_repository(experiment)
+
+
+def _within_repository(file: Path) -> Path:
+    return next((file.relative_to(folder) for folder in file.parents if (folder / ".git").exists()), file)
 
 
 def stored_at(path: Path) -> Result | None:
@@ -39,7 +91,7 @@ def stored_at(path: Path) -> Result | None:
 def series_of(result: Result, results: Path | None = None) -> Series:
     """One that was moved out of its series starts another, here."""
     folder, name = result.path.resolve().parent, result.record.experiment
-    return Series(Path(f"{name}.yaml"), results or (folder.parent if folder.name == name else None))
+    return Series.at((results or (folder.parent if folder.name == name else Path("results"))) / name)
 
 
 def find_result(path: Path, results: Path | None = None) -> Result:

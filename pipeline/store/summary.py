@@ -80,12 +80,14 @@ class MachineFacts(Stored):
     environment: dict[str, str] = Field(
         {}, description="After `init`. Only variables that are known to affect performance have their values."
     )
+    packages: dict[str, str] = Field({}, description="The version of each Python package that the program could use.")
 
 
 class Provenance(Stored):
     created: datetime
     origin: Origin
     overrides: list[str] = Field([], description="What `--set` changed.")
+    assumed_unchanged: list[str] = Field([], description="The changes that `--assume-unchanged` overruled.")
     machines: dict[str, MachineFacts] = {}
     files: dict[str, str] = Field({}, description="A SHA-256 of each entry of `files`, with all that is in it.")
 

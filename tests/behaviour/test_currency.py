@@ -80,7 +80,8 @@ def test_a_changed_source_is_sent_alone_and_built_again(lab):
     lab.write("source/version", "1")
     lab.write("source/obsolete", "")
     lab.write("source/back\\slash", "")
-    lab.write("source/results/large", "")
+    lab.write("source/results/trial/001/record.json", "")
+    lab.write("source/results/trial/001/experiment.yaml", "")
     lab.experiment(files=["source"], command=["sh", "-c", "cat source/version; ls source"], matrix={})
     assert "3 file(s) sent" in lab.do("stage").output
     lab.write("source/version", "2")

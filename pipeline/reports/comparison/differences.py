@@ -21,6 +21,11 @@ def differences(old: View, old_runs: Runs, new: View, new_runs: Runs) -> list[Di
     if not (old_runs and new_runs):
         return []
     before, after = _circumstances(old, old_runs), _circumstances(new, new_runs)
+    if "input" in before and "input" in after:
+        # A file that only one side has was not named or not sampled on the other, which says nothing of its contents.
+        shared = before["input"].keys() & after["input"].keys()
+        for side in before, after:
+            side["input"] = {name: side["input"][name] for name in shared}
     return [
         Difference(kind, name, before[kind].get(name), after[kind].get(name))
         for kind in before
@@ -43,6 +48,8 @@ def _circumstances(view: View, runs: Runs) -> dict[Any, dict[str, str]]:
         machine = provenance.machines.get(run.machine, MachineFacts())
         if machine.environment:
             known["environment"] = machine.environment
+        if machine.packages:
+            known["package"] = machine.packages
         if machine.facts:
             known["machine"] = machine.facts
     return known

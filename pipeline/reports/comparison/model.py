@@ -41,7 +41,7 @@ class FunctionChange:
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Literal["machine", "environment", "program", "input", "file", "setting"]
+    kind: Literal["machine", "environment", "package", "program", "input", "file", "setting"]
     name: str
     old: str | None
     """None where it is absent."""

@@ -6,6 +6,7 @@ for pp_tool in awk find grep mkfifo sed seq setsid sha256sum stat tail tar xargs
 done
 restore_abandoned_sysctl
 describe_machine
+hash_environment
 pp_say "clock $(date +%s)"
 read -r pp_load _ </proc/loadavg
 lock_is_held || pp_say "load $pp_load"

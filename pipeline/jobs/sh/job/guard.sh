@@ -6,4 +6,5 @@ cat
 interrupt_run
 end_tree "$1"
 restore_sysctl
+scan_files
 release_lock

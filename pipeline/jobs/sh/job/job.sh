@@ -35,12 +35,14 @@ measure_attempt() {
     mkdir -p "$pp_job/runs/$2/raw" || exit
     [ "$pp_own" = "$pp_job" ] || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} ${pp_own##*/}" >"$pp_job/runs/$2/slurm-task"
     pp_say "begin measure $2"
+    expect_changes "$1"
     run_task measure "$1" "$pp_job/runs/$2"
     pp_say "$pp_verdict" >"$pp_job/runs/$2/verdict" || exit
     announce_end measure "$2"
     pp_measured="$pp_measured $2 "
     [ "$pp_verdict" = ok ] || halt_if_asked
     [ ! -e "$pp_job/runs/$2/suspect" ] || run_control "$1" "$2"
+    scan_files_if_due
 }
 
 # The program without its profiler, to tell which of them is at fault. Once for a case, and never a measurement.
@@ -49,6 +51,7 @@ run_control() {
     pp_controlled="$pp_controlled $1 "
     read -r pp_limit <"$pp_job/runs/$2/control-limit" && mkdir -p "$pp_job/runs/$2/control" || return 0
     pp_say "note a control run of ${2%/*} without the profiler, for at most $pp_limit s"
+    expect_changes "$1"
     run_task measure "$1" "$pp_job/runs/$2/control" "control:$pp_limit"
 }
 
@@ -56,6 +59,7 @@ warm_up() {
     may_measure "$1" || return 0
     mkdir -p "$pp_own/warmup/raw" || exit
     pp_say "begin warmup $2"
+    expect_changes "$1"
     run_task measure "$1" "$pp_own/warmup"
     rm -rf "$pp_own/warmup"
     announce_end warmup "$2"
@@ -120,6 +124,7 @@ resolve_attempt() {
 }
 
 exec >>"$pp_own/events"
+enter_runtime
 pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_own/queue")"
 # Under Slurm, exclusive nodes keep others away.
 pp_ticket=$pp_own/no-ticket
@@ -152,4 +157,5 @@ if [ -e "$pp_own/unreadable" ]; then
         seal_attempt "$pp_job/runs/$pp_name"
     done <"$pp_own/unreadable"
 fi
+scan_files
 : >"$pp_own/finished"

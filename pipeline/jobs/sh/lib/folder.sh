@@ -22,7 +22,9 @@ interrupt_run() {
 }
 
 print_state() {
+    pp_is_alive=
     if job_is_alive; then
+        pp_is_alive=yes
         pp_say "job alive"
         is_under_slurm || tail -n 1 "$pp_job/events" | sed -n 's/^begin measure /current /p'
     elif [ -e "$pp_job/stopped" ]; then
@@ -35,6 +37,7 @@ print_state() {
         pp_say "job rebooted"
     fi
     ! is_under_slurm || print_slurm_state
+    [ -n "$pp_is_alive" ] || print_scans
     for pp_attempt in "$pp_job"/runs/*/*; do
         [ -d "$pp_attempt" ] || continue
         pp_verdict='' pp_sealed=unsealed

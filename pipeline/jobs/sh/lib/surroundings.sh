@@ -15,6 +15,7 @@ describe_machine() {
         perf-event-paranoid:/proc/sys/kernel/perf_event_paranoid; do
         { read -r pp_text <"${pp_file#*:}"; } 2>/dev/null && pp_say "${pp_file%%:*} $pp_text"
     done
+    sed -n 's/^Cpus_allowed_list:./affinity /p' /proc/self/status
     awk -F '  +' '/^Max (stack size|open files|locked memory|address space)/ {
         gsub(" ", "-", $1); print "limit" substr($1, 4) " " $2 }' /proc/self/limits
 }
@@ -22,14 +23,28 @@ describe_machine() {
 # Any other variable may be a secret, so only its name is kept.
 describe_environment() {
     awk 'BEGIN {
-        known = "^(OMP|GOMP|KMP|MKL|OPENBLAS|BLIS|NUMEXPR|MALLOC|I_MPI|OMPI_MCA|MPICH|UCX|FI|MIC)_"
-        known = known "|^(PATH|LD_(LIBRARY_PATH|PRELOAD|BIND_NOW)|GLIBC_TUNABLES|LANG|LC_ALL|LOADEDMODULES|VIRTUAL_ENV"
-        known = known "|CONDA_PREFIX|PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL)|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
+        known = "^(OMP|GOMP|KMP|MKL|OPENBLAS|BLIS|NUMEXPR|MALLOC|I_MPI|OMPI_MCA|MPICH|UCX|FI|MIC|TBB|RAYON|NUMBA|JULIA|LC)_"
+        known = known "|_NUM_THREADS$|^(JAVA_TOOL_OPTIONS|_JAVA_OPTIONS|JDK_JAVA_OPTIONS|NODE_(OPTIONS|ENV)|GODEBUG|GOMEMLIMIT)$"
+        known = known "|^(PATH|LD_(LIBRARY_PATH|PRELOAD|BIND_NOW)|GLIBC_TUNABLES|LANG|LOADEDMODULES|VIRTUAL_ENV"
+        known = known "|CONDA_PREFIX|PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL|_JIT|HOME|DEVMODE|TRACEMALLOC|UNBUFFERED|DONTWRITEBYTECODE)|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
         passing = "^(_|PWD|OLDPWD|SHLVL|TERM.*|PERFPLAN_.*|SSH_.*|XDG_SESSION.*|SLURM.*|AWK.*)$"
         for (name in ENVIRON)
             if (name ~ known && toupper(name) !~ /TOKEN|SECRET|PASS|KEY/ && ENVIRON[name] !~ /\n/)
                 print "environment " name " " ENVIRON[name]
             else if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && name !~ passing)
                 print "environment " name " (set)"
+    }'
+}
+
+# Prints "inherited NAME HASH" for each variable. The hash notices a change, and is too short to give a secret away.
+hash_environment() {
+    awk 'BEGIN {
+        for (i = 1; i < 128; i++) code[sprintf("%c", i)] = i
+        for (name in ENVIRON) {
+            if (name !~ /^[A-Za-z_][A-Za-z0-9_]*$/) continue
+            hash = 1
+            for (i = length(ENVIRON[name]); i; i--) hash = (hash * 257 + code[substr(ENVIRON[name], i, 1)]) % 65521
+            print "inherited " name " " hash
+        }
     }'
 }
