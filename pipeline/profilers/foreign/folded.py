@@ -10,7 +10,7 @@ from pipeline.profilers.foreign.frames import module_of
 
 _COUNT = r"\d{1,30}(?:\.\d+)?(?:[eE][+-]?\d\d?)?"
 _ROW = re.compile(rf"(?:(.*\S)\s+)?({_COUNT})")
-_PLAIN_ROW = re.compile(rf"(?:[^\t]*;[^\t]*[^\s;]|(?:\S+ )*\S*[^\s:])\s+{_COUNT}")
+_PLAIN_ROW = re.compile(rf"(?:[^\t;]*;[^\t]*[^\s;]|(?:\S+ )*\S*[^\s:])\s+{_COUNT}")
 _TWO_COUNTS = re.compile(rf".*\s{_COUNT}\s+{_COUNT}")
 # py-spy quotes a command line as it is. That may hold secrets, and any separator.
 _PROCESSES = re.compile(

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 def module_of(file: str) -> str:
     """A library's file from its package on, so that two `__init__.py` differ; else the base name."""
-    if in_library := re.search(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)", file):
+    if in_library := re.match(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)", file):
         return in_library[1]
     is_shortened = not file.startswith(("/", "."))
     return file if is_shortened else PurePosixPath(file).name

@@ -61,11 +61,12 @@ def diagnose(text: str) -> list[Diagnosis]:
 
 
 def _recognised(text: str) -> Iterator[tuple[Message, Diagnosis]]:
+    # The tool's words end a line that the program left open. Some patterns take a line's length squared.
+    lines = dict.fromkeys(line[-_LONGEST_LINE:].strip() for line in text.splitlines())
     # One fast pass over the whole log for each entry leaves few to try on each line.
+    text = "\n".join(lines)
     present = [(message, re.compile(message.pattern)) for message in MESSAGES if re.search(message.text, text)]
-    for line in dict.fromkeys(text.splitlines()):
-        # The tool's words end a line that the program left open.
-        said = line[-_LONGEST_LINE:].strip()
+    for said in lines:
         for message, pattern in present:
             if match := pattern.search(said):
                 parts = match.groups()[re.compile(message.lead).groups :]

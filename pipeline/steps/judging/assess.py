@@ -13,7 +13,7 @@ from pipeline.steps.judging.control import blame
 from pipeline.steps.judging.evidence import Evidence
 from pipeline.steps.judging.failures import cut_off_by_slurm, failure
 from pipeline.steps.judging.flaws import flaws, read_profile
-from pipeline.steps.judging.metrics import missing_metrics, read_metrics
+from pipeline.steps.judging.metrics import reread_metrics
 from pipeline.steps.judging.ranks import read_ranks, summarize_ranks
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
 from pipeline.store.summary import RunSummary
@@ -28,7 +28,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
     if not evidence.log("verdict"):
         return AttemptRecord(summary=summary), None
 
-    facts, patterns = evidence.facts, case.settings.metrics
+    facts = evidence.facts
     summary.program = facts.program
     summary.inputs = {
         path: file.digest for path, file in facts.inputs.items() if len(file.digest) == 64 and not file.written
@@ -39,13 +39,13 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         summary.exit_code = None if evidence.cut or facts.timed_out else facts.exit_code
         if not PROFILERS[profiler].starts_program:
             summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
-        summary.metrics = read_metrics(folder, patterns)
         summarize_profile(summary, evidence.reading)
         if evidence.ranks:
             summarize_ranks(summary, evidence)
     failed = failure(evidence)
-    findings = [failed] if failed else [*flaws(evidence), *missing_metrics(patterns, summary.metrics)]
+    findings = [failed] if failed else flaws(evidence)
     conclude(summary, [*findings, *blame(evidence)])
+    reread_metrics(summary, folder, case.settings.metrics)
     return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile
 
 

@@ -10,6 +10,8 @@ from pipeline.jobs.facts import Facts, read_facts, read_log
 from pipeline.profilers.messages.diagnosis import Diagnosis, diagnose
 from pipeline.profilers.profiler import Reading
 
+_LONGEST_QUOTE = 2000
+
 
 @dataclass
 class Evidence:
@@ -39,7 +41,7 @@ class Evidence:
 
     def last_lines(self, *logs: str) -> str:
         text = next(filter(None, (self.log(log).strip() for log in logs)), "")
-        return " ".join(line.strip() for line in text.splitlines()[-3:])
+        return " ".join(line.strip()[-_LONGEST_QUOTE:] for line in text.splitlines()[-3:])
 
     def diagnose(self, *logs: str) -> list[Diagnosis]:
         return diagnose("\n".join(map(self.log, logs)))
@@ -47,4 +49,4 @@ class Evidence:
     def profiler_error(self) -> str:
         """The first error, since usage text and consequences follow it."""
         error = re.search(r"^ *error\b:?\s*(.+)", self.log("profiler.log"), re.IGNORECASE | re.MULTILINE)
-        return error[1] if error else ""
+        return error[1][:_LONGEST_QUOTE] if error else ""

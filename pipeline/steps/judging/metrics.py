@@ -1,33 +1,45 @@
 """The program's own figures."""
 
 import math
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from pipeline.profile.findings import Finding
+from pipeline.steps.judging.search import last_match
+from pipeline.store.summary import RunSummary
 
-_BLOCK = 1 << 22
+_CODE = "missing-metric"
 
 
-def read_metrics(folder: Path, patterns: Mapping[str, str]) -> dict[str, float]:
+def reread_metrics(summary: RunSummary, folder: Path, patterns: Mapping[str, str]) -> None:
+    """Replaces a judged run's metrics, and its findings about them, with what the output in its folder gives."""
+    if not summary.started:
+        return
+    readings = {name: _read_metric(folder, name, pattern) for name, pattern in patterns.items()}
+    summary.metrics = {name: value for name, value in readings.items() if isinstance(value, float)}
+    summary.findings = [finding for finding in summary.findings if finding.code != _CODE]
+    # That a failed run has no figures follows from its failure.
+    if summary.status != "failed":
+        summary.findings += [finding for finding in readings.values() if isinstance(finding, Finding)]
+
+
+def _read_metric(folder: Path, name: str, pattern: str) -> float | Finding:
     """The last match counts, since programs print their final figure last."""
-    matches: dict[str, str] = {}
-    for log in filter(Path.exists, [folder / "stderr", folder / "stdout"] if patterns else []):
-        with log.open(encoding="utf-8", errors="replace") as output:
-            while block := output.read(_BLOCK) + output.readline(_BLOCK):
-                for name, pattern in patterns.items():
-                    matches.update((name, text) for text in re.findall(pattern, block, re.MULTILINE)[-1:])
-    metrics = {}
-    for name, text in matches.items():
-        with suppress(ValueError):
-            metrics[name] = float(text)
-    return {name: metrics[name] for name in patterns if math.isfinite(metrics.get(name, math.nan))}
+    matches = (last_match(pattern, log) for log in _logs(folder))
+    try:
+        text = next((text for text in matches if text is not None), "")
+    except TimeoutError:
+        fix = "Start it with plain text or ^, and put no repetition inside another. Or do without look-arounds."
+        return Finding(_CODE, f"The pattern of the metric {name}, '{pattern}', takes too long on this output.", fix)
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)):
+            return value
+    fix = "Its group must match one like 1200 or 1.2e3. See the output with `logs`."
+    return Finding(_CODE, f"The metric {name} matches no plain number in the program's output.", fix)
 
 
-def missing_metrics(patterns: Mapping[str, str], found: Mapping[str, float]) -> Iterator[Finding]:
-    for name in patterns:
-        if name not in found:
-            fix = "Its group must match one like 1200 or 1.2e3. See the output with `logs`."
-            yield Finding("missing-metric", f"The metric {name} matches no plain number in the program's output.", fix)
+def _logs(folder: Path) -> list[Path]:
+    """Output in which a secret was masked has its original under `raw`."""
+    logs = (raw if (raw := folder / "raw" / name).exists() else folder / name for name in ("stdout", "stderr"))
+    return [log for log in logs if log.exists()]
