@@ -12,6 +12,7 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 from invoke.tasks import Task
 
+from pipeline.cli.streams import guard_streams, report_lost_output
 from pipeline.errors import PerfplanError
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
         names = [*options, *common]
 
         def task(context: Context, *words: str, **given: Any) -> None:
+            guard_streams()
             given |= dict(zip(positional, words, strict=False))
             path = given[next(iter(positional))] if positional else "."
             if path in ("--help", "-h"):
@@ -125,7 +127,7 @@ def _perform(body: Body, paths: list[str], options: dict[str, Any]) -> int:
         if status == 130:
             break
     console.finish()
-    return worst
+    return max(worst, report_lost_output())
 
 
 def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":

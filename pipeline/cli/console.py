@@ -4,13 +4,19 @@ import json
 import sys
 import threading
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.reports.text import printable
 
 if TYPE_CHECKING:
     from rich.live import Live
+
+
+class LongDocument(NamedTuple):
+    """JSON text that may not fit in memory."""
+
+    pieces: Iterable[str]
 
 
 class Console:
@@ -24,19 +30,13 @@ class Console:
         self._live: Live | None = None
         self._lock = threading.Lock()
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, end: str = "\n") -> None:
         with self._lock:
             text = printable(text, keep="\n\t")
             if self._live:
-                self._live.console.out(text, highlight=False)
+                self._live.console.out(text, end=end, highlight=False)
             else:
-                # The job goes on when nobody reads, so the controller does too.
-                with suppress(BrokenPipeError):
-                    print(
-                        text.encode(self.stream.encoding, "backslashreplace").decode(self.stream.encoding),
-                        file=self.stream,
-                        flush=True,
-                    )
+                print(text, end=end, file=self.stream, flush=True)
 
     def error(self, text: str) -> None:
         self.end_progress()
@@ -67,7 +67,12 @@ class Console:
     def finish(self) -> None:
         self.end_progress()
         if self.as_json and self.documents:
-            print(json.dumps(self.documents[0] if len(self.documents) == 1 else self.documents), flush=True)
+            is_list = len(self.documents) > 1
+            sys.stdout.write("[" * is_list)
+            for number, document in enumerate(self.documents):
+                sys.stdout.write(", " * bool(number))
+                sys.stdout.writelines(document.pieces if isinstance(document, LongDocument) else [json.dumps(document)])
+            print("]" * is_list, flush=True)
 
     def _start_live(self) -> None:
         with self._lock:

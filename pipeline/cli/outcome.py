@@ -1,14 +1,12 @@
 """How the tasks end: their closing text, JSON document and exit status."""
 
-from collections.abc import Iterable
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
 from pipeline.cli.comparing import show_comparisons
 from pipeline.cli.console import Console
 from pipeline.reports import terminal
-from pipeline.steps.logs import PROGRAM_LOGS, Output, read_output
+from pipeline.steps.logs import PROGRAM_LOGS, read_output
 from pipeline.steps.opened import Opened
 from pipeline.steps.opening import Opening
 from pipeline.store.summary import RunSummary, Summary
@@ -63,23 +61,6 @@ def show_status(opened: Opened, console: Console) -> int:
     console.note(terminal.status_table(summary))
     console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
     console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})
-    return 0
-
-
-def show_logs(outputs: Iterable[Output], console: Console) -> int:
-    document: dict[str, dict[str, str]] = {}
-    heading = ""
-    for run, log, data in outputs:
-        if console.as_json:
-            text = data.decode(errors="replace")
-            document.setdefault(run.name, {})[log] = document.get(run.name, {}).get(log, "") + text
-            continue
-        if heading != (heading := f"==> {terminal.name_run(run)}: {log} <=="):
-            console.note(heading)
-        stream = BytesIO(data)
-        while lines := stream.read(1 << 20) + stream.readline():
-            console.note(lines.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n"))
-    console.documents.append(document)
     return 0
 
 

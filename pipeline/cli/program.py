@@ -12,9 +12,17 @@ from invoke.program import Program
 
 from pipeline import __version__
 from pipeline.cli import ns
+from pipeline.cli.streams import guard_streams, report_lost_output
 
 
 class Perfplan(Program):
+    def run(self, argv: list[str] | None = None, exit: bool = True) -> None:
+        try:
+            super().run(argv, exit)
+        except SystemExit as ending:
+            # Help and the version end in this way.
+            sys.exit(ending.code or report_lost_output())
+
     def parse_core(self, argv: list[str] | None) -> None:
         super().parse_core(_with_further_paths(argv or sys.argv))
 
@@ -70,4 +78,5 @@ def program() -> Program:
 def main() -> None:
     # Nothing needs collecting when the process ends.
     atexit.register(gc.freeze)
+    guard_streams()
     program().run()

@@ -121,10 +121,16 @@ def status(session: Session, console: Console) -> int:
 @command("only", "follow")
 def logs(session: Session, console: Console, follow: bool = False) -> int:
     """Print the output of each run. Also takes a result folder."""
-    from pipeline.cli.outcome import show_logs
-    from pipeline.steps.logs import read_logs
+    from pipeline.cli.logs import logs_document, show_logs
+    from pipeline.steps.logs import await_job, read_logs
 
-    return show_logs(read_logs(session, follow=follow), console)
+    if console.as_json:
+        if follow:
+            await_job(session)
+        console.documents.append(logs_document(read_logs(session, follow=False)))
+    else:
+        show_logs(read_logs(session, follow=follow), console)
+    return 0
 
 
 @command(dry=plan)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-_CONTROL = "[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
+_CONTROL = "".join(map(chr, range(32)))
 
 
 def printable(text: str, keep: str = "") -> str:
     """Users' text can't move the cursor or break a row."""
-    pattern = f"{_CONTROL}(?<![{keep}])" if keep else _CONTROL
+    pattern = f"[{''.join(sign for sign in _CONTROL if sign not in keep)}\x7f-\x9f\ud800-\udfff]+"
     return re.sub(pattern, lambda found: repr(found[0])[1:-1], text)
 
 

@@ -14,6 +14,9 @@ from pipeline.store.summary import RunSummary
 PROGRAM_LOGS = "stdout", "stderr"
 ALL_LOGS = "shell.log", *PROGRAM_LOGS, "profiler.log"
 
+# read.sh sends as much at a time.
+_PIECE = 1 << 23
+
 
 class Output(NamedTuple):
     run: RunSummary
@@ -22,7 +25,7 @@ class Output(NamedTuple):
 
 
 def read_output(opened: Opened, run: RunSummary, log: str, offset: int) -> bytes:
-    """From the result, or else from the machine. A negative offset counts from the end."""
+    """One piece, from the result or else from the machine. A negative offset counts from the end."""
     attempt = Attempt.of(run)
     if not opened.result.folder(attempt).exists() and (share := opened.shares.get(run.machine)):
         return share.job.read(f"runs/{attempt.name}/{log}", offset)
@@ -31,7 +34,12 @@ def read_output(opened: Opened, run: RunSummary, log: str, offset: int) -> bytes
         return b""
     with file.open("rb") as contents:
         contents.seek(offset if offset >= 0 else max(0, file.stat().st_size + offset))
-        return contents.read()
+        return contents.read(_PIECE)
+
+
+def await_job(session: Session) -> None:
+    while look(session).under_way:
+        time.sleep(1)
 
 
 def read_logs(session: Session, *, follow: bool) -> Iterator[Output]:
@@ -44,10 +52,12 @@ def read_logs(session: Session, *, follow: bool) -> Iterator[Output]:
         for run in opened.summary().runs:
             if run.attempt and (run.name, run.attempt) not in complete and Attempt.of(run).run.case in picked:
                 for log in ALL_LOGS if run.status in ("failed", "invalid") else ALL_LOGS[:-1]:
-                    offset = sent.get((run.name, run.attempt, log), 0)
-                    if text := read_output(opened, run, log, offset):
-                        sent[run.name, run.attempt, log] = offset + len(text)
+                    key = run.name, run.attempt, log
+                    while text := read_output(opened, run, log, sent.get(key, 0)):
+                        sent[key] = sent.get(key, 0) + len(text)
                         yield Output(run, log, text)
+                        if len(text) < _PIECE:
+                            break
                 if run.status != "running":
                     complete.add((run.name, run.attempt))
         if not follow or not opened.under_way:
