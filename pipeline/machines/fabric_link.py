@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import socket
 import subprocess
 import threading
@@ -47,8 +48,8 @@ class FabricLink:
         try:
             channel = self._transport.open_session(timeout=self._socket.patience + 5)
             shell = ChannelShell(channel, self._lost)
-            for setting in self._destination.all("setenv"):
-                channel.set_environment_variable(*setting.split("=", 1))
+            for name, value in self._destination.sent_variables().items():
+                channel.set_environment_variable(name, os.fsencode(value))
             channel.exec_command("exec sh -s")
         except (paramiko.SSHException, OSError, EOFError) as error:
             raise self._lost() from error

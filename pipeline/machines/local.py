@@ -4,6 +4,7 @@ import subprocess
 from contextlib import suppress
 from tempfile import TemporaryFile
 
+from pipeline.machines.environment import given_environment
 from pipeline.machines.machine import Machine, Shell
 
 
@@ -17,6 +18,7 @@ class ProcessShell:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
+            env=given_environment(),
             start_new_session=own_session,
         )
         assert self._process.stdin and self._process.stdout

@@ -4,10 +4,12 @@ import re
 import shutil
 import subprocess
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from pipeline.errors import PerfplanError
+from pipeline.machines.environment import given_environment
 
 STRICT = "-o", "StrictHostKeyChecking=yes"
 
@@ -52,6 +54,12 @@ class Destination:
     def alive_interval(self) -> int:
         """The link counts as stalled after `serveralivecountmax` of these without a sign of life."""
         return int(self.get("serveraliveinterval")) or 5
+
+    def sent_variables(self) -> dict[str, str]:
+        """What `ssh` would offer the server, by SendEnv and SetEnv."""
+        patterns, given = self.all("sendenv"), given_environment()
+        sent = {name: given[name] for name in given if any(fnmatchcase(name, pattern) for pattern in patterns)}
+        return sent | dict(setting.split("=", 1) for setting in self.all("setenv"))
 
     def expand(self, text: str) -> str:
         host = self.address[-1].rpartition("@")[2]
