@@ -12,8 +12,9 @@ from pipeline.experiment.case import Settings
 from pipeline.experiment.disk import Disk
 from pipeline.experiment.expansion import Check
 from pipeline.experiment.keys import EXPERIMENT_KEYS
-from pipeline.experiment.layers import MAX_BYTES
+from pipeline.experiment.layers import MAX_BYTES, encoding_of
 from pipeline.experiment.loader import Experiment, load
+from pipeline.experiment.markers import is_own_folder
 
 SUFFIXES = ".yaml", ".yml"
 
@@ -22,17 +23,17 @@ _KEYS += "env", "cmd", "fail-above", "baseline"  # Not ours at the top, but type
 _TELLING = {"command", "attach", "profiler", "knobs", "warmup"}
 # By text, since a broken experiment must be recognised too.
 _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
-_FLOW_KEY = re.compile(r"""(?:^\{|,|^ {0,2})\s*["']?(command|attach|extends)["']?\s*:""", re.MULTILINE)
-_EXTENDS = re.compile(r"""^extends[ \t]*:\s*["']?([^#\n"']+\.ya?ml)""", re.MULTILINE)
+_FLOW_KEY = re.compile(r"""(?:^\{|,|^)[ \t]*+["']?(command|attach|extends)["']?\s*:""", re.MULTILINE)
+_EXTENDS = re.compile(r"""^extends[ \t]*:\s*+["']?([^#\n"']+\.ya?ml)""", re.MULTILINE)
 
 
 def is_left_out(folder_name: str) -> bool:
-    return folder_name.startswith(".") or folder_name in ("results", "node_modules", "site-packages")
+    return folder_name.startswith(".") or folder_name in ("node_modules", "site-packages")
 
 
 def yaml_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not is_left_out(name))
+        folders[:] = sorted(name for name in folders if not is_left_out(name) and not is_own_folder(Path(parent, name)))
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(SUFFIXES))
 
 
@@ -43,9 +44,10 @@ def discover(
     texts = {}
     for path in paths:
         try:
-            texts[path] = disk.read(path, MAX_BYTES).decode("utf-8-sig", "ignore").replace("\0", "")
+            data = disk.read(path, MAX_BYTES)
         except OSError:
             continue
+        texts[path] = data.decode(encoding_of(data), "ignore").replace("\0", "")
     parents = (path.parent / name.strip() for path, text in texts.items() for name in _EXTENDS.findall(text))
     extended = set(map(os.path.normpath, parents))
     found: dict[Path, Experiment | UsageError] = {}
@@ -61,7 +63,7 @@ def discover(
 
 
 def _looks_like_ours(text: str) -> bool:
-    if re.match(r"(#.*\n|---\s|\s)*\{", text):
+    if re.match(r"(?:#.*+\n|---\s|\s)*+\{", text):
         return bool(_FLOW_KEY.search(text))
     keys = [_meant(key) for key in _TOP_KEY.findall(text)[:100]]
     is_telling = _TELLING.intersection(keys) or _EXTENDS.search(text)

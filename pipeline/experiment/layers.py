@@ -1,5 +1,6 @@
 """One document from a file, the files that it extends, and the overrides."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,17 +33,23 @@ def read(path: Path, overrides: Sequence[str], problems: Problems, disk: Disk) -
     return replace(top, value=document.value)
 
 
+def encoding_of(data: bytes) -> str:
+    """YAML tells UTF-8, UTF-16 and UTF-32 apart as JSON does: by a byte order mark, or by where the zeros are."""
+    return json.detect_encoding(data)
+
+
 def _read_file(path: Path, problems: Problems, children: tuple[Path, ...], disk: Disk) -> Node:
     data = disk.read(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         at = Source(str(path), [""], path.parent).position(0, 0)
         problems.stop(at, f"the file is larger than {MAX_BYTES:,} bytes", "Is it an experiment file? Make it smaller.")
-    text = data.decode("utf-8-sig", errors="surrogateescape")
-    source = Source(
-        str(path), data.decode("utf-8-sig", "replace").splitlines() or [""], disk.real(path.parent), disk=disk
-    )
-    if stray := re.search("[\udc80-\udcff]", text):
-        problems.stop(source.position_after(text[: stray.start()]), "this is not UTF-8", "Save the file as UTF-8.")
+    encoding = encoding_of(data)
+    source = Source(str(path), data.decode(encoding, "replace").splitlines() or [""], disk.real(path.parent), disk=disk)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        at = source.position_after(error.object[: error.start].decode(encoding, "replace"))
+        problems.stop(at, f"this is not {error.encoding.upper()}", "Save the file as UTF-8.")
     layer = parse(text, source, problems)
     if layer.is_null:
         layer = Node({}, source)

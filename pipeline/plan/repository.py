@@ -14,6 +14,7 @@ from pipeline.errors import UsageError
 from pipeline.experiment.discovery import SUFFIXES, is_left_out
 from pipeline.experiment.disk import Disk
 from pipeline.experiment.layers import MAX_BYTES
+from pipeline.experiment.markers import own_files
 from pipeline.store.record import digest_of
 
 _LINK = "120000"
@@ -51,7 +52,7 @@ class Snapshot(Disk):
         return {name: Entry(head.split()[0], head.split()[2]) for head, name in rows}
 
     def yaml_files(self) -> list[Path]:
-        paths = (PurePosixPath(name) for name in sorted(self.entries) if name.endswith(SUFFIXES))
+        paths = (PurePosixPath(name) for name in self._without_results(".") if name.endswith(SUFFIXES))
         return [Path(path) for path in paths if not any(map(is_left_out, path.parent.parts))]
 
     def name_of(self, path: Path | str) -> str | None:
@@ -61,10 +62,11 @@ class Snapshot(Disk):
 
     def digest(self, name: str) -> str:
         """Of a file, or of all that is in a folder."""
-        return digest_of([(inner[len(name) :], self.entries[inner]) for inner in self.under(name)])
+        return digest_of([(inner[len(name) :], self.entries[inner]) for inner in self._without_results(name)])
 
     def links_out(self, name: str) -> list[str]:
-        return [inner for inner in self.under(name) if self.entries[inner].mode == _LINK and not self.name_of(inner)]
+        links = (inner for inner in self._without_results(name) if self.entries[inner].mode == _LINK)
+        return [link for link in links if not self.name_of(link)]
 
     def real(self, path: Path) -> Path:
         path = Path(os.path.normpath(self.root / path))
@@ -103,8 +105,13 @@ class Snapshot(Disk):
             return [name]
         prefix = "" if name == "." else f"{name}/"
         later = islice(self._names, bisect_left(self._names, prefix), None)
-        inside = takewhile(lambda inner: inner.startswith(prefix), later)
-        return [inner for inner in inside if "results" not in inner[len(prefix) :].split("/")]
+        return list(takewhile(lambda inner: inner.startswith(prefix), later))
+
+    def _without_results(self, name: str) -> list[str]:
+        start = 0 if name == "." else len(name) + 1
+        inside = {inner[start:]: inner for inner in self.under(name)}
+        results = own_files(inside)
+        return [inner for relative, inner in inside.items() if relative not in results]
 
     @cached_property
     def _small_blobs(self) -> dict[str, bytes]:
@@ -133,7 +140,9 @@ class WorkingTree(Snapshot):
     def _list(self, commit: str) -> dict[str, Entry]:
         rows = (row.split("\t", 1) for row in _rows(git(self.root, "ls-files", "--stage", "-z")))
         entries = {name: Entry(*head.split()[:2]) for head, name in rows}
-        for name in _rows(git(self.root, "ls-files", "--modified", "--others", "--exclude-standard", "-z")):
+        changed = _rows(git(self.root, "ls-files", "--modified", "--others", "--exclude-standard", "-z"))
+        results = own_files({*entries, *changed})
+        for name in changed:
             path = self.root / name
             entries.pop(name, None)
             if os.path.realpath(path.parent) != str(path.parent):
@@ -142,8 +151,8 @@ class WorkingTree(Snapshot):
                 entries[name] = Entry(_LINK, _blob_name(os.fsencode(path.readlink())))
             elif path.is_file():
                 # Results can be large, and never count as changes.
-                contents = b"" if "results" in path.parts[len(self.root.parts) :] else path.read_bytes()
-                entries[name] = Entry("100755" if path.stat().st_mode & 0o100 else "100644", _blob_name(contents))
+                blob = _blob_name(b"") if name in results else _blob_name_of_file(path)
+                entries[name] = Entry("100755" if path.stat().st_mode & 0o100 else "100644", blob)
         return entries
 
     def _contents(self, name: str, limit: int) -> bytes:
@@ -151,6 +160,12 @@ class WorkingTree(Snapshot):
         if self.entries[name].mode == _LINK and path.is_symlink():
             return os.fsencode(path.readlink())
         return Disk().read(path, limit)
+
+
+def _blob_name_of_file(path: Path) -> str:
+    header = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: header).hexdigest()
 
 
 def _blob_name(contents: bytes) -> str:

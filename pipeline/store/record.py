@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,6 +41,8 @@ class Source:
     digest: str
     entries: dict[str, SourceFile | None]
     """By their path in the work folder. A folder is None."""
+    left_out: list[str] = field(default_factory=list)
+    """What is not copied, by the same paths: perfplan's own results, `.git` and `__pycache__`."""
 
 
 class PlannedCase(Case):

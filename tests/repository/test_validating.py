@@ -82,6 +82,7 @@ def test_files_patterns_and_folders_with_fragments_and_strangers_among_them(lab)
     lab.write("a/base.yaml", "command: ./app ${{ n }}")
     lab.write("a/good.yml", "extends: base.yaml\nmatrix: {n: [1, 2]}")
     lab.write("a/results/good/001/experiment.yaml", "command: ./app")
+    lab.write("a/results/good/001/record.json", "{}")
     lab.write("a/lint.yaml", "extends: default\nrules: {}")
     lab.write("a/web.yaml", "name: web\ncommand: [npm, start]")
     lab.write("b/bad, very.yaml", "command: ./app\nfail_above: 5%")
@@ -96,9 +97,8 @@ def test_files_patterns_and_folders_with_fragments_and_strangers_among_them(lab)
 def test_an_experiment_without_a_command_or_in_another_encoding_is_not_passed_over(lab):
     lab.write("a.yaml", "cmd: ./app\nprofiler: perf")
     (lab.folder / "b.yaml").write_text("command: ./app\nrepeat: 2\n", "utf-16")
-    assert [entry["status"] for entry in json.loads(validate(lab, ".", "--json").stdout)["experiments"]] == [
-        "failed"
-    ] * 2
+    entries = json.loads(validate(lab, ".", "--json").stdout)["experiments"]
+    assert [entry["status"] for entry in entries] == ["failed", "ok"]
 
 
 def test_advice(lab):

@@ -1,8 +1,23 @@
 # What the files that a run reads hold. A version of a file is hashed once, and known again by its signature.
 
-list_folder() {
-    (cd "$1" && shift && find . -name .git -prune -o -name __pycache__ -prune -o -name results -prune \
-        -o -type f -exec "$@" {} + | LC_ALL=C sort)
+# list_folder FOLDER COMMAND...: what the command says of each file. Links are followed, and results left out.
+list_folder() (
+    cd "$1" && shift || exit
+    set -f -- -type f -exec "$@" {} +
+    IFS=$pp_newline
+    for pp_result in $(list_results | sed 's/[][*?\\]/\\&/g'); do set -- -path "$pp_result" -prune -o "$@"; done
+    find_in_folder "$@" | LC_ALL=C sort
+)
+
+find_in_folder() {
+    find -L . -name .git -prune -o -name __pycache__ -prune -o -name .perfplan -prune -o "$@"
+}
+
+# The results of perfplan below the current folder, known by the two files that each holds.
+list_results() {
+    find_in_folder -path './*/record.json' -type f -print 2>/dev/null | while IFS= read -r pp_record; do
+        [ ! -f "${pp_record%/*}/experiment.yaml" ] || pp_say "${pp_record%/*}"
+    done
 }
 
 # Sets pp_signature, which changes whenever the file is written.
@@ -16,7 +31,7 @@ sign_path() {
         # A FIFO or a device has no contents to hash.
         pp_signature=special
     elif [ -d "$1" ]; then
-        pp_signature=$(list_folder "$1" stat -c '%n %s %y' | sha256sum)
+        pp_signature=$(list_folder "$1" stat -L -c '%n %i %s %y' | sha256sum)
         pp_signature=${pp_signature%% *}
     else
         pp_signature=$(TZ=UTC0 stat -L -c '%d-%i-%s-%z' "$1") || return
