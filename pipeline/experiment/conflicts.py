@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.errors import suggest
 from pipeline.experiment.case import Objection, Settings
-from pipeline.experiment.launchers import is_launcher, names_hosts, split_launch
+from pipeline.experiment.launchers import is_installed, names_hosts, split_launch, starts_launcher
 from pipeline.shell import join
 
 
@@ -25,7 +25,7 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
             f"under {settings.target} the command runs on the card, but this one belongs on the host",
             f"Write the card's own program, since VTune logs in itself, or `target: mic-host-launch:{settings.card}`.",
         )
-    if settings.program_name in ("vtune", "amplxe-cl"):
+    if _runs_tool(settings, "vtune", "amplxe-cl"):
         fix = "Write only your program. perfplan starts VTune, always on the host."
         yield Objection(("command",), "this would profile the profiler", fix)
     if settings.timeout is not None and settings.timeout <= (end := settings.delay + (settings.duration or 0)):
@@ -36,13 +36,17 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
         )
 
 
+def _runs_tool(settings: Settings, *names: str) -> bool:
+    return settings.program_name in names and is_installed(settings.command[0])
+
+
 def _launches_from_host(settings: Settings) -> bool:
-    launch = settings.mpi.args if settings.mpi else settings.command if settings.starts_mpi else ()
-    return names_hosts(launch) or settings.program_name in ("ssh", "micnativeloadex")
+    launch = settings.mpi.args if settings.mpi else settings.command if starts_launcher(settings.command) else ()
+    return names_hosts(launch) or _runs_tool(settings, "ssh", "micnativeloadex")
 
 
 def _of_clusters(settings: Settings) -> Iterator[Objection]:
-    if is_launcher(settings.program_name) and (settings.mpi or (settings.card is None and settings.profiler != "none")):
+    if starts_launcher(settings.command) and (settings.mpi or (settings.card is None and settings.profiler != "none")):
         launcher, ranks, args, program = split_launch(settings.command)
         keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
         lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]

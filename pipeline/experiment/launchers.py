@@ -1,8 +1,11 @@
 """The `mpi:` lines for a command that begins with a launcher."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# Distributions add the implementation to the name, as in mpirun.openmpi or mpiexec-mpich-gcc12.
+_LAUNCHER = re.compile(r"mpi(run|exec)([.-](openmpi|mpich|mvapich|hydra|gforker|mpd).*|_rsh|_mpt)?|srun|[op]rterun")
 _COUNTS = "-n", "-np", "--np", "--n", "-c", "--ntasks"
 _SWITCHES = {"oversubscribe", "allow-run-as-root", "use-hwthread-cpus", "report-bindings", "exclusive", "genvall", "l"}
 _TWO_VALUES = {"mca", "genv", "env"}
@@ -16,8 +19,24 @@ class Launch(NamedTuple):
 
 
 def is_launcher(program: str) -> bool:
-    name = program.rpartition("/")[2]
-    return name.startswith(("mpirun", "mpiexec")) or name in ("srun", "orterun")
+    """Whether it has the name of one of MPI's launchers."""
+    return bool(_LAUNCHER.fullmatch(program.rpartition("/")[2]))
+
+
+def is_installed(program: str) -> bool:
+    """A program that is named from the starting folder is the project's own, whatever it is called."""
+    return "/" not in program or program.startswith(("/", "$"))
+
+
+def starts_launcher(command: Sequence[str]) -> bool:
+    """One that is named by its path must also be used as a launcher: with a program to start."""
+    if len(command) < 2 or not is_launcher(command[0]):
+        return False
+    if "/" not in command[0]:
+        return True
+    _, ranks, _, program = split_launch(command)
+    signs = [is_installed(command[0]), ranks is not None, "/" in "".join(program[:1])]
+    return bool(program) and sum(signs) >= 2
 
 
 def names_hosts(words: Sequence[str]) -> bool:

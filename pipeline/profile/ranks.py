@@ -8,9 +8,20 @@ from functools import cache
 
 from pipeline.profile.model import Frame, Profile
 
-_MPI_CALL = re.compile(r"P?MPI[RX]?_[A-Z]\w*|p?mpi_[a-z_0-9]+_|ompi_\w+")
+# The files of MPI's implementations, of their transports, and of mpi4py.
 _MPI_LIBRARY = re.compile(
-    r"(libmpi|libuc[tpsm][._]|libopen-(pal|rte)|libfabric|lib\w+-fi\.|libpsm|libpmi|mca_|MPI\.).*"
+    r"(libmpi(ch)?(fort|cxx|f90|\+\+)?(_(mpifh|usempi|cxx|java|cray|gnu|intel|nvidia|ibm|gtl|mt|dbg)\w*)?"
+    r"|libuc[tpsm](_\w+)?|libopen-(pal|rte)|libfabric|lib\w+-fi|libpsm(2|_infinipath)|libpmi[2x]?"
+    r"|libmca_common_\w+|mca_(bml|btl|coll|fbtl|fcoll|io|mtl|op|osc|pmix|pml)_\w+|MPI)([-.][\w.-]*)?\.so[.\d]*"
+)
+# MPI may be linked into the program. Then only the standard's own calls tell, which no program can define again.
+_MPI_CALL = re.compile(
+    r"p?mpi_(init(_thread)?|finalize|(wait|test)(all|any|some)?|start(all)?|sendrecv(_replace)?|r?(put|get|accumulate)"
+    r"|i?([bsr]?send|m?recv|m?probe|barrier|bcast|(all)?reduce|reduce_scatter(_block)?|(ex)?scan|scatterv?"
+    r"|(neighbor_)?((all)?gatherv?|alltoall[vw]?))|comm_(dup|split|create|spawn)"
+    r"|win_(create|allocate|free|fence|wait|complete|(lock|unlock|flush)(_all)?)"
+    r"|file_(open|close|sync|i?(read|write)(_at)?(_all)?))(_f08)?_{0,2}",
+    re.IGNORECASE,
 )
 
 
@@ -33,7 +44,9 @@ class Imbalance:
 
 @cache
 def is_mpi(frame: Frame) -> bool:
-    return bool(_MPI_CALL.fullmatch(frame.name) or _MPI_LIBRARY.fullmatch(frame.module))
+    # C writes MPI_Wait, and Fortran's compilers mpi_wait_. A plain mpi_wait is neither.
+    is_call = _MPI_CALL.fullmatch(frame.name) and (frame.name.endswith("_") or "MPI_" in frame.name)
+    return bool(is_call or _MPI_LIBRARY.fullmatch(frame.module))
 
 
 def own_work(profile: Profile) -> dict[Frame, float]:

@@ -10,49 +10,12 @@ from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.judging.evidence import Evidence
 
-_LAUNCHERS = re.compile(
-    r"ssh|sshd|rsh|mpirun.*|mpiexec.*|orterun|prterun|hydra.*|pmi_proxy|srun|sbatch|salloc|qsub|docker|podman|kubectl"
-    r"|micnativeloadex|amplxe-.*|coi_daemon"
-)
-_SHELLS = re.compile(r"(ba|da|z|k|tc)?sh|busybox|env|sleep|timeout|nohup|tee")
-_SYSTEM = re.compile(r"\[.*|vmlinux.*|.*\.ko|ld[-.].*|lib(c|m|dl|rt|z|pthread|crypto|ssl|coi_device|ittnotify)[-.].*")
 _ROOTS = re.compile(r"_start|_?_libc_start.*|main|MAIN__|_*clone3?|start_thread|_dl_start.*|runtime\.(goexit|mstart).*")
 _FEW_SAMPLES = 30
 _WHY_UNSEEN = {
     "perf": "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf.",
     "py-spy": "py-spy sees only Python: write `profiler: perf`. Or it fell behind: raise the sampling-interval.",
 }
-
-
-def launcher_only(evidence: Evidence) -> Finding | None:
-    """The work was done where the profiler could not see it."""
-    facts, profile = evidence.facts, evidence.reading.profile
-    if evidence.settings.attach:
-        return None
-    if (left := facts.noted.get("left-running")) and not evidence.cut:
-        message = f"The command returned while what it had started was still at work: {left}."
-        return Finding("launcher-only", message, "Start the program in the foreground, or end the script with `wait`.")
-    if not profile or not evidence.reading.expects_functions:
-        return None
-    weights: dict[str, float] = defaultdict(float)
-    for thread, stacks in profile.threads.items():
-        for stack, weight in stacks.items():
-            weights[_launcher_of(thread, stack)] += weight
-    named = evidence.settings.program_name
-    launchers = [name for name in [*weights, named] if _LAUNCHERS.fullmatch(name)]
-    if launchers and weights[""] <= 0.02 * profile.total:
-        fix = "Make `machine` or `target` the place where the program runs, use `mpi`, and name the program itself."
-        return Finding("launcher-only", f"The profile shows {launchers[0]}, and not the program that it starts.", fix)
-    return None
-
-
-def _launcher_of(thread: str, stack: Stack) -> str:
-    """The launcher or shell that a stack belongs to, else nothing. Without threads, its modules must tell."""
-    process = re.sub(r"^rank \d+: | \(\w+\)$", "", thread)
-    for name in process, *(frame.module for frame in stack):
-        if _LAUNCHERS.fullmatch(name) or _SHELLS.fullmatch(name):
-            return name
-    return "system" if thread.endswith("all") and all(_SYSTEM.fullmatch(frame.module) for frame in stack) else ""
 
 
 def gaps(evidence: Evidence, profile: Profile) -> Iterator[Finding]:

@@ -7,9 +7,10 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import UNKNOWN, Profile
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
-from pipeline.steps.judging.coverage import gaps, launcher_only
+from pipeline.steps.judging.coverage import gaps
 from pipeline.steps.judging.evidence import Evidence
 from pipeline.steps.judging.failures import as_finding
+from pipeline.steps.judging.launchers import launcher_only
 from pipeline.steps.judging.noise import crowded
 
 
