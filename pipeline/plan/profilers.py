@@ -10,13 +10,16 @@ _PYTHON = re.compile(r"(.*/)?(python[\d.]*t?|.*\.py)")
 _verdicts: dict[object, tuple[list[str], list[Objection]]] = {}
 
 
-def candidates(settings: Settings, *, python_script: bool = False) -> list[str]:
-    """The profilers that have the case's analysis and knobs, best first."""
-    return _verdict(settings, python_script)[0]
+def candidates(settings: Settings, *, python: bool | None = None) -> list[str]:
+    """The profilers that have the case's analysis and knobs, best first.
+
+    Only the machine knows whether the program is Python. Until it has said so, the name is the best guess.
+    """
+    return _verdict(settings, python)[0]
 
 
 def objections(settings: Settings) -> list[Objection]:
-    return _verdict(settings, False)[1]
+    return _verdict(settings, None)[1]
 
 
 def notes(settings: Settings) -> list[str]:
@@ -25,11 +28,10 @@ def notes(settings: Settings) -> list[str]:
     return PROFILERS[names[0]].notes(settings) if len(names) == 1 else []
 
 
-def _verdict(settings: Settings, python_script: bool) -> tuple[list[str], list[Objection]]:
-    # A case with other mistakes may lack its command.
-    python = python_script or bool(
-        _PYTHON.fullmatch(settings.command[0] if settings.command else settings.attach or "python")
-    )
+def _verdict(settings: Settings, python: bool | None) -> tuple[list[str], list[Objection]]:
+    if python is None:
+        # A case with other mistakes may lack its command.
+        python = bool(_PYTHON.fullmatch(settings.command[0] if settings.command else settings.attach or "python"))
     attach = settings.attach and settings.attach == "system"
     key = settings.profiler, settings.analysis, tuple(settings.knobs.items()), settings.target, attach, python
     if key not in _verdicts:

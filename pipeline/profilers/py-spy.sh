@@ -16,9 +16,16 @@ probe_profiler() {
 # Sets pp_root, the process to attach to. py-spy gives up on one that isn't Python yet, such as a version
 # manager's shim, but keeps trying children: so for anything but Python itself it gets the timer.
 await_python() {
+    # An interpreter of another name may have no file of Python's mapped.
+    pp_program=$(set_environment; list_program)
     for pp_pause in 0.002 0.005 0.01 0.01 0.02 0.02 0.05 0.05 0.1 0.1 0.2 0.2 0.2 0.5 0.5 0.5 0.5 1 1 1 1 1 1; do
         pp_root=$pp_pid
         grep -qs 'python[0-9]' "/proc/$pp_pid/maps" && return
+        # shellcheck disable=SC3013 # dash and BusyBox have -ef too
+        if [ "/proc/$pp_pid/exe" -ef "$pp_program" ]; then
+            [ "$(tell_python "$pp_program")" != yes ] || return 0
+            pp_program=
+        fi
         pp_root=$pp_timer
         for pp_member in $(list_tree "${PERFPLAN_TREE}program/" "$pp_pid"); do
             [ "$pp_member" = "$pp_pid" ] || ! grep -qs 'python[0-9]' "/proc/$pp_member/maps" || return 0

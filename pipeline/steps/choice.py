@@ -11,8 +11,15 @@ from pipeline.store.record import PlannedCase
 
 
 def worth_probing(case: PlannedCase) -> list[str]:
-    """The program may turn out to be a Python script."""
-    return list(dict.fromkeys([*candidates(case.settings), *candidates(case.settings, python_script=True)]))
+    """The program may turn out to be Python, or not to be."""
+    names = (name for python in (None, True, False) for name in candidates(case.settings, python=python))
+    return list(dict.fromkeys(names))
+
+
+def fitting(case: PlannedCase, probe: Probe) -> list[str]:
+    """The candidates for what the program has turned out to be."""
+    python = {"yes": True, "no": False}.get(probe.last("python") or "")
+    return candidates(case.settings, python=python) or candidates(case.settings)
 
 
 def count_in_absent(case: PlannedCase, probe: Probe, facts: Mapping[str, str]) -> None:
@@ -20,14 +27,13 @@ def count_in_absent(case: PlannedCase, probe: Probe, facts: Mapping[str, str]) -
     is_alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
     if "py-spy" in probe.table("lacks") and is_alike and bundled_executable():
         probe.lines += [("works", "py-spy"), ("lent", "py-spy")]
-    if case.settings.slurm and (last_resort := candidates(case.settings)[-1]) in probe.table("lacks"):
+    if case.settings.slurm and (last_resort := fitting(case, probe)[-1]) in probe.table("lacks"):
         probe.lines.append(("works", last_resort))
 
 
 def present(case: PlannedCase, probe: Probe, earlier: str | None) -> list[str]:
     """Best first. An earlier choice stays, though VTune must pass its trial again; a version that can't serve goes."""
     versions = probe.table("works")
-    fitting = candidates(case.settings, python_script=probe.last("python-script") is not None)
-    found = sorted((name for name in fitting if name in versions), key=lambda name: name != earlier)
+    found = sorted((name for name in fitting(case, probe) if name in versions), key=lambda name: name != earlier)
     able = [name for name in found if not PROFILERS[name].objections(case.settings, versions[name])]
     return able[:1] if able[:1] == [earlier] and earlier != "vtune" else able or found[:1]

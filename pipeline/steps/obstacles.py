@@ -6,9 +6,10 @@ from pathlib import PurePosixPath
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
+from pipeline.experiment.launchers import is_installed
 from pipeline.jobs.survey import Probe
-from pipeline.plan.profilers import candidates
 from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.choice import fitting
 from pipeline.store.record import PlannedCase
 
 Obstacles = Iterator[tuple[str, str]]
@@ -21,11 +22,14 @@ def obstacles(case: PlannedCase, probe: Probe, profiler: str | None, deferred: b
         yield f"the scratch folder is not writable: {folder}", "Set `scratch` to a folder that you can write to."
     elif probe.all("full"):
         yield f"the disk of the scratch folder {probe.last('scratch')} is full.", "Free some space, or set `scratch`."
+    elif probe.all("noexec-scratch") and (program := _started_from_scratch(case, probe, profiler)):
+        fix = "Set `scratch` to a folder that may hold programs. `findmnt -O noexec` lists those that may not."
+        yield f"the scratch folder {probe.last('scratch')} is mounted noexec, so {program} can't start there.", fix
 
     if profiler:
         for objection in PROFILERS[profiler].objections(settings, probe.table("works")[profiler]):
             yield f"{'.'.join(objection.key)}: {objection.message}", objection.fix
-    elif lacking := {name: why for name, why in probe.table("lacks").items() if name in candidates(settings)}:
+    elif lacking := {name: why for name, why in probe.table("lacks").items() if name in fitting(case, probe)}:
         fixes = [PROFILERS[name].how_to_install for name in lacking]
         alone = ["`profiler: none` measures times only."] if settings.card is None else []
         yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
@@ -49,6 +53,22 @@ def obstacles(case: PlannedCase, probe: Probe, profiler: str | None, deferred: b
 
 _LAUNCHERS = {"MPICH": "mpirun.mpich", "Open MPI": "mpirun.openmpi"}
 _NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
+
+
+def _started_from_scratch(case: PlannedCase, probe: Probe, profiler: str | None) -> str | None:
+    if _is_in_work_folder(case, probe):
+        return shell.unescape(case.settings.command[0])
+    return "the py-spy that perfplan brings" if profiler in probe.all("lent") else None
+
+
+def _is_in_work_folder(case: PlannedCase, probe: Probe) -> bool:
+    settings = case.settings
+    if not case.contents or not settings.command or settings.runs_on_card:
+        return False
+    if program := probe.last("program"):
+        return program.startswith(f"{probe.last('scratch')}/")
+    # Before staging, the program is not there to be found.
+    return not is_installed(settings.command[0]) and not (settings.workdir or "").startswith(("/", "$"))
 
 
 def _card(settings: Settings, probe: Probe) -> Obstacles:
@@ -87,10 +107,11 @@ def _program(case: PlannedCase, probe: Probe, deferred: bool) -> Obstacles:
         if why := probe.last("not-attached"):
             yield why, "Correct `attach`."
         elif settings.command:
-            yield from _missing_files(settings, probe)
+            yield from _missing_files(case, probe)
 
 
-def _missing_files(settings: Settings, probe: Probe) -> Obstacles:
+def _missing_files(case: PlannedCase, probe: Probe) -> Obstacles:
+    settings = case.settings
     name = shell.unescape(settings.command[0])
     place = "card" if settings.runs_on_card else "machine"
     if not probe.last("program"):
@@ -99,6 +120,10 @@ def _missing_files(settings: Settings, probe: Probe) -> Obstacles:
             yield f"the program {name} was not found.", f"Paths are the {place}'s, from the starting folder. {copy}"
         else:
             yield f"the program {name} is not on the {place}'s PATH.", f"Write ./{name} for one in the starting folder."
+    elif probe.all("noexec-program"):
+        if not (probe.all("noexec-scratch") and _is_in_work_folder(case, probe)):
+            fix = "Move it to a folder that may hold programs, or list it in `files` and set `scratch` to one."
+            yield f"the program {probe.last('program')} is in a folder that is mounted noexec.", fix
     elif probe.last("not-executable") is not None:
         yield f"the program {probe.last('program')} is not executable.", "Run chmod +x on it, or name its interpreter."
     for path in probe.all("missing"):

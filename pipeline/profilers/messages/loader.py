@@ -9,6 +9,12 @@ _SEARCH_PATH = (
 
 MESSAGES = (
     Message(
+        ": ([^ :]+): failed to map segment from shared object",
+        "The library {0} could not be mapped. Its folder is mounted noexec, or memory ran out.",
+        "Keep it in a folder that may hold programs. For one that `files` copies, set `scratch` to such a folder.",
+        code="missing-library",
+    ),
+    Message(
         ": error while loading shared libraries: ([^ :]+): ",
         "The program could not load the library {0}.",
         "Add the folder of {0} " + _SEARCH_PATH,

@@ -1,6 +1,7 @@
 # What a case needs, where its program runs.
 
 probe_program() {
+    [ -z "${pp_scratch-}" ] || ! is_noexec "$pp_scratch" || pp_note noexec-scratch
     pp_note "phase variables"
     (set_environment && require_variables) || exit
     pp_note "phase workdir"
@@ -9,8 +10,9 @@ probe_program() {
     if [ -f "$pp_program" ]; then
         pp_note "program $pp_program"
         [ -x "$pp_program" ] || pp_note not-executable
-        head -c 100 "$pp_program" | head -n 1 | grep -q '^#!.*python' && pp_note python-script
-        [ "$(head -c 4 "$pp_program" | tail -c 3)" != ELF ] || probe_binary
+        ! is_noexec "$pp_program" || pp_note noexec-program
+        pp_note "python $(set_environment; tell_python "$pp_program")"
+        ! is_binary "$pp_program" || probe_binary
     fi
     (set_environment; list_declared) | while IFS= read -r pp_path; do
         if digest_path "$pp_path" 2>/dev/null; then
@@ -20,8 +22,52 @@ probe_program() {
         fi
     done
     [ -z "${pp_launcher-}" ] || probe_launcher
-    [ -z "$pp_attach" ] || find_attached || pp_note "not-attached $pp_attached"
+    if [ -n "$pp_attach" ]; then
+        if find_attached; then
+            pp_note "python $(tell_python "/proc/$pp_attached/exe")"
+        else
+            pp_note "not-attached $pp_attached"
+        fi
+    fi
     pp_note "phase done"
+}
+
+is_binary() {
+    [ "$(head -c 4 "$1" | tail -c 3 | tr -d '\0')" = ELF ]
+}
+
+# Whether a path lies on a file system that starts no programs. Of those that hold it, the innermost counts.
+is_noexec() {
+    pp_real=$(readlink -f "$1")/ awk '
+        { folder = $2 == "/" ? "/" : $2 "/"; gsub(/\\040/, " ", folder) }
+        index(ENVIRON["pp_real"], folder) == 1 && length(folder) >= longest { longest = length(folder); options = $4 }
+        END { exit options !~ /(^|,)noexec(,|$)/ }' /proc/self/mounts 2>/dev/null
+}
+
+# tell_python FILE: yes for Python's interpreter and the scripts that it runs, no for others, nothing if it can't tell.
+tell_python() {
+    [ -f "$1" ] && [ -r "$1" ] || return 0
+    if is_binary "$1"; then
+        # The interpreter's entry point is among the dynamic symbols, which come early in the file.
+        head -c 2000000 "$1" | tr '\0' '\n' | LC_ALL=C grep -Eq '^Py_(Bytes)?Main$' && pp_say yes || pp_say no
+    elif head -n 2 "$1" | grep -q "^'\{3\}exec' "; then
+        # pip starts a script in this way when the interpreter's path is too long for its first line.
+        pp_say yes
+    else
+        case ${1##*/} in
+            # A version manager's shim stands in for the interpreter. Only running it would show more.
+            python | python[0-9]*) pp_say yes ;;
+            # Each step adds an argument, which ends a circle of scripts.
+            *) [ $# -gt 3 ] || tell_python "$(find_program "$(print_interpreter "$1")")" "$@" ;;
+        esac
+    fi
+}
+
+# The program that a script's first line names, behind any `env`.
+print_interpreter() {
+    head -c 256 "$1" | awk 'NR == 1 && sub(/^#! */, "") {
+        for (i = 1; i <= NF; i++) if ($i !~ /(^|\/)env$|^-|=/) { print $i; exit }
+    }'
 }
 
 probe_binary() {
