@@ -21,7 +21,7 @@ from pipeline.experiment.forms import (
     Seconds,
     Word,
 )
-from pipeline.experiment.launchers import is_launcher, names_hosts
+from pipeline.experiment.launchers import names_hosts, starts_launcher
 from pipeline.experiment.sections import Compare, Mpi, Section, Setup, Slurm, Ssh
 
 Identity = frozenset[tuple[str, str]]
@@ -120,7 +120,7 @@ class Settings(Section):
 
     @property
     def starts_mpi(self) -> bool:
-        return self.mpi is not None or is_launcher(self.program_name)
+        return self.mpi is not None or starts_launcher(self.command)
 
     @property
     def has_ranks(self) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,6 +16,7 @@ from pipeline.plan.changes import describe_changes
 from pipeline.plan.plan import Plan, load_experiment, make_plan, pick_cases
 from pipeline.steps import check, fetch, report, resolve, stage
 from pipeline.steps.currency import MachineChanges, Staleness, watched_paths
+from pipeline.steps.judging.metrics import reread_metrics
 from pipeline.steps.opened import Opened, disown
 from pipeline.steps.provenance import origin
 from pipeline.steps.session import Session
@@ -26,7 +27,6 @@ from pipeline.store.checksums import damaged_files
 from pipeline.store.record import NOT_MEASURED, Attempt, PlannedCase, Record, Run
 from pipeline.store.result import Result, Unreadable
 from pipeline.store.series import Series, series_of, stored_at
-from pipeline.store.summary import RunSummary
 from pipeline.store.watch import Watch
 
 
@@ -274,7 +274,7 @@ class Opening:
                 record.summary.name, record.summary.attempt = run.name, new.number
                 record.summary.reused_from = record.summary.reused_from or older.path.name
                 if case.settings.metrics != older.case(attempt.run.case).settings.metrics:
-                    _reread_metrics(record.summary, older.folder(attempt), case.settings.metrics)
+                    reread_metrics(record.summary, older.folder(attempt), case.settings.metrics)
                 result.record.profilers.setdefault(run.case, older.record.profilers[attempt.run.case])
                 result.take_over(new, record, older.folder(attempt))
                 count += 1
@@ -352,13 +352,7 @@ def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
         if settings := now.get(case.identity):
             if settings.metrics != case.settings.metrics:
                 for attempt in (attempt for attempt in result.attempts if attempt.run.case == case.number):
-                    _reread_metrics(result.attempts[attempt].summary, result.folder(attempt), settings.metrics)
+                    reread_metrics(result.attempts[attempt].summary, result.folder(attempt), settings.metrics)
                     result.rewrite(attempt)
             keys = NOT_MEASURED.keys() - ({"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set())
             case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in keys})
-
-
-def _reread_metrics(summary: RunSummary, folder: Path, patterns: Mapping[str, str]) -> None:
-    from pipeline.steps.judging.metrics import read_metrics
-
-    summary.metrics = read_metrics(folder, patterns)

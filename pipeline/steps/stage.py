@@ -52,6 +52,10 @@ def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> No
     }
     sent = mirror(share.job, "files", wanted, {case.work for case in here if case.work}, share.note_waiting)
 
+    if left_out := sorted(
+        {name for case in here for path in case.settings.files for name in plan.sources[path].left_out}
+    ):
+        share.note(f"stage: left out {', '.join(left_out[:8])}{' and more' * (len(left_out) > 8)}")
     builders = {case.work: case for case in reversed(cases) if case.work}
     scripts = {
         case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(share, work))

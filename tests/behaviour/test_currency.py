@@ -83,7 +83,8 @@ def test_a_changed_source_is_sent_alone_and_built_again(lab):
     lab.write("source/results/trial/001/record.json", "")
     lab.write("source/results/trial/001/experiment.yaml", "")
     lab.experiment(files=["source"], command=["sh", "-c", "cat source/version; ls source"], matrix={})
-    assert "3 file(s) sent" in lab.do("stage").output
+    staged = lab.do("stage").output
+    assert "3 file(s) sent" in staged and "left out source/results" in staged
     lab.write("source/version", "2")
     (lab.folder / "source/obsolete").unlink()
     assert "the file source" in lab.do("collect", status=2).output

@@ -293,3 +293,18 @@ def test_no_result_mixes_versions_and_none_is_abandoned_for_nothing(lab, seed):
             elif picked - done:
                 assert outcome.result == last.result, outcome.output
         last, measured = outcome, current
+
+
+def test_identical_sources_are_not_said_to_differ(lab):
+    lab.write("main.py", "import os, sys\n__import__(os.listdir(sys.argv[1])[0]).spin()")
+    for name in "one", "two":
+        lab.write(f"{name}.py", "import time\ndef spin():\n    while time.process_time() < 0.5: pass")
+    # Which module has samples depends on a name outside the project, as it might on chance.
+    (lab.root / "choice").mkdir()
+    lab.experiment(command=[sys.executable, "main.py", str(lab.root / "choice")], profiler="py-spy")
+    (lab.root / "choice/one").touch()
+    lab.do()
+    (lab.root / "choice/one").rename(lab.root / "choice/two")
+    outcome = lab.do()
+    assert str(lab.folder / "two.py") in outcome.runs[0]["inputs"]
+    assert outcome.document["comparison"]["previous"]["cases"][0]["differences"] == []

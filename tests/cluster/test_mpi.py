@@ -55,6 +55,7 @@ def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mp
     outcome = lab.do()
     [run] = outcome.runs
     busy, idle = run["ranks"]
+    assert {path.stat().st_mode & 0o077 for path in lab.result().glob("runs/*/*/ranks/*/raw/**/*")} == {0}
     assert "from 2 ranks" in lab.do("logs").document["001-1"]["stdout"]
     assert busy["own"] / idle["own"] == pytest.approx(4, rel=0.25)
     assert idle["mpi"] > busy["mpi"]

@@ -32,3 +32,17 @@ def test_a_stored_result_opens(lab, version):
     assert load(result).profile("001-1").total == pytest.approx(stored["runs"][0]["total"])
     assert lab.do("logs", path="old").document["002-1"]["stdout"] == "work 7\n"
     lab.do("compare", "old", path="old")
+
+
+@pytest.mark.parametrize("overrule", [False, True])
+def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
+    """Its `collect --only n=1` made the folder. The result can't show that the project is unchanged, and says so."""
+    shutil.copytree(Path(__file__).with_name("left-by-format-1"), lab.folder, dirs_exist_ok=True)
+    for file in lab.folder / "left.yaml", lab.folder / "stored/left/001/record.json":
+        file.write_text(file.read_text().replace("/tmp/example", str(lab.folder)))
+    for inputs in lab.folder.glob("scratch/*/*/runs/*/*/inputs"):
+        # The shell of that machine is not this one's.
+        inputs.write_text("")
+    outcome = lab.do("run", "--results", "stored", *["--assume-unchanged"] * overrule, path="left.yaml")
+    assert (outcome.result, "it has no snapshot" in outcome.output) == ("001" if overrule else "002", not overrule)
+    assert load(lab.folder / "stored/left/001").summary.runs[0].metrics == {"work": 1}

@@ -61,7 +61,7 @@ note_packages() {
 # The name only picks whom to ask. An interpreter's answer tells where its packages are.
 note_executable() {
     case $(readlink -f "$1") in
-        */python | */python[0-9]* | */pypy*) note_python "$1" "${1##*/}" ;;
+        */python | */python[0-9]* | */pypy*) [ "$(tell_python "$1")" = yes ] && note_python "$1" "${1##*/}" ;;
         *) return 1 ;;
     esac
 }
