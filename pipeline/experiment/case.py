@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from pipeline.experiment import values
 from pipeline.experiment.forms import (
@@ -141,6 +142,8 @@ class Case(BaseModel):
 
     params: dict[str, str] = Field(description="The value of each axis, as text.")
     settings: Settings = Field(description="The keys of the file, with those values filled in.")
+    secrets: SkipJsonSchema[dict[str, str]] = Field(default_factory=dict, exclude=True, repr=False)
+    """The secrets that were typed, by the variable that stands for each in `settings`. They are never stored."""
 
     @property
     def identity(self) -> Identity:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pipeline.errors import Position
+from pipeline.errors import ExperimentError, Position, Problem
 from pipeline.experiment import files, layers, syntax
 from pipeline.experiment.case import Case
 from pipeline.experiment.disk import Disk
 from pipeline.experiment.expansion import Check, Expansion
+from pipeline.experiment.extraction import Extraction
 from pipeline.experiment.matrix import Matrix
+from pipeline.experiment.secrets import is_distinctive, mask
 from pipeline.experiment.tree import Node, Problems
 
 
@@ -21,13 +23,15 @@ class Experiment:
     cases: list[Case]
     overrides: tuple[str, ...]
     document: Node = field(repr=False, compare=False)
+    """With a variable in place of each secret that was typed, as in `overrides`."""
+    extraction: Extraction = field(repr=False, compare=False)
 
     def position(self, key: Sequence[str]) -> Position:
         """Of a key's value, or of the nearest key around it that the file has."""
         node = self.document
         for step in key:
             node = node.entries.get(step, node)
-        return node.position()
+        return _masked(node.position(), self.extraction)
 
     def resolved_yaml(self, folder: Path) -> str:
         """One file, with `extends` and the overrides applied, that gives the same cases when it lies in `folder`."""
@@ -46,15 +50,33 @@ def load(path: Path, overrides: Sequence[str] = (), check: Check | None = None, 
     `check` is asked about every case whose profiler, analysis and knobs are valid. Any other key that is invalid
     has its default then, and `command` is empty.
     """
+    extraction = Extraction()
+    try:
+        return _load(path, overrides, check, disk or Disk(), extraction)
+    except ExperimentError as error:
+        known = *filter(is_distinctive, extraction.values.values()), *extraction.refused
+        raise ExperimentError(
+            Problem(_masked(one.position, extraction), mask(one.message, known), one.fix) for one in error.problems
+        ) from None
+
+
+def _masked(at: Position, extraction: Extraction) -> Position:
+    """Messages end up in logs and annotations, which are public."""
+    return replace(at, source_line=mask(at.source_line, (*extraction.values.values(), *extraction.refused)))
+
+
+def _load(path: Path, overrides: Sequence[str], check: Check | None, disk: Disk, extraction: Extraction) -> Experiment:
     problems = Problems()
-    document = layers.read(path, overrides, problems, disk or Disk())
+    document = extraction.document(layers.read(path, overrides, problems, disk))
     description = document.entries.get("description")
     if description and not isinstance(description.value, str):
         problems.add(description, f"description: takes text, not {description.shape}", "Put it in quotes.")
     matrix = Matrix(document.entries.get("matrix"), problems)
+    extraction.refuse_in_axes(document, matrix)
     cases = Expansion(document, matrix).cases(check)
     problems.raise_any()
+    for case in cases if extraction.values else ():
+        case.secrets = extraction.values
     axes = {name: axis.own.texts for name, axis in matrix.axes.items()}
-    return Experiment(
-        path, str(description.value).strip() if description else "", axes, cases, tuple(overrides), document
-    )
+    text, stored = str(description.value).strip() if description else "", tuple(map(extraction.override, overrides))
+    return Experiment(path, text, axes, cases, stored, document, extraction)

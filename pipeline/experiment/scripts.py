@@ -5,14 +5,16 @@ to it. The quoting around a placeholder only decides how that reference is spelt
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 from pipeline import shell
 from pipeline.experiment.matrix import PLACEHOLDER, Choice, Reference
+from pipeline.experiment.secrets import Found
 from pipeline.experiment.values import Invalid
 
+_ASKS = "?is not set"
 _HARMLESS = re.compile(r"[\w./+=:@%-]+", re.ASCII)
 _KEYWORDS = "case coproc do done elif else esac fi for function if in select then time until while"
 _SYNTAX = re.compile(rf"\w+\+?=.*|{_KEYWORDS.replace(' ', '|')}")
@@ -82,6 +84,45 @@ def filler(text: str, lookup: Callable[[str], Reference | None]) -> Callable[[Ch
         return "".join(f"{name}={shell.quote(value)}\n" for name, value in variables.items()) + script
 
     return fill
+
+
+def with_variables(text: str, secrets: Sequence[Found], name_for: Callable[[str, str], str]) -> str:
+    """The script with a variable in place of each secret. `name_for` gets the name that would suit, and the value."""
+    marks = {f"${{{{ secret {number} }}}}": found for number, found in enumerate(secrets)}
+    marked = text
+    for mark, found in reversed(marks.items()):
+        marked = marked[: found.start] + mark + marked[found.end :]
+
+    def spell(piece: str | _Slot) -> str:
+        if isinstance(piece, str):
+            # A comment is one piece.
+            return re.sub(r"\$\{\{ secret \d+ \}\}", "***", piece)
+        if not (found := marks.get(piece.placeholder)):
+            return piece.placeholder
+        typed = text[found.start : found.end]
+        value = _literal(typed, piece.spelling)
+        return typed if value is None else piece.spelling % (name_for(found.name, value) + _ASKS)
+
+    return "".join(map(spell, _scan(marked, _TOP))) if marks else text
+
+
+def asked_variables(script: str) -> list[str]:
+    """Those that stand for secrets. Without one, the shell ends and names it."""
+    return re.findall(rf"\$\{{(\w+){re.escape(_ASKS)}\}}", script)
+
+
+def _literal(typed: str, spelling: str) -> str | None:
+    """What the shell makes of this text in that kind of quoting, unless it is code."""
+    if not spelling or "${{" in typed:
+        return None
+    if spelling == _OPENED_BY["'"].spelling:
+        return re.sub(r"""'\\''|'"'"'""", "'", typed)
+    if spelling == _OPENED_BY["$'"].spelling:
+        return typed.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+    is_quoted = spelling == _DOCUMENT.spelling
+    if re.search(r"\$[\w{(]|`" if is_quoted else r"""\$[\w{(]|[\s`'";&|<>()]""", re.sub(r"\\.", "", typed)):
+        return None
+    return re.sub(r'\\([$`"\\])' if is_quoted else r"\\(.)", r"\1", typed)
 
 
 def _spell(word: str, slot: _Slot, variables: dict[str, str]) -> str:

@@ -6,21 +6,11 @@ from functools import cache
 from importlib import resources
 
 from pipeline import shell
+from pipeline.experiment.secrets import awk_rules
 from pipeline.profilers.registry import PROFILERS
 
-_LIBRARY = (
-    "basics",
-    "processes",
-    "lock",
-    "card",
-    "digests",
-    "folder",
-    "slurm",
-    "sysctl",
-    "probing",
-    "surroundings",
-    "watching",
-)
+_LIBRARY = "basics processes lock card digests folder slurm sysctl probing surroundings watching"
+_MASKING = f"pp_secret_rules={shell.quote(awk_rules())}\n"
 
 
 @cache
@@ -30,7 +20,9 @@ def _script(name: str) -> str:
 
 def library(variables: Mapping[str, str]) -> str:
     assignments = (f"pp_{name}={shell.quote(value)}\n" for name, value in variables.items())
-    return "".join([*assignments, *(_script(f"lib/{name}") for name in _LIBRARY)])
+    return "".join(
+        [*assignments, _MASKING, _script("lib/secrets"), *(_script(f"lib/{name}") for name in _LIBRARY.split())]
+    )
 
 
 @cache

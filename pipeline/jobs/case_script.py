@@ -7,6 +7,7 @@ from pathlib import PurePath, PurePosixPath
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
+from pipeline.experiment.scripts import asked_variables
 from pipeline.jobs.slurm import sbatch_options
 from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
@@ -21,10 +22,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
     stop_after = settings.timeout if settings.duration is None else settings.delay + settings.duration
     values = {
         "profiler": " ".join(profilers),
-        "init": settings.init,
-        "build": settings.build,
-        "before": settings.before,
-        "after": settings.after,
+        **_shell_lines(case),
+        "named_variables": " ".join(sorted(_named_variables(settings))),
         "delay": _seconds(settings.delay),
         "duration": _seconds(settings.duration),
         "timeout": _seconds(settings.timeout),
@@ -50,6 +49,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "apply_sysctl": [f"set_sysctl {shell.join(setting)}" for setting in settings.setup.sysctl.items()],
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
+        "list_typed_secrets": [f"pp_say {shell.quote(f'SECRET={shell.quote(one)}')}" for one in case.secrets.values()],
+        "waive_secrets": [f'export {name}="${{{name}-}}"' for name in asked_variables(settings.init)],
     }
     if settings.slurm:
         functions["try_submission"] = [f"sbatch --test-only {shell.expand_all(sbatch_options(settings))} --wrap=true"]
@@ -60,6 +61,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         values["card_script"] = _script(case, {"on_card": "yes"}, _program(case, settings, '"$HOME"'), settings.attach)
         settings = Settings.model_construct(profiler_args=settings.profiler_args)
     functions |= _program(case, settings, home)
+    if not case.settings.runs_on_card:
+        functions["set_environment"] = ["PATH=$pp_user_path", *functions["set_environment"]]
     if len(profilers) == 1:
         values |= PROFILERS[profilers[0]].variables(case.settings)
         functions |= PROFILERS[profilers[0]].commands(case.settings)
@@ -72,10 +75,48 @@ def _script(
     return "".join(
         [
             *(f"pp_{name}={shell.quote(value)}\n" for name, value in {**values, "attach": attach or ""}.items()),
+            *(f"{line}\n" for line in _assignments(case, _named_variables(case.settings))),
             f'pp_work="$pp_site"/work/{case.work or "none"}\n',
             *(shell.function(name, lines) for name, lines in functions.items()),
         ]
     )
+
+
+def _shell_lines(case: PlannedCase) -> dict[str, str]:
+    """The commands that the user's own shell gets, in which nothing of ours can be called. See init.sh."""
+    settings = case.settings
+    secrets = _assignments(case, _named_variables(settings))
+    enter = [f"command cd -- {shell.expand(settings.workdir)}"] if settings.workdir else []
+    environment = {} if settings.runs_on_card else _environment(settings)
+    enter = [] if settings.runs_on_card else enter
+    like_program = [*secrets, *enter, *_exports(environment, checked=False)]
+
+    def command(lines: str, preparation: Iterable[str] = (), end: str = "") -> str:
+        own = _assignments(case, asked_variables(lines))
+        return "\n".join([*preparation, *own, f"eval {shell.quote(lines + end)}"]) if lines else ""
+
+    return {
+        "init": command(settings.init, end="\n:"),
+        "build": command(settings.build, [] if case.contents else enter),
+        "before": command(settings.before, like_program),
+        "after": command(settings.after, like_program),
+    }
+
+
+def _assignments(case: PlannedCase, names: Iterable[str]) -> list[str]:
+    """The secrets that were typed into the experiment are set only where they stood."""
+    return [f"{name}={shell.quote(case.secrets[name])}" for name in sorted(names) if name in case.secrets]
+
+
+def _named_variables(settings: Settings) -> set[str]:
+    """Those that the file names outside its shell lines. `init` need not export them."""
+    words = [
+        *(settings.stdin, settings.workdir, settings.scratch, *settings.inputs, *settings.symbols),
+        *(*settings.command, *settings.environment.values(), *settings.profiler_args),
+        *(settings.mpi.launch if settings.mpi else ()),
+        *(settings.slurm.options if settings.slurm else ()),
+    ]
+    return {name for word in filter(None, words) for name in shell.variables(word)}
 
 
 def _program(case: PlannedCase, settings: Settings, home: str) -> dict[str, Iterable[str]]:
@@ -112,6 +153,7 @@ def inherited_variables(settings: Settings) -> set[str]:
     """The variables that the case takes from the machine."""
     words = [*settings.command, *settings.inputs, *settings.environment.values(), settings.stdin, settings.workdir]
     names = {name for word in filter(None, words) for name in shell.variables(word)}
+    names.update(asked_variables(settings.init + settings.build + settings.before + settings.after))
     if settings.build:
         names |= _BUILD_VARIABLES | set(re.findall(r"\$\{?([A-Z]\w*)", settings.build)) - {"OLDPWD", "PWD", "RANDOM"}
     return names
@@ -142,7 +184,7 @@ def _using(words: Iterable[str | None], command: str) -> list[str]:
     return [*_requirements(given), command.format(shell.expand_all(given))] if given else []
 
 
-def _exports(environment: dict[str, str]) -> Iterator[str]:
+def _exports(environment: dict[str, str], *, checked: bool = True) -> Iterator[str]:
     """A variable is set after those it names, so that their order in the file doesn't count."""
     needs = {name: set(shell.variables(word)) & environment.keys() - {name} for name, word in environment.items()}
     try:
@@ -159,8 +201,8 @@ def _exports(environment: dict[str, str]) -> Iterator[str]:
                 value = f'{shell.expand(head)}"${{{name}:+:${name}}}"' + (shell.expand(f":{tail}") if tail else "")
             else:
                 value = f'"${{{name}:+${name}:}}"{shell.expand(tail)}'
-            yield from _requirements([head, tail])
+            yield from _requirements([head, tail] * checked)
         else:
             value = shell.expand(environment[name])
-            yield from _requirements([environment[name]])
+            yield from _requirements([environment[name]] * checked)
         yield f"export {name}={value}"

@@ -39,6 +39,7 @@ def _plan_case(number: int, case: Case, sources: dict[str, Source]) -> PlannedCa
         number=number,
         params=case.params,
         settings=settings,
+        secrets=case.secrets,
         contents=contents,
         work=digest_of([contents, build])[:12] if contents or build else None,
     )

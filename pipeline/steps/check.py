@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
+from pipeline.experiment.secrets import short_hash
 from pipeline.experiment.sections import Setup
 from pipeline.jobs.case_script import case_script, inherited_variables
 from pipeline.jobs.survey import Probe, Survey, survey
@@ -173,10 +174,11 @@ class Inspector:
 
     def _describe(self, found: Survey) -> MachineRecord:
         scratch = next(filter(None, (probe.last("scratch") for probe in found.cases.values())), "")
+        typed = {name: short_hash(value) for case in self.cases for name, value in case.secrets.items()}
         return MachineRecord(
             site=scratch and f"{scratch}/{site_name(self.series, self.machine.name)}",
             facts={key: value for key, value in found.machine.lines if key not in _PASSING_FACTS},
-            surroundings={f"${name}": digest for name, digest in found.machine.table("variable").items()},
+            surroundings={f"${name}": digest for name, digest in (found.machine.table("variable") | typed).items()},
             inherited=found.machine.table("inherited"),
         )
 

@@ -212,6 +212,8 @@ class Opening:
                 note(
                     "Its runs are measured again. If that changes no measurement, `run --assume-unchanged` keeps them."
                 )
+        # Git would take the new folder for a change to the repository.
+        started_from = origin(Path(self.folder))
         result, experiment = self.series.next(), self.plan.experiment
         self.session.resources.enter_context(result.locked())
         record = Record(
@@ -224,7 +226,7 @@ class Opening:
             follows=latest.path.name if latest and in_doubt else "",
             changes=changes[:100],
             created=datetime.now(UTC),
-            origin=origin(Path(self.folder)),
+            origin=started_from,
             overrides=list(experiment.overrides),
             cases=self.plan.cases,
         )
@@ -347,9 +349,10 @@ def name_some(names: list[str]) -> str:
 
 def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
     """Takes over the keys that change no measurement. Fetched runs get the metrics that the patterns now give."""
-    now = {case.identity: case.settings for case in cases}
+    now = {case.identity: case for case in cases}
     for case in result.record.cases:
-        if settings := now.get(case.identity):
+        if current := now.get(case.identity):
+            settings, case.secrets = current.settings, current.secrets
             if settings.metrics != case.settings.metrics:
                 for attempt in (attempt for attempt in result.attempts if attempt.run.case == case.number):
                     reread_metrics(result.attempts[attempt].summary, result.folder(attempt), settings.metrics)

@@ -48,5 +48,6 @@ def scripts(experiment: Experiment, request: Request) -> Iterator[str]:
     for case in (cases[number - 1] for number in pick_cases(cases, request.only)):
         for profiler in candidates(case.settings):
             title = f"case {case.number}{f' ({case.label})' if case.label else ''} under {profiler}"
-            script = case_script(case, str(request.path.parent.resolve()), [profiler])
+            hidden = case.model_copy(update={"secrets": dict.fromkeys(case.secrets, "***")})
+            script = case_script(hidden, str(request.path.parent.resolve()), [profiler])
             yield f"# {' '.join(title.splitlines())}\n{script}"

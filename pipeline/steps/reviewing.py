@@ -14,7 +14,6 @@ from pipeline.errors import UsageError
 from pipeline.experiment.case import Case, Identity, identity_of
 from pipeline.experiment.discovery import discover
 from pipeline.experiment.loader import Experiment, load
-from pipeline.experiment.secrets import redact
 from pipeline.plan.profilers import objections
 from pipeline.plan.repository import Snapshot, WorkingTree, git
 from pipeline.reports.review import ExperimentReview, FieldChange, MachineTime
@@ -23,6 +22,7 @@ from pipeline.steps.setup import root_actions
 _SCRIPTS = "init", "build", "before", "after"
 _RUN_CODE = "LD_PRELOAD", "LD_AUDIT", "BASH_ENV"
 _MOST_VALUES = 3
+_SECRET = "secret: "
 
 
 def review(folder: Path, base: str) -> list[ExperimentReview]:
@@ -53,6 +53,7 @@ class _Side:
     def fields(self, case: Case) -> dict[str, str]:
         """Each setting by its dotted key, with the contents of `files`."""
         flat = dict(_flatten(case.settings.model_dump(exclude={"files", "repeat"}, exclude_defaults=True), ""))
+        flat |= {f"{_SECRET}{name}": value for name, value in case.secrets.items()}
         return flat | dict(map(self.source, case.settings.files))
 
     def attention(self, case: Case) -> Iterator[tuple[str, str]]:
@@ -155,7 +156,7 @@ def _field_change(key: str, changes: list[tuple[str, str, int]]) -> FieldChange:
 
 
 def _hide(key: str, value: str) -> str:
-    return redact(f"{key}={value}").removeprefix(f"{key}=") if value else ""
+    return "[hidden]" if value and key.startswith(_SECRET) else value
 
 
 def _measured(path: Path, files: Snapshot) -> dict[Identity, float]:

@@ -25,6 +25,9 @@ def trial_script(case: PlannedCase, folder: str, profiler: str, *, anywhere: boo
     assert settings
     if anywhere:
         settings = settings.model_copy(update={"files": (), "workdir": None, "setup": Setup()})
+    if settings.command[:1] == ("awk",) and settings.init and not settings.runs_on_card:
+        # The probe program is ours, whatever `init` does to the PATH.
+        settings = settings.model_copy(update={"command": ("${pp_awk}", *settings.command[1:])})
     update = {"settings": settings, "contents": {} if anywhere else case.contents}
     return case_script(case.model_copy(update=update), folder, [profiler])
 

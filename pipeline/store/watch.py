@@ -130,7 +130,10 @@ class Watch(Stored):
         return {
             path: file
             for path, file in self.history.items()
-            if file.changes and not self.is_output(path) and path not in self.experiments and not self.is_document(path)
+            if file.changes
+            and not self.is_output(path)
+            and path not in (*self.experiments, *self.markers)
+            and not self.is_document(path)
         }
 
     def edits(self) -> dict[str, float]:

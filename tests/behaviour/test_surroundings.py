@@ -26,7 +26,9 @@ def test_python_adds_nothing_to_the_environment(lab, variables):
     without_locale(lab, **variables)
     lab.script("show", "env; umask; grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; ulimit -a")
     lab.experiment(command="./show")
-    by_hand = subprocess.check_output(["./show"], cwd=lab.folder, env=lab.environment, text=True).splitlines()
+    # A terminal's shell does not ignore these, though one that runs the tests in the background does.
+    command = [need("env"), "--default-signal=INT,QUIT", "./show"]
+    by_hand = subprocess.check_output(command, cwd=lab.folder, env=lab.environment, text=True).splitlines()
     assert output(lab) == {line for line in by_hand if not line.startswith(OF_THE_SHELL)}
 
 

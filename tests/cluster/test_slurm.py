@@ -185,6 +185,14 @@ def test_runs_that_share_a_folder_go_one_at_a_time_whatever_filters_the_user_has
 
 
 @at("login_node")
+def test_a_secret_among_the_options_reaches_the_job_and_is_masked(lab):
+    lab.experiment(command="printenv API_TOKEN", slurm={"options": ["--export=ALL,API_TOKEN=hunter22"]})
+    lab.do()
+    holders = [file for file in lab.result().rglob("*") if file.is_file() and b"hunter22" in file.read_bytes()]
+    assert holders == [lab.result() / "runs/001-1/1/raw/stdout"]
+
+
+@at("login_node")
 def test_the_profiler_is_checked_on_the_compute_node(lab):
     need("perf")
     lab.compile("split.c")

@@ -108,6 +108,14 @@ def test_another_script_is_a_new_command_and_a_typed_secret_is_not_repeated(repo
     )
 
 
+def test_a_changed_secret_is_a_change_and_is_not_repeated(repository):
+    text = "command: app --token hunter2{0}\ninit: export DB_PASS=hunter3{0}"
+    repository.commit({"io.yml": text.format(1)})
+    changed = repository.review({"io.yml": text.format(2)})
+    assert changed["io.yml"]["status"] == "changed"
+    assert "hunter" not in f"{changed}{repository.markdown}"
+
+
 def test_an_experiment_that_is_past_recognition_is_broken_not_removed(repository):
     assert repository.review({"io.yml": "[[[\n"})["io.yml"]["status"] == "broken"
 

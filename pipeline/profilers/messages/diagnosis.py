@@ -46,7 +46,7 @@ DRIVER_FAULT = _any_of([message for message in MESSAGES if message.driver])
 def diagnose(text: str) -> list[Diagnosis]:
     """The worst first, each told once, without the errors that follow from an earlier one."""
     roles: dict[tuple[str, Role], Diagnosis] = {}
-    for message, diagnosis in _recognised(text):
+    for message, diagnosis in recognise(text):
         roles.setdefault((diagnosis.cause, message.role), diagnosis)
 
     def fatal(*wanted: Role) -> list[Diagnosis]:
@@ -60,7 +60,7 @@ def diagnose(text: str) -> list[Diagnosis]:
     return sorted(errors + warnings, key=lambda one: get_args(Severity).index(one.severity))
 
 
-def _recognised(text: str) -> Iterator[tuple[Message, Diagnosis]]:
+def recognise(text: str) -> Iterator[tuple[Message, Diagnosis]]:
     # The tool's words end a line that the program left open. Some patterns take a line's length squared.
     lines = dict.fromkeys(line[-_LONGEST_LINE:].strip() for line in text.splitlines())
     # One fast pass over the whole log for each entry leaves few to try on each line.

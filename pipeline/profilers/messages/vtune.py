@@ -16,7 +16,7 @@ _EVENTS_FIX = "Take them out of the knob event-config. If the processor has them
 _ERRORS = led_by(
     _TOOL + "((Fatal error|Error): .*)?",
     Message(
-        "Failed to connect to PMU reservation service",
+        "Failed to connect to PMU reservation service( [(]PAX[)])?",
         "The sampling driver is not loaded, or this user is not in its group.",
         LOAD_DRIVER + ", and check that the user is in the group that `insmod-sep -q` shows.",
         driver=True,

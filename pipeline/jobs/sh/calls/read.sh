@@ -1,7 +1,8 @@
 # read FILE OFFSET: up to 8 MiB of a log from that byte on, or with a negative offset its last bytes.
 [ -e "$pp_job/$1" ] || exit 0
-exec <"$pp_job/$1"
+pp_secrets=$(list_secrets "$pp_job/${1%/*}")
 case $2 in
-    -*) tail -c "${2#-}" ;;
-    *) tail -c "+$(($2 + 1))" | head -c 8388608 ;;
+    # The cut may fall inside a secret.
+    -*) tail -c $((8192 - $2)) "$pp_job/$1" | mask "$pp_secrets" | tail -c "${2#-}" ;;
+    *) tail -c "+$(($2 + 1))" "$pp_job/$1" | head -c $((8388608 + 8192)) | mask "$pp_secrets" | head -c 8388608 ;;
 esac

@@ -23,4 +23,6 @@ submit_array() {
     fi
     [ -e batch/first ] || pp_say "${pp_answer%%;*}" >batch/first
 }
+# The options may name a secret, which every case's script holds.
+for pp_file in ./cases/[0-9]*.sh; do [ ! -e "$pp_file" ] || { . "$pp_file" && break; }; done
 . ./cases/submissions.sh

@@ -40,7 +40,8 @@ for pp_case; do
     wait $pp_task 2>/dev/null || pp_say "verdict failed"
     clear_alarm "$pp_alarm"
     end_tree "$pp_mark" $pp_task
-    [ "$pp_script" != probe ] || cat "$pp_probe/facts"
+    pp_secrets=$(list_secrets "$pp_probe")
+    [ "$pp_script" != probe ] || mask "$pp_secrets" notes <"$pp_probe/facts"
     rm -f "$pp_probe/facts"
-    tail -n 1000 "$pp_probe/log" | awk '{ print "log " $0 }'
+    tail -n 1000 "$pp_probe/log" | mask "$pp_secrets" | awk '{ print "log " $0 }'
 done

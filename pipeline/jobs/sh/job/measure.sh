@@ -8,10 +8,9 @@
 run_hook() {
     [ -n "$2" ] || return 0
     begin_phase "$1"
-    (set_environment; set -e; eval "$2")
-    pp_status=$?
+    run_lines "$1"
     end_phase
-    [ $pp_status = 0 ] || pp_fail "$1 ended with status $pp_status."
+    [ "$pp_status" = 0 ] || pp_fail "$1 ended with status $pp_status."
 }
 
 # A file that the run itself writes is no input of it, and is not worth hashing before the next.
@@ -36,14 +35,22 @@ note_suspicion() {
     fi
 }
 
+# A trial profiles awk, which must be ours whatever `init` does to the PATH.
+find_trial_program() {
+    pp_awk=$(PATH=$pp_own_path && find_program awk)
+    [ "$pp_awk" != "$(PATH=$pp_user_path && find_program awk)" ] || pp_awk='awk'
+}
+
 note_inputs() {
     (set_environment; list_program; list_declared; list_arguments) | describe_paths input >"$pp_dir/$1"
 }
 
-begin_phase init
+[ -n "$pp_after_init" ] || { note_variables task && begin_phase init; }
 enter_base || exit
+pp_hooks=${pp_before:+before}${pp_after:+ after}
 . "$pp_bin/init.sh"
-enter_workdir && (set_environment && require_variables) || exit
+case $pp_case in trial-* | support-*) find_trial_program ;; esac
+enter_workdir && (set_environment && require_variables && note_variables program) || exit
 apply_sysctl
 prepare_profiler
 end_phase

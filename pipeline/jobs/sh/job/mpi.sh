@@ -10,8 +10,9 @@ choose_pmi() {
 exec_program() {
     require_variables
     [ "$pp_launcher" != srun ] || choose_pmi
-    export PERFPLAN_PREPARED=yes
-    exec_launcher "$pp_shell" "$pp_bin/rank.sh" "$pp_case" "$pp_dir" "${pp_mode:--}"
+    export PERFPLAN_PREPARED=yes PERFPLAN_PATH="$pp_own_path"
+    # shellcheck disable=SC2086 # an option, or none
+    exec_launcher "$pp_shell" $pp_no_imports "$pp_bin/rank.sh" "$pp_case" "$pp_dir" "${pp_mode:--}"
 }
 
 is_still_writing() {

@@ -29,11 +29,14 @@ note_card() {
     on_card probe_card >>"$pp_dir/facts"
 }
 
-pp_note "phase folder"
-# Before staging there is no work folder to start in.
-enter_base 2>/dev/null || { [ -n "$pp_has_files" ] && cd "$pp_dir/empty"; } || enter_base || exit
-[ -z "$pp_init" ] || (note_scratch) 2>/dev/null
-pp_note "phase init"
+if [ -z "$pp_after_init" ]; then
+    note_variables task
+    pp_note "phase folder"
+    # Before staging there is no work folder to start in.
+    enter_base 2>/dev/null || { [ -n "$pp_has_files" ] && cd "$pp_dir/empty"; } || enter_base || exit
+    [ -z "$pp_init" ] || (note_scratch) 2>/dev/null
+    pp_note "phase init"
+fi
 . "$pp_bin/init.sh"
 pp_note "phase variables"
 note_scratch || exit
@@ -46,6 +49,8 @@ for pp_candidate in $pp_profiler; do
 done
 [ -z "$pp_build" ] || pp_note "tool cc $("${CC:-cc}" --version 2>/dev/null | head -n 1)"
 describe_environment >>"$pp_dir/facts"
+# Our own tools run under another PATH.
+[ "$pp_user_path" = "$pp_own_path" ] || pp_note "environment PATH $pp_user_path"
 set_sysctl() {
     pp_value=$(read_sysctl "$1" 2>/dev/null) || { pp_note "no-sysctl $1" && return; }
     [ "$pp_value" = "$2" ] || pp_note sysctl-differs

@@ -5,9 +5,12 @@
 pp_rank=${PMI_RANK:-${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-${MV2_COMM_WORLD_RANK:-${SLURM_PROCID-}}}}}
 [ -n "$pp_rank" ] || pp_fail "$pp_launcher tells its processes no rank."
 pp_run_dir=$pp_dir pp_dir=$pp_dir/ranks/$pp_rank
-mkdir "$pp_dir" "$pp_dir/raw" || pp_fail "$pp_launcher started rank $pp_rank twice."
-export PERFPLAN_TREE="${PERFPLAN_TREE:-$pp_id/}rank-$pp_rank/"
-pp_note "host $(uname -n)"
+if [ -z "$pp_after_init" ]; then
+    mkdir -m 700 "$pp_dir" "$pp_dir/raw" || pp_fail "$pp_launcher started rank $pp_rank twice."
+    export PERFPLAN_TREE="${PERFPLAN_TREE:-$pp_id/}rank-$pp_rank/"
+    pp_note "host $(uname -n)"
+    note_variables task
+fi
 
 # The rank's line to its launcher must survive the descriptors that we use.
 case ${PMI_FD-} in
@@ -22,8 +25,8 @@ esac
 . "$pp_bin/$pp_profiler.sh"
 [ "$pp_profiler" != none ] || exec_program() { exec_bare_program; }
 
-if [ -n "${PERFPLAN_PREPARED-}" ]; then
-    set_environment() { :; }
+if [ -n "${PERFPLAN_PREPARED-}" ] && [ -z "$pp_after_init" ]; then
+    set_environment() { PATH=$pp_user_path; }
 else
     # Open MPI takes no environment to other nodes.
     enter_base || exit

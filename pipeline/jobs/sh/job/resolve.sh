@@ -72,6 +72,7 @@ done <"$pp_dir/facts"
 if command -v export_profile >/dev/null; then
     require_same_program
     enter_base || exit
+    waive_secrets
     . "$pp_bin/init.sh"
     enter_workdir && for_each_profile "$pp_mode" export_with_log || exit
 fi

@@ -3,11 +3,12 @@
 . "$pp_bin/$pp_profiler.sh"
 find_shell
 
+# The bundle takes these lines as they are, so this is only for commands that get no word of the experiment.
 show() {
-    pp_say "== $*"
-    within 600 "$@" 2>&1 | tail -n 100
+    { pp_say "== $*" && within 600 "$@" 2>&1 | tail -n 100; } | sed 's/^/shown /'
 }
 
+note_variables support
 enter_setup_folder
 . "$pp_bin/init.sh"
 show id
@@ -19,5 +20,7 @@ show probe_profiler
 [ -z "$pp_card" ] || { show list_cards && exit 0; }
 mkdir -p "$pp_dir/logs"
 export AMPLXE_LOG_DIR="$pp_dir/logs"
-show "$pp_shell" "$pp_bin/trial.sh" "$pp_case" "$pp_dir"
-show find "$pp_dir/run/profiler.log" "$pp_dir/logs" -type f -exec cat {} +
+# shellcheck disable=SC2086 # an option, or none
+within 600 "$pp_shell" $pp_no_imports "$pp_bin/trial.sh" "$pp_case" "$pp_dir" >"$pp_dir/logs/trial" 2>&1
+pp_say "shown == the trial collection ended with status $?"
+find "$pp_dir/run/profiler.log" "$pp_dir/logs" -type f -exec tail -n 100 {} + 2>&1 | tail -n 300

@@ -4,7 +4,8 @@
 find_shell
 rm -rf "${pp_dir:?}/run" "$pp_dir/curable"
 mkdir -p "$pp_dir/run/raw" || exit
-"$pp_shell" "$pp_bin/measure.sh" "$pp_case" "$pp_dir/run" && (cd "$pp_dir/run" && trial_worked) && exit 0
+# shellcheck disable=SC2086 # an option, or none
+"$pp_shell" $pp_no_imports "$pp_bin/measure.sh" "$pp_case" "$pp_dir/run" && (cd "$pp_dir/run" && trial_worked) && exit 0
 
 cd "$pp_dir/run" || exit
 cat profiler.log stderr 2>/dev/null

@@ -1,4 +1,4 @@
-# Our variables start with pp_, because the user's `init` lines run in the same shell.
+# Our variables start with pp_, which keeps them apart from those of the environment.
 
 pp_newline='
 '

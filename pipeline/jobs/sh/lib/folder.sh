@@ -51,10 +51,16 @@ print_state() {
     return 0
 }
 
-# Checksums mark an attempt as complete, and travel with it.
+# Checksums mark an attempt as complete, and travel with it. No attempt leaves the machine unsealed.
 seal_attempt() {
-    (cd "$1" && rm -f ./*.fifo control/*.fifo && find . -type f ! -name 'SHA256SUMS*' -exec sha256sum {} + >SHA256SUMS.new &&
-        mv SHA256SUMS.new SHA256SUMS)
+    (
+        cd "$1" && mask_attempt . || exit
+        set --
+        for pp_folder in . control ranks/* control/ranks/*; do
+            set -- "$@" "$pp_folder"/*.fifo "$pp_folder"/variables.* "$pp_folder/user.sh"
+        done
+        rm -f "$@" && find . -type f ! -name 'SHA256SUMS*' -exec sha256sum {} + >SHA256SUMS.new && mv SHA256SUMS.new SHA256SUMS
+    )
 }
 
 # tar stops at the archive's end mark; what pads it must be read too, or the sender's pipe breaks.

@@ -22,14 +22,16 @@ describe_machine() {
 
 # Any other variable may be a secret, so only its name is kept.
 describe_environment() {
-    awk 'BEGIN {
+    awk "$pp_find_secrets"'
+    BEGIN {
         known = "^(OMP|GOMP|KMP|MKL|OPENBLAS|BLIS|NUMEXPR|MALLOC|I_MPI|OMPI_MCA|MPICH|UCX|FI|MIC|TBB|RAYON|NUMBA|JULIA|LC)_"
         known = known "|_NUM_THREADS$|^(JAVA_TOOL_OPTIONS|_JAVA_OPTIONS|JDK_JAVA_OPTIONS|NODE_(OPTIONS|ENV)|GODEBUG|GOMEMLIMIT)$"
         known = known "|^(PATH|LD_(LIBRARY_PATH|PRELOAD|BIND_NOW)|GLIBC_TUNABLES|LANG|LOADEDMODULES|VIRTUAL_ENV"
-        known = known "|CONDA_PREFIX|PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL|_JIT|HOME|DEVMODE|TRACEMALLOC|UNBUFFERED|DONTWRITEBYTECODE)|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
+        known = known "|CONDA_PREFIX|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
+        known = known "|^PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL|_JIT|HOME|DEVMODE|TRACEMALLOC)$"
         passing = "^(_|PWD|OLDPWD|SHLVL|TERM.*|PERFPLAN_.*|SSH_.*|XDG_SESSION.*|SLURM.*|AWK.*)$"
         for (name in ENVIRON)
-            if (name ~ known && toupper(name) !~ /TOKEN|SECRET|PASS|KEY/ && ENVIRON[name] !~ /\n/)
+            if (name ~ known && !find_secrets(name, ENVIRON[name]) && ENVIRON[name] !~ /\n/)
                 print "environment " name " " ENVIRON[name]
             else if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && name !~ passing)
                 print "environment " name " (set)"
