@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from pipeline.experiment.case import Compare, Settings
 from pipeline.profile.details import thread_times
 from pipeline.profile.model import Frame, Line, Profile, Stack
-from pipeline.reports.view import View
 from pipeline.store.summary import RunSummary, Summary
+from pipeline.store.view import View
 
 TRIES = 3
 MOST_BYTES, MOST_SECONDS, MOST_SECONDS_FOR_SMALL = 15e6, 2, 0.1

@@ -4,12 +4,12 @@ from os import PathLike
 from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
+from pipeline.formats.writers.rows import Row, function_fields, with_axes
 from pipeline.profile.model import Profile
-from pipeline.reports.exports.rows import Row, function_fields, with_axes
-from pipeline.reports.view import View, view_of
-from pipeline.steps.standing import summarize
 from pipeline.store.series import find_result
 from pipeline.store.summary import RunSummary
+from pipeline.store.view import View, view_of
+from pipeline.work.status import summarize
 
 __all__ = ["LoadedResult", "PerfplanError", "load"]
 

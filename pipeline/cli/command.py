@@ -16,7 +16,7 @@ from pipeline.cli.streams import guard_streams, report_lost_output
 from pipeline.errors import PerfplanError
 
 if TYPE_CHECKING:
-    from pipeline.steps.session import Session
+    from pipeline.work.session import Session
 
 ns = Collection()
 
@@ -131,7 +131,7 @@ def _perform(body: Body, paths: list[str], options: dict[str, Any]) -> int:
 
 
 def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":
-    from pipeline.steps.session import Request, Session
+    from pipeline.work.session import Request, Session
 
     names = "fresh", "reuse", "assume_unchanged", "redo", "fail_fast", "detach"
     switches = {name: bool(options.get(name)) for name in names}

@@ -9,11 +9,11 @@ from pipeline.cli.command import command
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
+    from pipeline.analysis.comparison.model import Comparison
     from pipeline.cli.console import Console
-    from pipeline.reports.comparison.model import Comparison
-    from pipeline.steps.session import Session
     from pipeline.store.result import Result
     from pipeline.store.summary import Summary
+    from pipeline.work.session import Session
 
 _PATHS = {
     "old": "The earlier result's folder, or an experiment file for its latest result.",
@@ -32,8 +32,8 @@ def compare(
     markdown: bool = False,
 ) -> int:
     """Tell what changed between two results, and whether it is real. Touches no machine."""
-    from pipeline.reports.comparison.render import as_json, as_markdown, as_text
-    from pipeline.steps.comparing import compare_named
+    from pipeline.commands.comparing import compare_named
+    from pipeline.reports.comparison import as_json, as_markdown, as_text
 
     if markdown and console.as_json:
         raise UsageError("--markdown and --json both need standard output.", "Choose one, or call `compare` twice.")
@@ -47,8 +47,8 @@ def compare(
 
 def show_comparisons(result: Result, summary: Summary, console: Console, repeated: Result | None = None) -> int:
     """Adds them to the console's last document, and returns the gate's exit status."""
-    from pipeline.reports.comparison.render import as_brief_text, as_json, as_text
-    from pipeline.steps.comparing import against_baseline, against_previous, stored_gate
+    from pipeline.commands.comparing import against_baseline, against_previous, stored_gate
+    from pipeline.reports.comparison import as_brief_text, as_json, as_text
 
     baseline, previous = against_baseline(result, summary), against_previous(result, summary, console.note, repeated)
     made = {name: one for name, one in {"previous": previous, "baseline": baseline}.items() if one}

@@ -11,13 +11,13 @@ from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
     from pipeline.cli.console import Console
-    from pipeline.steps.session import Session
+    from pipeline.work.session import Session
 
 
 @command("format", "output", "only")
 def export(session: Session, console: Console, format: str = "", output: str = "") -> int:
     """Write a result as folded, speedscope, pprof or csv. Also takes a result folder."""
-    from pipeline.steps.exporting import STANDARD_OUTPUT, prepare_export
+    from pipeline.commands.exporting import STANDARD_OUTPUT, prepare_export
 
     if output == STANDARD_OUTPUT:
         if console.as_json:
@@ -47,6 +47,6 @@ def export(session: Session, console: Console, format: str = "", output: str = "
 def import_(session: Session, console: Console) -> int:
     """Make a result of perf.data, folded stacks, a speedscope file, or a VTune report or result."""
     from pipeline.cli.outcome import show_result
-    from pipeline.steps.importing import import_profile
+    from pipeline.commands.importing import import_profile
 
     return show_result(import_profile(session), console)

@@ -9,8 +9,8 @@ from tempfile import SpooledTemporaryFile
 
 from pipeline.cli.console import Console, LongDocument
 from pipeline.cli.streams import output_error
+from pipeline.commands.logs import Output
 from pipeline.reports import terminal
-from pipeline.steps.logs import Output
 
 _PIECE = 1 << 20
 

@@ -5,46 +5,46 @@ from pathlib import Path
 
 from pipeline.cli.comparing import show_comparisons
 from pipeline.cli.console import Console
+from pipeline.commands.logs import PROGRAM_LOGS, read_output
+from pipeline.engine.active import ActiveResult
+from pipeline.engine.selector import ResultSelector
 from pipeline.reports import terminal
-from pipeline.steps.logs import PROGRAM_LOGS, read_output
-from pipeline.steps.opened import Opened
-from pipeline.steps.opening import Opening
 from pipeline.store.summary import RunSummary, Summary
 
 
-def show_result(opened: Opened, console: Console) -> int:
+def show_result(active: ActiveResult, console: Console) -> int:
     console.end_progress()
-    summary = opened.summary()
-    if opened.under_way:
+    summary = active.summary()
+    if active.under_way:
         console.note(
             f"The job of {summary.path} goes on. Watch it with `status` or `logs --follow`; `run` attaches again."
         )
         console.documents.append(summary.model_dump(mode="json"))
         return 0
     console.note(f"\n{terminal.closing_table(summary)}")
-    status = show_troubles(opened, console, summary)
-    gate_status = show_comparisons(opened.result, summary, console, opened.repeated)
+    status = show_troubles(active, console, summary)
+    gate_status = show_comparisons(active.result, summary, console, active.repeated)
     gate = ", but the gate failed" if gate_status and not status else ""
-    console.note(f"\n{summary.status}{gate}: {opened.result}/{opened.result.report_file.name}")
+    console.note(f"\n{summary.status}{gate}: {active.result}/{active.result.report_file.name}")
     return status or gate_status
 
 
-def show_troubles(opened: Opened, console: Console, summary: Summary | None = None) -> int:
+def show_troubles(active: ActiveResult, console: Console, summary: Summary | None = None) -> int:
     console.end_progress()
-    summary = summary or opened.summary()
-    for paragraph in terminal.troubles(summary, partial(_last_output, opened)):
+    summary = summary or active.summary()
+    for paragraph in terminal.troubles(summary, partial(_last_output, active)):
         console.note(f"\n{paragraph}")
     console.documents.append(summary.model_dump(mode="json"))
     return 1 if summary.status == "failed" else 0
 
 
-def show_check(opening: Opening, bundle: Path | None, console: Console) -> int:
+def show_check(selector: ResultSelector, bundle: Path | None, console: Console) -> int:
     machines = {}
-    for name, inspection in opening.inspections.items():
+    for name, inspection in selector.inspections.items():
         profilers = sorted({found.profiler for found in inspection.cases.values() if found.profiler})
         machines[name] = {"profilers": profilers, "facts": inspection.machine.facts, "notes": list(inspection.notes)}
         console.note(f"{name}: no obstacle; profiler {', '.join(profilers) or 'to be chosen after staging'}")
-    errors = list(map(str, opening.session.errors))
+    errors = list(map(str, selector.session.errors))
     console.documents.append({"status": "failed" if errors else "ok", "machines": machines, "errors": errors})
     if bundle:
         console.note(f"Wrote {bundle}")
@@ -52,18 +52,18 @@ def show_check(opening: Opening, bundle: Path | None, console: Console) -> int:
     return 0
 
 
-def show_status(opened: Opened, console: Console) -> int:
-    summary = opened.summary()
-    jobs = {name: share.state.job for name, share in opened.shares.items() if share.state.job != "idle"}
-    for name, share in opened.shares.items():
-        if share.state.pending:
-            jobs[name] += f", pending in Slurm ({', '.join(dict.fromkeys(share.state.pending))})"
+def show_status(active: ActiveResult, console: Console) -> int:
+    summary = active.summary()
+    jobs = {name: work.state.job for name, work in active.machines.items() if work.state.job != "idle"}
+    for name, work in active.machines.items():
+        if work.state.pending:
+            jobs[name] += f", pending in Slurm ({', '.join(dict.fromkeys(work.state.pending))})"
     console.note(terminal.status_table(summary))
     console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
     console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})
     return 0
 
 
-def _last_output(opened: Opened, run: RunSummary) -> str:
-    tails = (read_output(opened, run, log, -2000).decode(errors="replace").splitlines() for log in PROGRAM_LOGS)
+def _last_output(active: ActiveResult, run: RunSummary) -> str:
+    tails = (read_output(active, run, log, -2000).decode(errors="replace").splitlines() for log in PROGRAM_LOGS)
     return "\n".join(line for lines in tails for line in lines[-10:])

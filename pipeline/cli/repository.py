@@ -12,14 +12,14 @@ from pipeline.errors import ExperimentError, Problem, UsageError
 
 if TYPE_CHECKING:
     from pipeline.cli.console import Console
-    from pipeline.steps.session import Session
+    from pipeline.work.session import Session
 
 
 @command("github")
 def validate(session: Session, console: Console, github: bool = False, also: list[str] | None = None) -> int:
     """Check files, patterns or folders of experiments, and advise. Touches no machine."""
+    from pipeline.commands import validating
     from pipeline.plan.advice import advise
-    from pipeline.steps import validating
 
     entries: list[dict[str, Any]] = []
     for path, found in validating.validate(
@@ -55,8 +55,8 @@ def _annotation(level: str, problem: Problem) -> str:
 @command("base", paths={})
 def review(session: Session, console: Console, base: str | None = None) -> int:
     """What a change does to the experiments of a git repository, as Markdown. Runs nothing."""
+    from pipeline.commands import reviewing
     from pipeline.reports.review import review_markdown
-    from pipeline.steps import reviewing
 
     if not base:
         raise UsageError("review needs --base.", "Name what the change goes into, as in --base origin/main.")
@@ -69,7 +69,7 @@ def review(session: Session, console: Console, base: str | None = None) -> int:
 @command("from_", paths={})
 def init(session: Session, console: Console, from_: str | None = None) -> int:
     """Start an experiment repository here, with an example or from a profiler's command line."""
-    from pipeline.steps.starter.writing import start_repository
+    from pipeline.commands.init.writing import start_repository
 
     experiment, files = start_repository(from_)
     for path, outcome in files:

@@ -3,7 +3,7 @@
 import errno
 import io
 import os
-import select
+import selectors
 import sys
 from typing import Any, TextIO
 
@@ -30,7 +30,9 @@ class _Outlet(io.RawIOBase):
                 if (written := self._raw.write(data)) is not None:
                     return written
                 # Another process has made the pipe non-blocking, and it is full.
-                select.select([], [self._raw], [])
+                with selectors.DefaultSelector() as selector:
+                    selector.register(self._raw, selectors.EVENT_WRITE)
+                    selector.select()
             except OSError as error:
                 self.error = error
         return len(data)

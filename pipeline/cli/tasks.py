@@ -8,15 +8,15 @@ from pipeline.cli.command import command
 
 if TYPE_CHECKING:
     from pipeline.cli.console import Console
-    from pipeline.steps.session import Session
+    from pipeline.work.session import Session
 
 
 @command("only", "scripts")
 def plan(session: Session, console: Console, scripts: bool = False) -> int:
     """List runs, steps and root actions. Touches no machine."""
+    from pipeline.commands import outline
     from pipeline.plan.plan import load_experiment
     from pipeline.reports.outline import outline_text
-    from pipeline.steps import outline
 
     experiment = load_experiment(session.request.path, session.request.overrides)
     document = outline.outline(experiment, session.request)
@@ -32,7 +32,7 @@ def plan(session: Session, console: Console, scripts: bool = False) -> int:
 def run(session: Session, console: Console) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
     from pipeline.cli.outcome import show_result
-    from pipeline.steps.engine import run_all
+    from pipeline.engine.workflow import run_all
 
     return show_result(run_all(session), console)
 
@@ -41,11 +41,11 @@ def run(session: Session, console: Console) -> int:
 def check(session: Session, console: Console, bundle: bool = False) -> int:
     """List every obstacle on the machines. Changes nothing."""
     from pipeline.cli.outcome import show_check
-    from pipeline.steps.bundle import write_bundle
-    from pipeline.steps.engine import run_check
+    from pipeline.commands.bundle import write_bundle
+    from pipeline.engine.workflow import run_check
 
-    opening = run_check(session)
-    return show_check(opening, write_bundle(opening) if bundle else None, console)
+    selector = run_check(session)
+    return show_check(selector, write_bundle(selector) if bundle else None, console)
 
 
 @command("only", "redo", dry=plan)
@@ -67,7 +67,7 @@ def stage(session: Session, console: Console) -> int:
 
 
 def _prepare(session: Session, console: Console, step: Literal["driver", "mpss", "stage"]) -> int:
-    from pipeline.steps.engine import run_preparation
+    from pipeline.engine.workflow import run_preparation
 
     console.documents.append(run_preparation(session, step).summary().model_dump(mode="json"))
     return 0
@@ -77,7 +77,7 @@ def _prepare(session: Session, console: Console, step: Literal["driver", "mpss",
 def collect(session: Session, console: Console) -> int:
     """Measure the runs that are left."""
     from pipeline.cli.outcome import show_troubles
-    from pipeline.steps.engine import run_collect
+    from pipeline.engine.workflow import run_collect
 
     return show_troubles(run_collect(session), console)
 
@@ -85,7 +85,7 @@ def collect(session: Session, console: Console) -> int:
 @command("only", "redo", dry=plan)
 def resolve(session: Session, console: Console) -> int:
     """Resolve symbols on the machine, where the binaries are."""
-    from pipeline.steps.engine import run_resolve
+    from pipeline.engine.workflow import run_resolve
 
     console.documents.append(run_resolve(session).summary().model_dump(mode="json"))
     return 0
@@ -95,7 +95,7 @@ def resolve(session: Session, console: Console) -> int:
 def fetch(session: Session, console: Console) -> int:
     """Bring the runs here, verify and judge them. Also takes a result folder."""
     from pipeline.cli.outcome import show_troubles
-    from pipeline.steps.engine import run_fetch
+    from pipeline.engine.workflow import run_fetch
 
     return show_troubles(run_fetch(session), console)
 
@@ -104,7 +104,7 @@ def fetch(session: Session, console: Console) -> int:
 def report(session: Session, console: Console) -> int:
     """Write summary.json and report.html. Also takes a result folder."""
     from pipeline.cli.outcome import show_result
-    from pipeline.steps.engine import run_report
+    from pipeline.engine.workflow import run_report
 
     return show_result(run_report(session), console)
 
@@ -113,7 +113,7 @@ def report(session: Session, console: Console) -> int:
 def status(session: Session, console: Console) -> int:
     """Show where each run stands. Also takes a result folder."""
     from pipeline.cli.outcome import show_status
-    from pipeline.steps.control import look
+    from pipeline.commands.control import look
 
     return show_status(look(session), console)
 
@@ -122,7 +122,7 @@ def status(session: Session, console: Console) -> int:
 def logs(session: Session, console: Console, follow: bool = False) -> int:
     """Print the output of each run. Also takes a result folder."""
     from pipeline.cli.logs import logs_document, show_logs
-    from pipeline.steps.logs import await_job, read_logs
+    from pipeline.commands.logs import await_job, read_logs
 
     if console.as_json:
         if follow:
@@ -136,7 +136,7 @@ def logs(session: Session, console: Console, follow: bool = False) -> int:
 @command(dry=plan)
 def stop(session: Session, console: Console) -> int:
     """End the job and all that it started. Also takes a result folder."""
-    from pipeline.steps import control
+    from pipeline.commands import control
 
     stopped = control.stop(session)
     if stopped or not session.errors:
@@ -148,7 +148,7 @@ def stop(session: Session, console: Console) -> int:
 @command(dry=plan)
 def clean(session: Session, console: Console) -> int:
     """Remove work folders, and scratch data that has been fetched. Also takes a result folder."""
-    from pipeline.steps import control
+    from pipeline.commands import control
 
     kept = control.clean(session)
     for result in kept:

@@ -49,9 +49,9 @@ class Settings(Section):
     target: Annotated[str, AfterValidator(values.target_name)] = Field(
         default="host", description="What the profiler measures there: host, mic-native:N or mic-host-launch:N."
     )
-    profiler: Name = Field(default="auto", description="vtune, perf, py-spy, none (times only), or auto.")
+    profiler: Name = Field(default="auto", description="The profiler by name, none for times only, or auto.")
     analysis: Name = Field(
-        default="hotspots", description="hotspots, threading, counters, page-faults, or any VTune type."
+        default="hotspots", description="hotspots, threading, counters, page-faults, or a type of the profiler's own."
     )
     knobs: dict[str, str] = Field(default={}, description="The settings of the analysis.")
     profiler_args: Arguments = Field(default=(), description="Further arguments for the profiler, passed unchecked.")
@@ -125,7 +125,7 @@ class Settings(Section):
 
     @property
     def has_ranks(self) -> bool:
-        """Whether each rank gets a profiler. For a card, VTune goes outside the launcher."""
+        """Whether each rank gets a profiler. For a card, the profiler goes outside the launcher."""
         return self.mpi is not None and self.card is None
 
     @property

@@ -23,11 +23,8 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
         yield Objection(
             ("command",),
             f"under {settings.target} the command runs on the card, but this one belongs on the host",
-            f"Write the card's own program, since VTune logs in itself, or `target: mic-host-launch:{settings.card}`.",
+            f"Write the card's own program, since the profiler logs in, or `target: mic-host-launch:{settings.card}`.",
         )
-    if _runs_tool(settings, "vtune", "amplxe-cl"):
-        fix = "Write only your program. perfplan starts VTune, always on the host."
-        yield Objection(("command",), "this would profile the profiler", fix)
     if settings.timeout is not None and settings.timeout <= (end := settings.delay + (settings.duration or 0)):
         yield Objection(
             ("timeout",),

@@ -27,7 +27,9 @@ When = Literal["never", "if-needed", "always"]
 
 
 class Setup(Section):
-    driver: When = Field(default="never", description="Build and load VTune's drivers, or install them for the card.")
+    driver: When = Field(
+        default="never", description="Build and load the sampling drivers, or install them for the card."
+    )
     restart_mpss: When = Field(default="never", description="Restart the mpss service, which takes down every card.")
     sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
         Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")

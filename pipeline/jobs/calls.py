@@ -63,11 +63,6 @@ def call(
     )
 
 
-def fields(text: str) -> list[tuple[str, str]]:
-    """The scripts answer in lines of a key and a value."""
-    return [(key, value) for key, _, value in (line.partition(" ") for line in text.split("\n")) if key]
-
-
 def seconds(text: str) -> float:
     """A reading of the machine's clock. Its locale may have a decimal comma, and BusyBox's `date` no fraction."""
     return float(re.sub(r"\.\D*$", "", text.replace(",", ".")))

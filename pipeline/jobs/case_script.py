@@ -9,7 +9,6 @@ from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.experiment.scripts import asked_variables
 from pipeline.jobs.slurm import sbatch_options
-from pipeline.profilers.py_spy import bundled_executable
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase, digest_of
 
@@ -41,8 +40,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "card": "" if settings.card is None else f"mic{settings.card}",
         "card_script": "",
     }
-    if settings.machine == "local" and "py-spy" in profilers:
-        values["bundled_py_spy"] = str(bundled_executable() or "")
+    if settings.machine == "local":
+        values["local_tool"] = str(next(filter(None, (PROFILERS[name].tool_to_lend() for name in profilers)), ""))
     home = shell.quote(folder) if settings.machine == "local" else '"$HOME"'
     functions: dict[str, Iterable[str]] = {
         "copy_files": _copy_files(case),

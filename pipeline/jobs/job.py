@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from pipeline.jobs import calls
 from pipeline.machines.machine import Machine
+from pipeline.protocol import Answer
 from pipeline.store.record import Attempt
 from pipeline.store.watch import Listed, Scan
 
@@ -46,7 +47,7 @@ class JobState:
     slurm_tasks: list[tuple[str, str]] = field(default_factory=list)
     """The state of each task that Slurm remembers, and its reason."""
     queued: set[Attempt] = field(default_factory=set)
-    failed_chores: list[str] = field(default_factory=list)
+    failed_tasks: list[str] = field(default_factory=list)
 
     @property
     def under_slurm(self) -> bool:
@@ -100,7 +101,7 @@ class Job:
                 if line.endswith(b"\n") and (event := line.decode(errors="replace").split()):
                     on_event(number, event)
             rest = shell.stdout.read().decode(errors="backslashreplace")
-        for number, event_text in enumerate(value for key, value in calls.fields(rest) if key == "event"):
+        for number, event_text in enumerate(value for key, value in Answer.parse(rest).lines if key == "event"):
             on_event(number, event_text.split())
         return _parse_state(rest)
 
@@ -131,7 +132,7 @@ def parse_listed(line: str) -> tuple[str, Listed]:
 
 def _parse_state(text: str) -> JobState:
     state = JobState()
-    for key, value in calls.fields(text):
+    for key, value in Answer.parse(text).lines:
         if key == "job":
             state.job = value
         elif key == "attempt":
@@ -165,7 +166,7 @@ def _parse_state(text: str) -> JobState:
         elif key == "queued":
             state.queued.add(Attempt.named(value))
         elif key == "failed":
-            state.failed_chores.append(value)
+            state.failed_tasks.append(value)
         elif key == "log":
             state.log.append(value)
     return state

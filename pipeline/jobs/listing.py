@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from pipeline import shell
 from pipeline.jobs import calls
 from pipeline.jobs.job import Job, parse_listed
+from pipeline.protocol import Answer
 from pipeline.store.checksums import split_listed
 from pipeline.store.watch import Listed, Watch
 
@@ -45,7 +46,7 @@ def list_files(job: Job, watch: Watch, *, for_job: bool = False, patched: bool =
     script = calls.call("list", job.variables, MOST_FILES, "keep" * for_job, files={"list.sh": function}, unread=unread)
     answer = job.machine.read(function + shell.function("list_newer_in_packages", packages * patched) + script)
     head, _, body = answer.decode(errors="backslashreplace").partition("\nfiles\n")
-    said = calls.fields(head)
+    said = Answer.parse(head).lines
     listed = dict(map(parse_listed, body.split("\n")[:-1]))
     mounts = [value.split()[1:4] for key, value in said if key == "mount"]
     has_fine_times = all("." in file.changed for file in list(listed.values())[:1])

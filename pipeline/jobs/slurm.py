@@ -151,7 +151,7 @@ class _Events:
         for attempt in sorted(filter(self._new, done)):
             began, self._last_end = self._last_end, time.monotonic()
             yield ["end", "measure", attempt.name, done[attempt], str(began), str(self._last_end)]
-        yield from (["end", *chore.split(), "failed"] for chore in state.failed_chores if self._new(chore))
+        yield from (["end", *chore.split(), "failed"] for chore in state.failed_tasks if self._new(chore))
 
     def _new(self, what: object) -> bool:
         known = what in self._told

@@ -4,9 +4,11 @@ import re
 
 from pipeline.errors import suggest
 from pipeline.experiment.case import Objection, Settings
+from pipeline.experiment.launchers import is_installed
 from pipeline.profilers.registry import PROFILERS
 
 _PYTHON = re.compile(r"(.*/)?(python[\d.]*t?|.*\.py)")
+_STARTERS = {name for profiler in PROFILERS.values() if profiler.starts_program for name in profiler.executables}
 _verdicts: dict[object, tuple[list[str], list[Objection]]] = {}
 
 
@@ -19,6 +21,9 @@ def candidates(settings: Settings, *, python: bool | None = None) -> list[str]:
 
 
 def objections(settings: Settings) -> list[Objection]:
+    if settings.program_name in _STARTERS and is_installed(settings.command[0]):
+        fix = "Write only your program. perfplan starts the profiler, always on the host."
+        return [Objection(("command",), "this would profile the profiler", fix)]
     return _verdict(settings, None)[1]
 
 
@@ -46,16 +51,16 @@ def _judge(settings: Settings, python: bool) -> tuple[list[str], list[Objection]
     if settings.profiler != "auto":
         names = [settings.profiler]
     else:
-        names = ["vtune"] if settings.card is not None else [*["py-spy"] * python, "vtune", "perf"]
+        names = [name for name, profiler in PROFILERS.items() if profiler.applies(settings, python=python)]
     against = {name: PROFILERS[name].objections(settings) for name in names}
-    # VTune lets unlisted names pass, but not those that another profiler lists, or nearly.
-    meant_for_other = any(PROFILERS[name].resembles(settings) for name in names if name != "vtune")
-    if "vtune" in names and meant_for_other and PROFILERS["vtune"].unlisted(settings):
-        del against["vtune"]
-    fitting = [name for name in against if not against[name]]
-    if fitting:
-        # A Python program never falls back to a profile of its interpreter.
-        return ["py-spy"] if "py-spy" in fitting else fitting, []
+    # A profiler may let unlisted names pass, but not those that another one lists, or nearly.
+    strict = [name for name in names if not PROFILERS[name].accepts_unlisted]
+    if any(PROFILERS[name].resembles(settings) for name in strict):
+        against = {
+            name: found for name, found in against.items() if name in strict or not PROFILERS[name].unlisted(settings)
+        }
+    if fitting := [name for name in against if not against[name]]:
+        return [name for name in fitting if PROFILERS[name].is_exclusive][:1] or fitting, []
     return [], min(
         reversed(against.values()), key=lambda found: (any(one.key == ("analysis",) for one in found), len(found))
     )

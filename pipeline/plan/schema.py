@@ -93,7 +93,7 @@ def _any_case(patterns: list[str]) -> Schema:
 
 
 def _knobs_of(analysis: str) -> Schema:
-    """A knob that several profilers have takes what any of them takes. Unlisted ones are VTune's to judge."""
+    """A knob that several profilers have takes what any of them takes. Unlisted ones are left to the profiler."""
     knobs: dict[str, list[Knob]] = {}
     for profiler in PROFILERS.values():
         for name, knob in profiler.analyses.get(analysis, {}).items():

@@ -78,6 +78,9 @@ class Profile:
                 weights[stack] += weight
         return weights
 
+    def running_stacks(self) -> dict[Stack, float]:
+        return {stack: weight for stack, weight in self.stacks().items() if stack[-1] not in (WAITING, RUNNABLE)}
+
     def frames(self) -> set[Frame]:
         return {frame for stacks in self.threads.values() for stack in stacks for frame in stack}
 

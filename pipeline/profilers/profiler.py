@@ -2,17 +2,22 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pipeline import shell
 from pipeline.errors import suggest
 from pipeline.experiment.case import Objection, Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
+from pipeline.profilers.messages.message import Message
+from pipeline.protocol import Answer
+from pipeline.store.facts import Facts
+
+Document = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Reading:
     profile: Profile | None = None
     findings: list[Finding] = field(default_factory=list)
     expects_functions: bool = True
-    """Else the analysis only counts, and a profile without samples is in order."""
+    """If not set, the analysis only counts, and a profile without samples is in order."""
     elapsed: float | None = None
     """The program's wall time, from a profiler that starts the program itself."""
 
@@ -59,17 +64,95 @@ class Reading:
         return not self.profile or (self.expects_functions and not self.profile.total)
 
 
+class Imported(NamedTuple):
+    source: str
+    """The profiler, or the format where that does not tell."""
+    cases: list[tuple[dict[str, str], Reading]]
+    notes: tuple[str, ...] = ()
+
+
+Export = Callable[[Settings, Path], None]
+"""Runs the profiler's export on this computer, in a folder that is laid out like an attempt's."""
+Obstacle = tuple[str, str]
+"""What stands in the way, and what to do."""
+NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
+
+
 class Profiler(ABC):
-    """A profiler's other half is the shell file of its name, which the job calls."""
+    """All that the rest of perfplan knows of a profiler. Its other half is the shell file of its name."""
 
     name: ClassVar[str]
     analyses: ClassVar[dict[str, dict[str, Knob]]]
+    executables: ClassVar[tuple[str, ...]] = ()
+    launchers: ClassVar[tuple[str, ...]] = ()
+    """Patterns for the helpers that it may end up measuring in place of the program."""
     how_to_install: ClassVar[str] = ""
     attaches_to: ClassVar[tuple[str, ...]] = ("process", "system")
     starts_program: ClassVar[bool] = False
-    """Else it attaches to one that the job starts and times."""
+    """Whether it starts the program itself. If not, it attaches to one that the job starts and times."""
     exports: ClassVar[tuple[str, ...]] = ()
     """The files that `resolve` makes from the raw data and the binaries."""
+    accepts_unlisted: ClassVar[bool] = False
+    """Whether it is left to judge the analyses and knobs that `analyses` lacks."""
+    is_exclusive: ClassVar[bool] = False
+    """Whether `auto` tries no other where this one applies."""
+    is_fragile: ClassVar[bool] = False
+    """Whether it must pass its trial again even where an earlier result chose it."""
+    reads_binaries: ClassVar[bool] = True
+    """Whether its names come from binaries. If not, its trial needs the case's own interpreter."""
+    why_unseen: ClassVar[str] = "Sample more often, or try another profiler."
+    """What to do when the profile covers little of the CPU time."""
+
+    def applies(self, settings: Settings, *, python: bool) -> bool:
+        """Whether `auto` considers it."""
+        return settings.card is None
+
+    def tool_to_lend(self) -> Path | None:
+        """Its executable on this computer, if a machine that lacks it can use a copy."""
+        return None
+
+    def obstacles(self, settings: Settings, probe: Answer) -> Iterator[Obstacle]:
+        """What its part of the probe has found that stops a run."""
+        yield from ()
+
+    def cautions(self, settings: Settings, probe: Answer) -> Iterator[str]:
+        """What its part of the probe has found that may spoil a run."""
+        yield from self.notes(settings)
+
+    def trial_advice(self, settings: Settings, *, hung: bool) -> str:
+        return "Check `analysis`, `knobs` and `profiler-args`."
+
+    def setup_steps(self, settings: Settings) -> dict[str, str]:
+        """The steps that `setup` allows, each with what it does as root. A step is the shell file of its name."""
+        return {}
+
+    def messages(self) -> tuple[Message, ...]:
+        """What it is known to print."""
+        return ()
+
+    def vague_messages(self) -> tuple[Message, ...]:
+        """These are tried after all others."""
+        return ()
+
+    def expected_seconds(self, facts: Facts) -> float:
+        """How much of the program's CPU time it should have seen."""
+        return facts.cpu_time or 0
+
+    def findings(self, settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
+        """Its own checks of a profile, beyond those that every profile gets."""
+        yield from ()
+
+    def import_path(self, path: Path, export: Export) -> Imported | None:
+        """Reads a recording of its own. Raises ValueError for a damaged one."""
+        return None
+
+    def import_report(self, data: bytes) -> Imported | None:
+        """Reads text that is in none of the common formats, or raises ValueError to say why not."""
+        return None
+
+    def translate(self, words: list[str]) -> Document | None:
+        """The experiment that equals one of its own command lines."""
+        return None
 
     def script(self) -> str:
         return shell.script(type(self).__module__.rpartition(".")[0], f"{self.name}.sh")
@@ -103,7 +186,7 @@ class Profiler(ABC):
         )
 
     def trial(self, settings: Settings) -> Settings | None:
-        """The case turned into a tiny collection of a probe program. awk, since VTune may crash on a shell."""
+        """The case turned into a tiny collection of a probe program. Not a shell, on which some crash."""
         system_wide = settings.attach == "system"
         return settings.model_copy(
             update={
@@ -119,19 +202,15 @@ class Profiler(ABC):
         """What its shell file needs to know of a case."""
         return {}
 
-    def repairable(self, folder: Path) -> list[Path]:
-        """The raw files of an attempt that the profiler reads rightly only after `repair`."""
-        return []
-
-    def repair(self, file: Path) -> None:
-        """In place, and without loss. Raises ValueError where it can't."""
-        raise ValueError(f"{self.name} has no repair")
+    def repair(self, folder: Path) -> Callable[[Path], None] | None:
+        """If an attempt's raw data must be rewritten and resolved again, the function that rewrites a copy of it."""
+        return None
 
     def _objections(self, settings: Settings) -> Iterator[Objection]:
         if settings.card is not None:
-            yield Objection(("profiler",), f"{self.name} can't measure a card", "Write vtune, or leave the key out.")
+            yield Objection(("profiler",), f"{self.name} can't measure a card", "Leave the key out.")
         if settings.attach and ("system" if settings.attach == "system" else "process") not in self.attaches_to:
-            yield Objection(("attach",), f"profiler {self.name} can't attach to this", "Write `profiler: perf`.")
+            yield Objection(("attach",), f"profiler {self.name} can't attach to this", "Leave `profiler` out.")
         known = self.analyses.get(settings.analysis)
         if known is None:
             message = f'{self.name} has no analysis "{settings.analysis}"'

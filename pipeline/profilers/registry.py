@@ -1,9 +1,9 @@
-"""The profilers there are."""
+"""The profilers there are, in the order in which `auto` prefers them."""
 
-from pipeline.profilers.none import NoProfiler
+from pipeline.profilers.none.profiler import NoProfiler
 from pipeline.profilers.perf.profiler import Perf
 from pipeline.profilers.profiler import Profiler
-from pipeline.profilers.py_spy import PySpy
+from pipeline.profilers.py_spy.profiler import PySpy
 from pipeline.profilers.vtune.profiler import VTune
 
-PROFILERS: dict[str, Profiler] = {profiler.name: profiler for profiler in (VTune(), Perf(), PySpy(), NoProfiler())}
+PROFILERS: dict[str, Profiler] = {profiler.name: profiler for profiler in (PySpy(), VTune(), Perf(), NoProfiler())}

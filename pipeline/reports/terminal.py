@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from pipeline.experiment.case import label_of
 from pipeline.profile.findings import KINDS
-from pipeline.reports.cases import CaseRuns, cases_of, ok
 from pipeline.reports.findings import grouped_findings
 from pipeline.reports.text import indent, printable, seconds, shorten, table
+from pipeline.store.cases import CaseRuns, cases_of, ok
 from pipeline.store.summary import RunSummary, Summary
 
 _MOST_MESSAGES = 3

@@ -1,1 +1,1 @@
-"""A module a step, and the engine that orders, skips and records them."""
+"""The steps, a module each: check, driver and mpss (in `setup`), stage, collect, resolve, fetch and report."""

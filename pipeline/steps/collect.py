@@ -4,64 +4,64 @@ from collections.abc import Iterator
 
 from pipeline.errors import MissingStep, PerfplanError
 from pipeline.jobs.job import Task
-from pipeline.steps.share import Share
-from pipeline.steps.standing import summarize_runs
-from pipeline.steps.trial import alike_in_trial, explain_trial, trial_script
+from pipeline.steps.check.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import Attempt, runs_of
+from pipeline.work.machine_work import MachineWork
+from pipeline.work.status import summarize_runs
 
 
-def outstanding(share: Share, redo: bool = False) -> list[Attempt]:
-    """The next attempt at each run that needs one. What fails under this command's eyes waits for the next."""
-    standing = summarize_runs(share.result, {share.name: share.state})
-    watched = set(share.state.attempts) if share.attached else set()
+def outstanding(work: MachineWork, redo: bool = False) -> list[Attempt]:
+    """The next attempt at each run that needs one. A run that fails now is retried by the next command."""
+    statuses = summarize_runs(work.result, {work.name: work.state})
+    watched = set(work.state.attempts) if work.attached else set()
     return [
         Attempt(run, (now.attempt or 0) + 1)
-        for run in runs_of(share.cases)
-        for now in [standing[run]]
+        for run in runs_of(work.cases)
+        for now in [statuses[run]]
         if redo or (now.status != "ok" and Attempt(run, now.attempt or 0) not in watched)
     ]
 
 
-def collect(share: Share, *, redo: bool = False, then_resolve: bool = False) -> bool:
+def collect(work: MachineWork, *, redo: bool = False, then_resolve: bool = False) -> bool:
     """Starts a job if there is anything to measure, and says whether."""
-    attempts = outstanding(share, redo)
+    attempts = outstanding(work, redo)
     if not attempts:
-        if share.cases and not share.attached:
-            share.note("collect: up to date")
+        if work.cases and not work.attached:
+            work.note("collect: up to date")
         return False
-    profilers = share.result.record.profilers
-    if share.unstaged() or any(case.number not in profilers for case in share.cases):
-        raise MissingStep(share.result, "stage")
+    profilers = work.result.record.profilers
+    if work.unstaged() or any(case.number not in profilers for case in work.cases):
+        raise MissingStep(work.result, "stage")
     chosen = ", ".join(dict.fromkeys(profilers[attempt.run.case] for attempt in attempts))
-    share.note(f"collect: {len(attempts)} run(s), profiler {chosen}")
-    cases = map(share.result.case, dict.fromkeys(attempt.run.case for attempt in attempts))
-    groups, folder = alike_in_trial(cases, profilers), share.result.record.folder
+    work.note(f"collect: {len(attempts)} run(s), profiler {chosen}")
+    cases = map(work.result.case, dict.fromkeys(attempt.run.case for attempt in attempts))
+    groups, folder = alike_in_trial(cases, profilers), work.result.record.folder
     trials = [Task("trial", group[0].number, ",".join(str(case.number) for case in group)) for group in groups]
     scripts = {f"trial-{case.number}": trial_script(case, folder, profilers[case.number]) for case, *_ in groups}
-    share.take_snapshot()
-    share.start([*trials, *_tasks(share, attempts, then_resolve)], scripts)
+    work.take_snapshot()
+    work.start([*trials, *_tasks(work, attempts, then_resolve)], scripts)
     return True
 
 
-def await_job(share: Share) -> None:
+def await_job(work: MachineWork) -> None:
     """Follows a job that may be measuring, and explains what kept it from that."""
-    share.follow()
-    for chore in share.failed:
-        output = share.output_of(chore)
-        if chore.kind == "trial":
-            profiler = share.result.record.profilers[chore.case]
-            obstacle, fix = explain_trial(share.result.case(chore.case), profiler, output)
+    work.follow()
+    for task in work.failed:
+        output = work.output_of(task)
+        if task.kind == "trial":
+            profiler = work.result.record.profilers[task.case]
+            obstacle, fix = explain_trial(work.result.case(task.case), profiler, output)
         else:
-            obstacle, fix = f"{chore.kind} failed:\n{output}", ""
-        share.session.errors.append(PerfplanError(f"{share.name}: {obstacle}", fix))
+            obstacle, fix = f"{task.kind} failed:\n{output}", ""
+        work.session.errors.append(PerfplanError(f"{work.name}: {obstacle}", fix))
 
 
-def _tasks(share: Share, attempts: list[Attempt], then_resolve: bool) -> Iterator[Task]:
+def _tasks(work: MachineWork, attempts: list[Attempt], then_resolve: bool) -> Iterator[Task]:
     warmed: set[int] = set()
     later: list[Task] = []
     for attempt in attempts:
         number = attempt.run.case
-        settings = share.result.case(number).settings
+        settings = work.result.case(number).settings
         if number not in warmed:
             warmed.add(number)
             yield from [Task("warmup", number, attempt.name)] * settings.warmup

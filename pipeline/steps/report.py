@@ -1,7 +1,7 @@
 """The step `report`: summary.json and report.html."""
 
-from pipeline.steps.standing import summarize
 from pipeline.store.result import Result, write_file
+from pipeline.work.status import summarize
 
 
 def is_reported(result: Result) -> bool:
@@ -10,7 +10,7 @@ def is_reported(result: Result) -> bool:
 
 def report(result: Result) -> None:
     from pipeline.reports.html.page import render
-    from pipeline.reports.view import view_of
+    from pipeline.store.view import view_of
 
     summary = summarize(result)
     write_file(result.report_file, render(view_of(result, summary)).encode(errors="replace"))

@@ -1,7 +1,6 @@
 """The step `resolve`: turn addresses into names on the machine, where the binaries are."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from pipeline.errors import PerfplanError
@@ -10,58 +9,58 @@ from pipeline.jobs.transfer import send_back
 from pipeline.profile.model import UNKNOWN, Profile
 from pipeline.profilers.profiler import Profiler
 from pipeline.profilers.registry import PROFILERS
-from pipeline.steps import fetch
-from pipeline.steps.share import Share
 from pipeline.store.record import Attempt
+from pipeline.work.attempts import bring, tidy
+from pipeline.work.machine_work import MachineWork
 
 _SPOIL_A_PROFILE = "binary-changed", "unreadable", "missing-rank"
 
 
-def resolve(share: Share, redo: bool = False) -> int:
+def resolve(work: MachineWork, redo: bool = False) -> int:
     """Resolves what is still on the machine, and says how many attempts that was."""
     attempts = [
         attempt
-        for attempt in share.unfetched()
-        if share.state.attempts[attempt].verdict != "unfinished" and (redo or not share.state.attempts[attempt].sealed)
+        for attempt in work.unfetched()
+        if work.state.attempts[attempt].verdict != "unfinished" and (redo or not work.state.attempts[attempt].sealed)
     ]
-    _run(share, attempts)
+    _run(work, attempts)
     return len(attempts)
 
 
-def resolve_again(share: Share) -> int:
+def resolve_again(work: MachineWork) -> int:
     """Gives fetched attempts new profiles, and says how many there were."""
-    attempts = [attempt for attempt in _fetched(share) if _profiler(share, attempt).exports]
-    if refusals := _resolve_fetched(share, attempts):
+    attempts = [attempt for attempt in _fetched(work) if _profiler(work, attempt).exports]
+    if refusals := _resolve_fetched(work, attempts):
         raise PerfplanError("\n".join(dict.fromkeys(refusals)), "The profiles that you had are kept.")
     return len(attempts)
 
 
-def repair(share: Share) -> None:
+def repair(work: MachineWork) -> None:
     """Resolves again what the profiler reads rightly only after a repair. Where that fails, the findings stay."""
-    folder = share.result.folder
-    if attempts := [attempt for attempt in _fetched(share) if _profiler(share, attempt).repairable(folder(attempt))]:
-        share.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler misreads")
-        _resolve_fetched(share, attempts)
+    folder = work.result.folder
+    if attempts := [attempt for attempt in _fetched(work) if _profiler(work, attempt).repair(folder(attempt))]:
+        work.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler misreads")
+        _resolve_fetched(work, attempts)
 
 
-def _fetched(share: Share) -> list[Attempt]:
-    picked, result = {case.number for case in share.cases}, share.result
+def _fetched(work: MachineWork) -> list[Attempt]:
+    picked, result = {case.number for case in work.cases}, work.result
     return [one for one in result.latest_attempts().values() if one.run.case in picked and result.attempts[one].program]
 
 
-def _resolve_fetched(share: Share, attempts: list[Attempt]) -> list[str]:
+def _resolve_fetched(work: MachineWork, attempts: list[Attempt]) -> list[str]:
     """Sends raw data back, resolves it, and fetches the new profiles. Says why any of them was not taken."""
     if not attempts:
         return []
-    result = share.result
-    copies = [file for attempt in attempts for file in _copy_to_incoming(share, attempt)]
-    share.mark_in_use(True)
-    share.job.discard(attempts)
-    send_back(share.job, {file.relative_to(result.incoming).as_posix(): file for file in copies}, share.note_waiting)
-    _run(share, attempts)
+    result = work.result
+    copies = [file for attempt in attempts for file in _copy_to_incoming(work, attempt)]
+    work.mark_in_use(True)
+    work.job.discard(attempts)
+    send_back(work.job, {file.relative_to(result.incoming).as_posix(): file for file in copies}, work.note_waiting)
+    _run(work, attempts)
 
     refusals: list[str] = []
-    for attempt, record, profile in fetch.bring(share, attempts):
+    for attempt, record, profile in bring(work, attempts):
         spoilt = [finding for finding in record.summary.findings if finding.code in _SPOIL_A_PROFILE]
         if spoilt or not profile:
             refusals += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
@@ -70,7 +69,7 @@ def _resolve_fetched(share: Share, attempts: list[Attempt]) -> list[str]:
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from
             result.admit(attempt, record, profile)
-    fetch.tidy(share)
+    tidy(work)
     return refusals
 
 
@@ -78,23 +77,22 @@ def _named_modules(profile: Profile) -> set[str]:
     return {stack[-1].module for stack in profile.stacks() if stack[-1].name != UNKNOWN}
 
 
-def _copy_to_incoming(share: Share, attempt: Attempt) -> list[Path]:
+def _copy_to_incoming(work: MachineWork, attempt: Attempt) -> list[Path]:
     """With this copy at hand, the fetch that follows needn't bring the raw data again."""
-    profiler, copy = _profiler(share, attempt), share.result.incoming / attempt.name
+    profiler, copy = _profiler(work, attempt), work.result.incoming / attempt.name
     derived = shutil.ignore_patterns("run.json", "profile.json.gz", "SHA256SUMS", *profiler.exports)
     shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(share.result.folder(attempt), copy, ignore=derived)
-    for file in profiler.repairable(copy):
-        with suppress(ValueError):
-            profiler.repair(file)
+    shutil.copytree(work.result.folder(attempt), copy, ignore=derived)
+    if repair_copy := profiler.repair(copy):
+        repair_copy(copy)
     return [file for file in copy.rglob("*") if file.is_file()]
 
 
-def _profiler(share: Share, attempt: Attempt) -> Profiler:
-    return PROFILERS[share.result.record.profilers[attempt.run.case]]
+def _profiler(work: MachineWork, attempt: Attempt) -> Profiler:
+    return PROFILERS[work.result.record.profilers[attempt.run.case]]
 
 
-def _run(share: Share, attempts: list[Attempt]) -> None:
+def _run(work: MachineWork, attempts: list[Attempt]) -> None:
     if attempts:
-        share.start(Task("resolve", attempt.run.case, attempt.name) for attempt in attempts)
-        share.follow()
+        work.start(Task("resolve", attempt.run.case, attempt.name) for attempt in attempts)
+        work.follow()

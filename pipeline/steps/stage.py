@@ -8,10 +8,10 @@ from pipeline.jobs.job import Task
 from pipeline.jobs.transfer import mirror
 from pipeline.plan.plan import Plan
 from pipeline.plan.sources import read_source
-from pipeline.profilers.py_spy import bundled_executable
-from pipeline.steps.check import Inspector
-from pipeline.steps.share import Share
+from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.check.inspector import Inspector
 from pipeline.store.record import PlannedCase, SourceFile, digest_of
+from pipeline.work.machine_work import MachineWork
 
 
 def stamp(result_id: str, case: PlannedCase, declared: Mapping[str, str]) -> str:
@@ -19,78 +19,78 @@ def stamp(result_id: str, case: PlannedCase, declared: Mapping[str, str]) -> str
     return digest_of([result_id, case.work, declared if case.settings.build else None])[:16]
 
 
-def stage(share: Share, plan: Plan, redo: bool = False) -> bool:
+def stage(work: MachineWork, plan: Plan, redo: bool = False) -> bool:
     """Says whether it built anything. Paths come from the plan, since the repository may have moved."""
-    cases = [case for case in share.cases if case.work] if redo else share.unstaged()
+    cases = [case for case in work.cases if case.work] if redo else work.unstaged()
     if cases:
-        _fill_work_folders(share, plan, cases)
+        _fill_work_folders(work, plan, cases)
     else:
-        share.note("stage: up to date" if share.stamps else "stage: nothing to copy or build")
-    staged = [case for case in share.cases if case.work]
-    if staged and (cases or any(case.number not in share.result.record.profilers for case in staged)):
-        _check_deferred(share, staged)
-    lend_py_spy(share)
+        work.note("stage: up to date" if work.stamps else "stage: nothing to copy or build")
+    staged = [case for case in work.cases if case.work]
+    if staged and (cases or any(case.number not in work.result.record.profilers for case in staged)):
+        _check_deferred(work, staged)
+    lend_tools(work)
     return bool(cases)
 
 
-def lend_py_spy(share: Share) -> None:
-    if share.borrows_py_spy and (executable := bundled_executable()):
-        entries = read_source(executable, share.result.path).entries
-        if mirror(share.job, "tools", entries, [], share.note_waiting):
-            share.note("stage: py-spy sent")
-        share.borrows_py_spy = False
+def lend_tools(work: MachineWork) -> None:
+    tools = filter(None, (PROFILERS[name].tool_to_lend() for name in work.to_lend))
+    entries = {name: entry for tool in tools for name, entry in read_source(tool, work.result.path).entries.items()}
+    if entries and mirror(work.job, "tools", entries, [], work.note_waiting):
+        work.note(f"stage: {', '.join(entries)} sent")
+    work.to_lend.clear()
 
 
-def _fill_work_folders(share: Share, plan: Plan, cases: list[PlannedCase]) -> None:
-    record = share.result.record
+def _fill_work_folders(work: MachineWork, plan: Plan, cases: list[PlannedCase]) -> None:
+    record = work.result.record
     planned = {case.identity: case for case in plan.cases}
-    here = [case for case in plan.cases if case.settings.machine == share.name]
+    here = [case for case in plan.cases if case.settings.machine == work.name]
     wanted: dict[str, SourceFile | None] = {
         f"{mirror_path(path).partition('/')[0]}/{name}": entry
         for path in {path for case in here for path in case.settings.files}
         for name, entry in plan.sources[path].entries.items()
     }
-    sent = mirror(share.job, "files", wanted, {case.work for case in here if case.work}, share.note_waiting)
+    sent = mirror(work.job, "files", wanted, {case.work for case in here if case.work}, work.note_waiting)
 
     if left_out := sorted(
         {name for case in here for path in case.settings.files for name in plan.sources[path].left_out}
     ):
-        share.note(f"stage: left out {', '.join(left_out[:8])}{' and more' * (len(left_out) > 8)}")
+        work.note(f"stage: left out {', '.join(left_out[:8])}{' and more' * (len(left_out) > 8)}")
     builders = {case.work: case for case in reversed(cases) if case.work}
     scripts = {
-        case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(share, work))
-        for work, case in builders.items()
+        case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(work, work_folder))
+        for work_folder, case in builders.items()
     }
-    share.start((Task("build", case.number) for case in reversed(builders.values())), scripts)
-    share.follow()
-    for chore in share.failed:
-        output = "\n".join(share.output_of(chore).splitlines()[-40:])
-        which = f" for {share.result.case(chore.case).label}" if len(builders) > 1 else ""
-        share.session.errors.append(PerfplanError(f"{share.name}: staging failed{which}:\n{output}"))
-    unready = {case.number for case in share.unstaged()}
-    share.cases = [case for case in share.cases if case.number not in unready]
-    if unready and share.session.request.fail_fast:
-        share.cases = []
-    if any(case.work for case in share.cases):
-        share.note(f"stage: {sent} file(s) sent, {len(builders) - len(share.failed)} work folder(s) ready")
+    work.start((Task("build", case.number) for case in reversed(builders.values())), scripts)
+    work.follow()
+    for task in work.failed:
+        output = "\n".join(work.output_of(task).splitlines()[-40:])
+        which = f" for {work.result.case(task.case).label}" if len(builders) > 1 else ""
+        work.session.errors.append(PerfplanError(f"{work.name}: staging failed{which}:\n{output}"))
+    unready = {case.number for case in work.unstaged()}
+    work.cases = [case for case in work.cases if case.number not in unready]
+    if unready and work.session.request.fail_fast:
+        work.cases = []
+    if any(case.work for case in work.cases):
+        work.note(f"stage: {sent} file(s) sent, {len(builders) - len(work.failed)} work folder(s) ready")
 
 
-def _stamps_of(share: Share, work: str) -> str:
-    return " ".join(sorted({share.stamps[case.number] for case in share.cases if case.work == work}))
+def _stamps_of(work: MachineWork, work_folder: str) -> str:
+    return " ".join(sorted({work.stamps[case.number] for case in work.cases if case.work == work_folder}))
 
 
-def _check_deferred(share: Share, cases: list[PlannedCase]) -> None:
-    record, job = share.result.record, share.job
+def _check_deferred(work: MachineWork, cases: list[PlannedCase]) -> None:
+    record, job = work.result.record, work.job
     inspection = Inspector(
-        job.machine, cases, record.folder, share.result.path.parent, record.profilers, job.site
+        job.machine, cases, record.folder, work.result.path.parent, record.profilers, job.site
     ).inspect()
-    inspection.require_clear(share.name)
-    share.borrows_py_spy |= inspection.borrows_py_spy
-    machine = record.machines[share.name]
+    inspection.require_clear(work.name)
+    work.to_lend |= inspection.lent
+    machine = record.machines[work.name]
     machine.watch.roots |= inspection.machine.watch.roots
     machine.surroundings = inspection.machine.surroundings | machine.surroundings
-    measured = {attempt.run.case for attempt in [*share.result.attempts, *share.state.attempts]}
+    measured = {attempt.run.case for attempt in [*work.result.attempts, *work.state.attempts]}
     for number, found in inspection.cases.items():
         if found.profiler and number not in measured:
             record.profilers[number] = found.profiler
-    share.result.save()
+    work.result.save()

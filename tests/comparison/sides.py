@@ -3,8 +3,8 @@
 from itertools import count
 
 from pipeline.profile.model import Frame, Profile
-from pipeline.reports.view import View
 from pipeline.store.summary import RunSummary, Summary
+from pipeline.store.view import View
 
 STEADY = [1.0, 1.01, 0.99, 1.005, 0.995]
 

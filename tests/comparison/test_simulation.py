@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.experiment.sections import Compare
 from pipeline.profile.model import Frame, Profile
-from pipeline.reports.comparison.compare import compare_runs
 from tests.comparison.sides import runs
 
 GATE = Compare.model_validate({"fail-above": "5%"})

@@ -4,7 +4,7 @@ import random
 import pytest
 from scipy import stats
 
-from pipeline.profile.statistics import Sample, corrected, critical_t, interval, p_value, relative_change, t_tails
+from pipeline.analysis.statistics import Sample, corrected, critical_t, interval, p_value, relative_change, t_tails
 
 FREEDOMS = [1, 1.37, 2, 4.5, 18, 200, 10_000]
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pipeline.analysis.judging.assess import summarize_profile
 from pipeline.experiment.case import Settings
 from pipeline.profile.model import Frame, Profile
 from pipeline.profilers.profiler import Reading
-from pipeline.steps.judging.assess import summarize_profile
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.result import Result
 from pipeline.store.summary import Origin

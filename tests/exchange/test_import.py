@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from pipeline.formats.readers.files import read_file
 from pipeline.profile.model import KERNEL, Frame
-from pipeline.profilers.foreign.files import read_file
-from pipeline.profilers.py_spy import bundled_executable
+from pipeline.profilers.py_spy.profiler import bundled_executable
 from tests.support.needs import need
 from tests.support.places import alone
 

@@ -3,8 +3,8 @@
 from pipeline.experiment.case import Settings
 from pipeline.profile.model import Frame, Profile
 from pipeline.reports.html.page import render
-from pipeline.reports.view import View
 from pipeline.store.summary import RunSummary, Summary
+from pipeline.store.view import View
 
 SOLVER = {"main;solve;dot": 2, "main;solve": 1, "main;load;operator[]": 1}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pipeline.commands.init.translation import translate
 from pipeline.errors import UsageError
-from pipeline.plan.translation import translate
 from tests.support.lab import PERFPLAN
 from tests.support.needs import need
 

@@ -11,7 +11,7 @@ from pipeline.plan.plan import load_experiment
 from tests.support.lab import PERFPLAN
 
 CHECKOUT = Path(__file__).parents[2]
-EXAMPLES = [*sorted((CHECKOUT / "profiles").glob("*.yaml")), CHECKOUT / "pipeline/steps/starter/templates/example.yaml"]
+EXAMPLES = [*sorted((CHECKOUT / "profiles").glob("*.yaml")), CHECKOUT / "pipeline/commands/init/templates/example.yaml"]
 DOCUMENTED = {
     f"{page.name}:{number}": block
     for page in [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

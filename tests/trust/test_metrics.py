@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pipeline.analysis.judging import search
+from pipeline.analysis.judging.metrics import reread_metrics
 from pipeline.profile.findings import Finding
 from pipeline.profilers.messages.diagnosis import diagnose
-from pipeline.steps.judging import search
-from pipeline.steps.judging.metrics import reread_metrics
 from pipeline.store.summary import RunSummary
 from tests.support.lab import wait_until
 

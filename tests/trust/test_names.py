@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.analysis.judging.evidence import Evidence
+from pipeline.analysis.judging.launchers import launcher_only
 from pipeline.experiment.case import Settings
 from pipeline.experiment.conflicts import conflicts
+from pipeline.git.origin import origin
+from pipeline.git.repository import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
-from pipeline.jobs.facts import Facts, Timing
-from pipeline.plan.repository import Snapshot, WorkingTree
 from pipeline.plan.sources import read_source
 from pipeline.profile.model import Frame, Profile
 from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import Reading
-from pipeline.steps.judging.evidence import Evidence
-from pipeline.steps.judging.launchers import launcher_only
-from pipeline.steps.provenance import origin
+from pipeline.store.facts import Facts, Timing
 from pipeline.store.record import InputFile
 from tests.support.needs import need
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.profilers.messages.diagnosis import DRIVER_FAULT, FATAL, MESSAGES, diagnose
+from pipeline.profilers.messages.diagnosis import MESSAGES, diagnose
+from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
 
 SAMPLES = Path(__file__).parents[2].parent / "shared/vtune/samples"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs ../shared")

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from pipeline.profilers.messages import card, loader, mpi, perf, py_spy, vtune
+from pipeline.profilers.messages import loader, mpi
 from pipeline.profilers.messages.message import Message, Role, Severity
+from pipeline.profilers.registry import PROFILERS
 
-# The first entry that matches a line claims it. VTune comes last: it quotes other tools, and ends in catch-alls.
-MESSAGES = (*card.MESSAGES, *loader.MESSAGES, *mpi.MESSAGES, *perf.MESSAGES, *py_spy.MESSAGES, *vtune.MESSAGES)
-
+MESSAGES = (
+    *(message for profiler in PROFILERS.values() for message in profiler.messages()),
+    *loader.MESSAGES,
+    *mpi.MESSAGES,
+    *(message for profiler in PROFILERS.values() for message in profiler.vague_messages()),
+)
+"""The first entry that matches a line claims it."""
 _LONGEST_LINE = 2000
 
 
@@ -21,26 +26,6 @@ class Diagnosis:
     said: str
     cause: str
     fix: str
-
-
-def _proves_failure(message: Message) -> bool:
-    return message.severity == "fatal" and message.role not in (Role.CLUE, Role.SUSPECT)
-
-
-def _any_of(messages: list[Message]) -> str:
-    by_lead: dict[str, list[str]] = {}
-    for message in messages:
-        by_lead.setdefault(message.lead, []).append(message.text)
-    return "|".join(f"{lead}({'|'.join(texts)})" for lead, texts in by_lead.items())
-
-
-FATAL = _any_of(
-    [message for message in (*card.MESSAGES, *loader.MESSAGES, *vtune.MESSAGES) if _proves_failure(message)]
-)
-"""For `grep -E`: VTune's collection failed."""
-
-DRIVER_FAULT = _any_of([message for message in MESSAGES if message.driver])
-"""For `grep -E`: installing the sampling driver again may cure the failure."""
 
 
 def diagnose(text: str) -> list[Diagnosis]:

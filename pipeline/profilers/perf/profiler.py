@@ -1,14 +1,21 @@
 """Linux perf: its analyses and command lines."""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
+from pipeline.profile.model import Profile
+from pipeline.profilers.messages.message import Message
+from pipeline.profilers.perf import checks
 from pipeline.profilers.perf.callers import add_callers
 from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
-from pipeline.profilers.profiler import Knob, Profiler, Reading
+from pipeline.profilers.profiler import Document, Export, Imported, Knob, Profiler, Reading
+from pipeline.protocol import Answer
+from pipeline.store.facts import Facts
 
 # Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
 _SAMPLING = {
@@ -25,6 +32,10 @@ _ON_OUR_WORD = "--delay=-1", "--control", "fd:7,8"
 class Perf(Profiler):
     name = "perf"
     how_to_install = "Install it there: linux-perf on Debian, linux-tools-generic on Ubuntu, perf on Red Hat."
+    executables = ("perf",)
+    why_unseen = (
+        "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf."
+    )
     exports = "stacks.txt", "lines.txt", "callers.txt", "modules.txt"
     analyses: ClassVar[dict[str, dict[str, Knob]]] = {
         "hotspots": _SAMPLING
@@ -112,18 +123,50 @@ class Perf(Profiler):
             reading.findings.append(Finding("truncated", message, "Raise data-limit, or the sampling-interval."))
         return reading
 
-    def repairable(self, folder: Path) -> list[Path]:
-        marks = *folder.glob("raw/needs-repair"), *folder.glob("ranks/*/raw/needs-repair")
-        return [mark.with_name("perf.data") for mark in marks]
+    def cautions(self, settings: Settings, probe: Answer) -> Iterator[str]:
+        if settings.analysis == "counters" and probe.all("no-counters"):
+            yield "this machine has no hardware counters, so only the kernel's own events are counted"
 
-    def repair(self, file: Path) -> None:
-        from pipeline.profilers.perf.repair import repair
+    def messages(self) -> tuple[Message, ...]:
+        from pipeline.profilers.perf.messages import MESSAGES
 
-        repair(file)
-        file.with_name("needs-repair").replace(file.with_name("repaired"))
+        return MESSAGES
+
+    def expected_seconds(self, facts: Facts) -> float:
+        return (facts.cpu_time or 0) - (facts.system_time if checks.is_user_only(facts) else 0)
+
+    def findings(self, settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
+        yield from checks.hidden_kernel(settings, facts, profile)
+        if settings.attach != "system":
+            yield from checks.broken_stacks(profile, self.knobs(settings).get("call-graph", "none"))
+
+    def import_path(self, path: Path, export: Export) -> Imported | None:
+        from pipeline.profilers.perf import importing, recording
+
+        return importing.import_recording(path, export, self.how_to_install) if recording.is_recording(path) else None
+
+    def translate(self, words: list[str]) -> Document | None:
+        from pipeline.profilers.perf.translation import translate
+
+        return translate(words[1:], counts=words[0] == "stat") if words[:1] in (["record"], ["stat"]) else None
+
+    def repair(self, folder: Path) -> Callable[[Path], None] | None:
+        def repair_copy(copy: Path) -> None:
+            from pipeline.profilers.perf.repair import repair
+
+            for mark in _repair_marks(copy):
+                with suppress(ValueError):
+                    repair(mark.with_name("perf.data"))
+                    mark.replace(mark.with_name("repaired"))
+
+        return repair_copy if _repair_marks(folder) else None
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")
+
+
+def _repair_marks(folder: Path) -> list[Path]:
+    return [*folder.glob("raw/needs-repair"), *folder.glob("ranks/*/raw/needs-repair")]
 
 
 def _reading(tool: str) -> list[str]:

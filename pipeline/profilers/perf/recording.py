@@ -57,6 +57,13 @@ class Recording:
         return list(zip(table[::2], table[1::2], strict=True))
 
 
+def is_recording(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(8) in BYTE_ORDERS
+
+
 def require_whole(path: Path) -> None:
     """perf itself reads what is left of a cut file, and exits 0."""
     with path.open("rb") as file:

@@ -2,13 +2,20 @@
 
 import math
 import re
+import shutil
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
-from pipeline.profilers.profiler import Profiler, Reading
-from pipeline.profilers.vtune import rules
+from pipeline.profilers.messages.message import Message
+from pipeline.profilers.profiler import Document, Export, Imported, Obstacle, Profiler, Reading
+from pipeline.profilers.vtune import rules, setup
+from pipeline.protocol import Answer
+from pipeline.store.facts import Facts
 
 REPORTS = {
     "summary": ["-report", "summary"],
@@ -29,6 +36,66 @@ class VTune(Profiler):
     starts_program = True
     exports = ("exported",)
     analyses = rules.ANALYSES
+    executables = "vtune", "amplxe-cl"
+    launchers = "micnativeloadex", "amplxe-.*", "coi_daemon"
+    accepts_unlisted = True
+    is_fragile = True
+
+    def applies(self, settings: Settings, *, python: bool) -> bool:
+        return True
+
+    def obstacles(self, settings: Settings, probe: Answer) -> Iterator[Obstacle]:
+        return setup.card_obstacles(settings, probe)
+
+    def cautions(self, settings: Settings, probe: Answer) -> Iterator[str]:
+        yield from setup.cautions(probe)
+        yield from self.notes(settings)
+
+    def trial_advice(self, settings: Settings, *, hung: bool) -> str:
+        is_the_cards = hung and settings.card is not None
+        return setup.cure_for_hang(settings) if is_the_cards else super().trial_advice(settings, hung=hung)
+
+    def setup_steps(self, settings: Settings) -> dict[str, str]:
+        return setup.steps(settings)
+
+    def messages(self) -> tuple[Message, ...]:
+        from pipeline.profilers.vtune.card_messages import MESSAGES
+
+        return MESSAGES
+
+    def vague_messages(self) -> tuple[Message, ...]:
+        """VTune quotes other tools, and its list ends in catch-alls."""
+        from pipeline.profilers.vtune.messages import MESSAGES
+
+        return MESSAGES
+
+    def expected_seconds(self, facts: Facts) -> float:
+        """The job's figure includes VTune's own work."""
+        return 0
+
+    def import_path(self, path: Path, export: Export) -> Imported | None:
+        result = path.parent if path.suffix in (".vtune", ".amplxe") else path
+        if not any(marker for pattern in ("*.vtune", "*.amplxe") for marker in result.glob(pattern)):
+            return None
+        settings = Settings(profiler=self.name, analysis="runsa", command=("true",))
+        with TemporaryDirectory() as temporary:
+            # Finalizing writes to the directory, so it gets a copy.
+            shutil.copytree(result, Path(temporary, "raw", f"vtune.{result.resolve().name}"))
+            export(settings, Path(temporary))
+            return Imported(self.name, [({}, replace(self.read(Path(temporary), settings), expects_functions=False))])
+
+    def import_report(self, data: bytes) -> Imported:
+        """A summary report has figures, and no functions."""
+        from pipeline.profilers.vtune.reports.reader import read_report
+
+        report = read_report(data)
+        reading = Reading(report.profile, expects_functions=False, elapsed=report.elapsed)
+        return Imported(self.name, [({}, reading)], tuple(report.notes))
+
+    def translate(self, words: list[str]) -> Document:
+        from pipeline.profilers.vtune.translation import translate
+
+        return translate(words)
 
     def objections(self, settings: Settings, version: str = "") -> list[Objection]:
         year = re.search(r"\b20\d\d\b", version)
@@ -38,10 +105,10 @@ class VTune(Profiler):
         return rules.notes(settings)
 
     def variables(self, settings: Settings) -> dict[str, str]:
-        from pipeline.profilers.messages.diagnosis import DRIVER_FAULT, FATAL
+        from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
 
-        setup, uses_driver = settings.setup, rules.uses_driver(settings)
-        curable = uses_driver and (setup.driver if settings.card is None else setup.restart_mpss) != "never"
+        allowed, uses_driver = settings.setup, rules.uses_driver(settings)
+        curable = uses_driver and (allowed.driver if settings.card is None else allowed.restart_mpss) != "never"
         switches = {"uses_driver": uses_driver, "wants_stacks": rules.wants_stacks(settings), "curable": curable}
         return {name: "yes" * on for name, on in switches.items()} | {"fatal": FATAL, "driver_fault": DRIVER_FAULT}
 

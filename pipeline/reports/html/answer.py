@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from pipeline.profile.statistics import Sample, p_value
-from pipeline.reports.cases import CaseRuns, ok
-from pipeline.reports.comparison.compare import compare_runs
-from pipeline.reports.comparison.model import CONFIDENCE, CaseChange, Comparison
+from pipeline.analysis.comparison.compare import compare_runs
+from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Comparison
+from pipeline.analysis.statistics import Sample, p_value
 from pipeline.reports.html.changes import remark
 from pipeline.reports.html.profiles import describe_imbalance
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.text import seconds, shorten
+from pipeline.store.cases import CaseRuns, ok
 
 _FALSE_ALARMS = 0.05
 _NOTABLE_IMBALANCE = 1.2

@@ -2,13 +2,13 @@
 
 from itertools import combinations
 
+from pipeline.analysis.comparison.compare import compare_runs, compare_with_baseline
+from pipeline.analysis.comparison.model import CaseChange, Comparison, FunctionChange
 from pipeline.experiment.case import Identity, identity_of
 from pipeline.profile.model import Frame
-from pipeline.reports.cases import CaseRuns
-from pipeline.reports.comparison.compare import compare_runs, compare_with_baseline
-from pipeline.reports.comparison.model import CaseChange, Comparison, FunctionChange
 from pipeline.reports.html.stacks import Frames, short
-from pipeline.reports.view import View
+from pipeline.store.cases import CaseRuns
+from pipeline.store.view import View
 
 _MOST_FUNCTIONS = 200
 _MOST_FUNCTIONS_OF_ALL = 8000

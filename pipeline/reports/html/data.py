@@ -2,16 +2,16 @@
 
 from pathlib import PurePosixPath
 
-from pipeline.reports.cases import CaseRuns, mean_metrics
-from pipeline.reports.comparison.model import CaseChange
-from pipeline.reports.comparison.verdict import profilers_of
+from pipeline.analysis.comparison.model import CaseChange
+from pipeline.analysis.comparison.verdict import profilers_of
 from pipeline.reports.html.changes import comparison_data, tested_pairs
 from pipeline.reports.html.measures import CONFIDENCE, measures
 from pipeline.reports.html.plots import plots
 from pipeline.reports.html.profiles import profile_data
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.html.stacks import Frames
-from pipeline.reports.view import View
+from pipeline.store.cases import CaseRuns, mean_metrics
+from pipeline.store.view import View
 
 PROFILE_BYTES = 12_000_000
 """What all profiles together may add to the page."""

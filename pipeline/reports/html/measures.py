@@ -1,8 +1,8 @@
 """What was measured of each case: its time and the program's own metrics, with their confidence intervals."""
 
-from pipeline.profile.statistics import interval
-from pipeline.reports.cases import CaseRuns, ok, values_by_metric
+from pipeline.analysis.statistics import interval
 from pipeline.reports.html.stacks import short
+from pipeline.store.cases import CaseRuns, ok, values_by_metric
 
 CONFIDENCE = 0.95
 

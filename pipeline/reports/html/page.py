@@ -4,14 +4,14 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline.reports.cases import cases_of
 from pipeline.reports.findings import grouped_findings
 from pipeline.reports.html.answer import answer
 from pipeline.reports.html.changes import baseline_comparison
 from pipeline.reports.html.data import page_data
 from pipeline.reports.html.provenance import provenance_lists
 from pipeline.reports.html.shown import shown_for
-from pipeline.reports.view import View
+from pipeline.store.cases import cases_of
+from pipeline.store.view import View
 
 FOLDER = Path(__file__).parent
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from pipeline.experiment.case import Settings, label_of
-from pipeline.reports.cases import CaseRuns, ok
-from pipeline.reports.view import View
+from pipeline.store.cases import CaseRuns, ok
+from pipeline.store.view import View
 
 _COUNTING_NAME = re.compile(r"(.*[-_]|n|num)?(threads|ranks|procs|processes|cores|cpus|workers)|np|nt", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d{1,2})?")

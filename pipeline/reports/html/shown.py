@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pipeline.profile.model import Function, Profile
-from pipeline.reports.cases import CaseRuns, ProfileOf, mean_profile, ok
+from pipeline.store.cases import CaseRuns, ProfileOf, mean_profile, ok
 from pipeline.store.summary import RunSummary
 
 

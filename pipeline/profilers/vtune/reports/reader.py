@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.profilers.text import decode
+from pipeline.formats.text import decode
 from pipeline.profilers.vtune.reports.cells import report_lines
 from pipeline.profilers.vtune.reports.functions import read_table
 from pipeline.profilers.vtune.reports.outlines import outline_at

@@ -1,0 +1,1 @@
+"""Functions of data alone: judging a run, comparing, and statistics."""

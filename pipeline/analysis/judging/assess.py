@@ -1,0 +1,62 @@
+"""An attempt's summary, profile and verdict."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipeline.analysis.judging.control import blame
+from pipeline.analysis.judging.evidence import Evidence
+from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
+from pipeline.analysis.judging.flaws import flaws, read_profile
+from pipeline.analysis.judging.metrics import reread_metrics
+from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
+from pipeline.jobs.slurm import ending_in
+from pipeline.profile.details import hot_lines, thread_times
+from pipeline.profile.findings import Finding, worst_effect
+from pipeline.profile.model import Profile, top_functions
+from pipeline.profilers.profiler import Reading
+from pipeline.profilers.registry import PROFILERS
+from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
+from pipeline.store.summary import RunSummary
+
+_MOST_THREADS = 64
+
+
+def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> tuple[AttemptRecord, Profile | None]:
+    summary, evidence = case.blank_summary(attempt, profiler), Evidence(folder, case.settings, profiler)
+    if ending := ending_in(evidence.log("slurm.log")):
+        conclude(summary, [cut_off_by_slurm(ending)])
+    if not evidence.log("verdict"):
+        return AttemptRecord(summary=summary), None
+
+    facts = evidence.facts
+    summary.program = facts.program
+    summary.inputs = {
+        path: file.digest for path, file in facts.inputs.items() if len(file.digest) == 64 and not file.written
+    }
+    if facts.timing:
+        evidence.reading = read_ranks(evidence) if case.settings.has_ranks else read_profile(evidence)
+        summary.started, summary.cut = datetime.fromtimestamp(facts.timing.started, UTC), evidence.cut
+        summary.exit_code = None if evidence.cut or facts.timed_out else facts.exit_code
+        if not PROFILERS[profiler].starts_program:
+            summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
+        summarize_profile(summary, evidence.reading)
+        if evidence.ranks:
+            summarize_ranks(summary, evidence)
+    failed = failure(evidence)
+    findings = [failed] if failed else flaws(evidence)
+    conclude(summary, [*findings, *blame(evidence)])
+    reread_metrics(summary, folder, case.settings.metrics)
+    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile
+
+
+def summarize_profile(summary: RunSummary, reading: Reading) -> None:
+    if reading.elapsed is not None:
+        summary.elapsed, summary.clock = reading.elapsed, f"{summary.profiler}'s own, 1 ms"
+    if profile := reading.profile:
+        summary.unit, summary.samples, summary.total = profile.unit, profile.samples or None, round(profile.total, 9)
+        summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
+        summary.threads, summary.lines = thread_times(profile)[:_MOST_THREADS], hot_lines(profile)
+
+
+def conclude(summary: RunSummary, findings: list[Finding]) -> None:
+    summary.findings, summary.status, summary.step = findings, worst_effect(findings), "fetch"

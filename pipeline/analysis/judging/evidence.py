@@ -1,0 +1,52 @@
+"""All that is known of one attempt."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+from pipeline.experiment.case import Settings
+from pipeline.profilers.messages.diagnosis import Diagnosis, diagnose
+from pipeline.profilers.profiler import Reading
+from pipeline.store.facts import Facts, read_facts, read_log
+
+_LONGEST_QUOTE = 2000
+
+
+@dataclass
+class Evidence:
+    folder: Path
+    settings: Settings
+    profiler: str
+    reading: Reading = field(default_factory=Reading)
+    ranks: dict[int, "Evidence"] = field(default_factory=dict)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return read_facts(partial(read_log, self.folder))
+
+    @property
+    def cut(self) -> bool:
+        """Whether `duration` ended the program: through the job, or through a profiler that keeps the time itself."""
+        duration, elapsed = self.settings.duration, self.reading.elapsed
+        by_a_rank = any(rank.facts.cut for rank in self.ranks.values())
+        return (
+            self.facts.cut
+            or by_a_rank
+            or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
+        )
+
+    def log(self, name: str) -> str:
+        return read_log(self.folder, name, last_bytes=1 << 20)
+
+    def last_lines(self, *logs: str) -> str:
+        text = next(filter(None, (self.log(log).strip() for log in logs)), "")
+        return " ".join(line.strip()[-_LONGEST_QUOTE:] for line in text.splitlines()[-3:])
+
+    def diagnose(self, *logs: str) -> list[Diagnosis]:
+        return diagnose("\n".join(map(self.log, logs)))
+
+    def profiler_error(self) -> str:
+        """The first error, since usage text and consequences follow it."""
+        error = re.search(r"^ *error\b:?\s*(.+)", self.log("profiler.log"), re.IGNORECASE | re.MULTILINE)
+        return error[1][:_LONGEST_QUOTE] if error else ""

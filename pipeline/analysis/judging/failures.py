@@ -1,0 +1,68 @@
+"""Why a run failed, if it did. The first cause leads, and what follows from it is left out."""
+
+from pipeline.analysis.judging.evidence import Evidence
+from pipeline.profile.findings import KINDS, Finding
+from pipeline.profilers.messages.diagnosis import Diagnosis
+
+# Linux's numbers, whatever the controller runs.
+_SIGNALS = {1: "HUP", 2: "INT", 3: "QUIT", 4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV"}
+_SIGNALS |= {13: "PIPE", 14: "ALRM", 15: "TERM", 24: "XCPU", 25: "XFSZ", 31: "SYS"}
+
+
+def as_finding(diagnosis: Diagnosis) -> Finding:
+    return Finding(diagnosis.code, f"{diagnosis.cause} It said: {diagnosis.said}", diagnosis.fix)
+
+
+def cut_off_by_slurm(ending: str) -> Finding:
+    fixes = {"time-limit": "Raise `slurm.time`.", "out-of-memory": "Ask for more, as in `slurm: {options: --mem=64G}`."}
+    return Finding(
+        ending, KINDS[ending].meaning, f"{fixes.get(ending, '')} The same command measures it again.".strip()
+    )
+
+
+def _failed_rank(evidence: Evidence) -> Finding | None:
+    """A rank that ended by itself is the cause. The launcher kills the others."""
+    accepted = None, 137, 143, *evidence.settings.exit_codes
+    for number, rank in evidence.ranks.items():
+        if (status := rank.facts.exit_code) not in accepted:
+            return _bad_status(f"Rank {number}", status or 0)
+        if "profiler-exit" in rank.facts.noted and "start" not in rank.facts.noted:
+            said = rank.profiler_error() or rank.last_lines("profiler.log")
+            message = f"{rank.profiler} did not start in rank {number}: {said}"
+            return Finding("profiler-failed", message, "Profile fewer ranks a node with `mpi.profile`.")
+    return None
+
+
+def _bad_status(who: str, status: int) -> Finding:
+    if name := _SIGNALS.get(status - 128):
+        return Finding("program-crashed", f"{who} died of SIG{name}.", "See its output with `logs`.")
+    fix = "See its output with `logs`. If that status is fine, list it in `exit-codes`."
+    return Finding("program-failed", f"{who} exited with status {status}.", fix)
+
+
+def failure(evidence: Evidence) -> Finding | None:
+    facts, settings, profiler = evidence.facts, evidence.settings, evidence.profiler
+    status = facts.exit_code
+    refused = status is not None and status not in settings.exit_codes and not evidence.cut
+    if facts.timed_out:
+        what = "The program" if facts.timed_out == "program" else f"`{facts.timed_out}`"
+        message = f"{what} was still running after {settings.timeout:g} s."
+        return Finding("timeout", message, "Raise `timeout`, or set `duration` to profile only its start.")
+    if "hung" in facts.noted:
+        message = f"{profiler} did not stop after `duration`, nor when it was asked to."
+        return Finding("profiler-hung", message, "Run again: a trial collection then tests the driver.")
+    for found in evidence.diagnose("profiler.log", *["stderr"] * refused):
+        if found.severity == "fatal" and KINDS[found.code].effect == "failed":
+            return as_finding(found)
+    if facts.profiler_crashed:
+        message = f"{profiler} itself died of SIG{_SIGNALS.get(int(facts.noted['profiler-exit']) - 128, 'NAL')}."
+        return Finding("profiler-failed", message, "See its last words with `logs`.")
+    if refused:
+        return _failed_rank(evidence) or _bad_status("The program", status or 0)
+    if facts.phase != "done":
+        what = f"`{facts.phase}`" if facts.phase in ("init", "before", "after") else "Starting the program"
+        return Finding("script-failed", f"{what} failed: {evidence.last_lines('shell.log')}", "See it all with `logs`.")
+    if status is None:
+        said = evidence.profiler_error() or evidence.last_lines("profiler.log", "shell.log")
+        return Finding("profiler-failed", f"{profiler} did not start: {said}", "See its whole message with `logs`.")
+    return None

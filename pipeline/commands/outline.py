@@ -1,0 +1,53 @@
+"""What `run` would do, without touching a machine."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.experiment.loader import Experiment
+from pipeline.jobs.case_script import case_script
+from pipeline.plan.plan import make_plan, pick_cases
+from pipeline.plan.profilers import candidates
+from pipeline.profilers.registry import PROFILERS
+from pipeline.steps.setup import STEPS, root_actions, steps_of
+from pipeline.store.record import interleave
+from pipeline.store.series import Series
+from pipeline.work.session import Request
+
+
+def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
+    cases = {number: experiment.cases[number - 1] for number in pick_cases(experiment.cases, request.only)}
+    profilers = {number: candidates(case.settings) for number, case in cases.items()}
+    stages = any(case.settings.files or case.settings.build for case in cases.values())
+    with_setup = [case.settings for case in cases.values() if "setup" in case.settings.model_fields_set]
+    setup = [step for step in STEPS if any(step in steps_of(settings) for settings in with_setup)]
+    return {
+        "experiment": str(experiment.path),
+        "steps": ["check", *setup, *["stage"] * stages, "collect", "resolve", "fetch", "report"],
+        "root-actions": list(dict.fromkeys(action for settings in with_setup for action in root_actions(settings))),
+        "cases": len(cases),
+        "warmups": sum(case.settings.warmup for case in cases.values()),
+        "runs": [
+            {
+                "name": run.name,
+                "params": cases[run.case].params,
+                "repetition": run.repetition,
+                "machine": cases[run.case].settings.machine,
+                "profilers": profilers[run.case],
+                "command": cases[run.case].settings.command,
+            }
+            for run in interleave({number: case.settings.repeat for number, case in cases.items()})
+        ],
+    }
+
+
+def scripts(experiment: Experiment, request: Request) -> Iterator[str]:
+    """The part of the job's shell that each case brings, for each profiler that it may get."""
+    cases = make_plan(experiment, Series(request.path, request.results).root).cases
+    shared = dict.fromkeys(name for case in cases for name in candidates(case.settings))
+    yield from (f"# The part that all cases under {name} share\n{PROFILERS[name].script()}" for name in shared)
+    for case in (cases[number - 1] for number in pick_cases(cases, request.only)):
+        for profiler in candidates(case.settings):
+            title = f"case {case.number}{f' ({case.label})' if case.label else ''} under {profiler}"
+            hidden = case.model_copy(update={"secrets": dict.fromkeys(case.secrets, "***")})
+            script = case_script(hidden, str(request.path.parent.resolve()), [profiler])
+            yield f"# {' '.join(title.splitlines())}\n{script}"

@@ -1,0 +1,35 @@
+"""speedscope's own format, with a profile for each case."""
+
+import json
+
+from pipeline import __version__
+from pipeline.store.cases import CaseRuns
+
+
+def write(title: str, cases: list[CaseRuns]) -> bytes:
+    frames = sorted({frame for case in cases for frame in case.profile.frames()})
+    indices = {frame: index for index, frame in enumerate(frames)}
+    profiles = []
+    for case in cases:
+        stacks, unit = sorted(case.profile.stacks().items()), case.profile.unit
+        profiles.append(
+            {
+                "type": "sampled",
+                "name": case.label or title,
+                "unit": unit if unit in ("seconds", "bytes") else "none",
+                "startValue": 0,
+                "endValue": case.profile.total,
+                "samples": [[indices[frame] for frame in stack] for stack, _ in stacks],
+                "weights": [weight for _, weight in stacks],
+                # speedscope ignores this, and `import` restores the case from it.
+                "perfplan": {"params": case.params, "unit": unit},
+            }
+        )
+    document = {
+        "$schema": "https://www.speedscope.app/file-format-schema.json",
+        "exporter": f"perfplan@{__version__}",
+        "name": title,
+        "shared": {"frames": [{"name": name, "file": module} for name, module in frames]},
+        "profiles": profiles,
+    }
+    return json.dumps(document, separators=(",", ":")).encode()

@@ -1,0 +1,1 @@
+"""No profiler: times only."""

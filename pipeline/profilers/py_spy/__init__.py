@@ -1,0 +1,1 @@
+"""py-spy: Python stacks, sampled from outside the process."""

@@ -1,0 +1,1 @@
+"""The step `check`: every obstacle on a machine, and the choice of profiler. It changes nothing."""

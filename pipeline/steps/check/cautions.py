@@ -1,0 +1,34 @@
+"""What a probe found that stops no run, but may spoil one."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from pipeline.experiment.case import Settings
+from pipeline.profilers.registry import PROFILERS
+from pipeline.protocol import Answer
+
+_MOST_CLOCK_DIFFERENCE = 300
+
+
+def machine_cautions(facts: Mapping[str, str], now: Answer) -> Iterator[str]:
+    """These hold for a machine that runs the program itself, and not for a login node."""
+    load, cores = float(now.last("load") or 0), int(facts.get("cores") or 1)
+    if load > 0.5 * cores + 0.5:
+        yield f"the load is {load:g} on {cores} core(s), and other work makes times noisy"
+    if (governor := facts.get("governor", "performance")) != "performance":
+        yield f"the CPU governor is {governor}, so the clock speed varies; `performance` gives steadier times"
+    # The answer is some seconds old by now.
+    if abs(difference := int(now.last("clock") or 0) - round(time.time())) > _MOST_CLOCK_DIFFERENCE:
+        yield f"its clock is {difference:+} s from this computer's, which shifts the dates of runs and confuses make"
+
+
+def case_cautions(settings: Settings, probe: Answer, profiler: str | None) -> Iterator[str]:
+    if profiler in (None, "none"):
+        return
+    yield from PROFILERS[profiler].cautions(settings, probe)
+    free = probe.last("free") or ""
+    if free.isdigit() and int(free) * 1024 < settings.data_limit:
+        yield f"the scratch folder has {int(free) // 1000} MB free, less than the `data-limit` of one run"
+    if PROFILERS[profiler].reads_binaries and not settings.symbols and (lacking := probe.last("lacks-section")):
+        loss = "its functions will have no names" if lacking == "symtab" else "there will be no source lines"
+        yield f"{probe.last('program')} has no debug information, so {loss}; build it with -g"

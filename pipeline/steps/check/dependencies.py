@@ -1,0 +1,63 @@
+"""What cases may depend on: the question to the probe, and its answer."""
+
+import posixpath
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from pipeline import shell
+from pipeline.protocol import Answer
+from pipeline.store.record import PlannedCase
+from pipeline.store.watch import Root
+
+_PROBE_FOLDER = re.compile(r"/probe-\d+(/empty\b|$)")
+
+
+def is_compared(name: str, value: str) -> bool:
+    """Whether a variable of the stored environment affects performance. Of the PATH, only where it leads does."""
+    return value != "(set)" and name not in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX")
+
+
+def mentions(group: list[PlannedCase]) -> str:
+    """The functions from which the probe learns what the cases may depend on."""
+    words: dict[str, None] = {}
+    builds, lines = set(), set()
+    for settings in (case.settings for case in group if case.settings.command):
+        values = (value for name, value in settings.environment.items() if name not in ("PATH", "LD_LIBRARY_PATH"))
+        words |= dict.fromkeys([*settings.command, *(entry for value in values for entry in value.split(":"))])
+        builds.add(settings.build)
+        lines |= {
+            settings.init,
+            settings.build,
+            settings.before,
+            settings.after,
+            *map(shell.unescape, settings.command[1:]),
+        }
+    texts = {"build": builds, "lines": lines}
+    functions = {f"list_{name}": [f"pp_say {shell.quote(' '.join(sorted(texts[name])))}"] for name in texts}
+    functions["list_words"] = [f"pp_say {shell.expand(word)}" for word in words]
+    return "".join(shell.function(name, body) for name, body in functions.items() if words)
+
+
+def roots(probe: Answer, site: str) -> dict[str, Root]:
+    """Work folders follow from `files` and `build`. Our own checkout is no package of the program's."""
+    found: dict[str, Any] = {}
+    own = Path(__file__).parents[3].as_posix()
+    for kind, _, text in sorted(
+        (line.partition(" ") for line in probe.all("watch")), key=lambda line: line[0] != "tool"
+    ):
+        path = posixpath.normpath(unquote(text) if kind == "editable" else text)
+        is_ours = path == own and kind != "project"
+        if (
+            not is_ours
+            and not is_within(path, site)
+            and not _PROBE_FOLDER.search(path)
+            and found.get(path) != "project"
+        ):
+            found[path] = "project" if kind == "editable" else kind
+    return found
+
+
+def is_within(path: str, site: str) -> bool:
+    return bool(site) and path.startswith(f"{site}/")

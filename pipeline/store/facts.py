@@ -1,0 +1,121 @@
+"""Reads what the job noted about an attempt."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from pipeline.protocol import Answer
+from pipeline.store.record import InputFile
+
+
+@dataclass(frozen=True)
+class Timing:
+    started: float
+    elapsed: float
+    clock: str
+
+
+@dataclass
+class Facts:
+    phases: list[str] = field(default_factory=list)
+    timed_out: str | None = None
+    """The phase that outlasted the timeout."""
+    cut: bool = False
+    program: str | None = None
+    exit_code: int | None = None
+    timing: Timing | None = None
+    cpu_time: float | None = None
+    system_time: float = 0
+    busy: tuple[float, float] | None = None
+    """The CPU seconds that the whole machine used meanwhile, and those that it had."""
+    unobserved: float = 0
+    """How long the program ran on after its profiler had stopped."""
+    written: set[str] = field(default_factory=set)
+    declared: set[str] = field(default_factory=set)
+    inputs: dict[str, InputFile] = field(default_factory=dict)
+    noted: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def profiler_crashed(self) -> bool:
+        return "profiler-crashed" in self.noted
+
+    @property
+    def phase(self) -> str:
+        return self.phases[-1] if self.phases else "start"
+
+
+def read_log(folder: Path, name: str, last_bytes: int = 1 << 30) -> str:
+    if not (folder / name).exists():
+        return ""
+    with (folder / name).open("rb") as file:
+        file.seek(max(0, (folder / name).stat().st_size - last_bytes))
+        return file.read().decode(errors="replace")
+
+
+def read_facts(read: Callable[[str], str]) -> Facts:
+    """`read` gives an attempt's file by its name, or nothing."""
+    facts = Facts()
+    for key, value in Answer.parse(read("facts")).lines:
+        facts.noted[key] = value
+        if key == "phase":
+            facts.phases.append(value)
+        elif key == "timeout":
+            facts.timed_out = facts.phase
+        elif key == "written":
+            facts.written.add(value)
+        elif key == "declared":
+            facts.declared.add(value)
+    noted = facts.noted
+    facts.cut, facts.program = "duration" in noted, noted.get("program") or None
+    if {"start", "end", "exit"} <= noted.keys():
+        facts.exit_code = int(noted["exit"])
+        facts.timing = _timing(noted["start"], noted.get("duration") or noted.get("timeout") or noted["end"])
+        times = re.findall(r"(\d+)m *([\d.]+)s", read("times").replace(",", "."))
+        # The processes of a program that we end are not waited for, and so not counted.
+        if not facts.cut and not facts.timed_out:
+            user, facts.system_time = [int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]] or [0, 0]
+            facts.cpu_time = round(user + facts.system_time, 3)
+        if "ticks-start" in noted and "ticks-end" in noted:
+            start, end = ([int(ticks) for ticks in noted[key].split()[:8]] for key in ("ticks-start", "ticks-end"))
+            spent = [(after - before) / 100 for before, after in zip(start, end, strict=True)]
+            facts.busy = (sum(spent) - spent[3] - spent[4], sum(spent)) if any(spent) else None
+    if len(writes := noted.get("last-writes", "").split(",")[:-1]) == 2:
+        profiler_stopped, program_ended = map(datetime.fromisoformat, writes)
+        facts.unobserved = (program_ended - profiler_stopped).total_seconds()
+    facts.inputs = _inputs(read, facts)
+    return facts
+
+
+def _timing(start: str, end: str) -> Timing:
+    """Each reading is the wall clock and the uptime. The first is finer, but can be set while a program runs."""
+    (wall_start, up_start), (wall_end, up_end) = start.replace(",", ".").split(), end.replace(",", ".").split()
+    started, by_uptime = int(wall_start.partition(".")[0]), float(up_end) - float(up_start)
+    if re.fullmatch(r"\d+\.\d+", wall_start):
+        by_wall = float(wall_end) - float(wall_start)
+        if abs(by_wall - by_uptime) < 0.05:
+            return Timing(float(wall_start), round(by_wall, 6), "wall clock, 1 ms")
+    return Timing(started, round(by_uptime, 2), "uptime, 10 ms")
+
+
+def _inputs(read: Callable[[str], str], facts: Facts) -> dict[str, InputFile]:
+    inputs = _described(read("inputs"))
+    earlier = _described(read("inputs.before")) if "before" in facts.phases else inputs
+    sampled = _described(read("inputs.sampled"))
+    return {path: InputFile(signature=sampled[path][0], digest=sampled[path][1]) for path in sampled} | {
+        path: InputFile(
+            signature=signature,
+            digest=digest,
+            # Of a run that has not ended, nobody knows yet what it writes.
+            written=path in facts.written or facts.phase != "done",
+            declared=path in facts.declared,
+            prepared=earlier.get(path) != (signature, digest),
+        )
+        for path, (signature, digest) in inputs.items()
+    }
+
+
+def _described(text: str) -> dict[str, tuple[str, str]]:
+    rows = (value.split(" ", 2) for _, value in Answer.parse(text).lines)
+    return {path: (signature, digest) for signature, digest, path in rows}

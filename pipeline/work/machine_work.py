@@ -1,0 +1,203 @@
+"""The part of a result that one machine measures, and the job that does it."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pipeline.errors import PerfplanError
+from pipeline.jobs import slurm
+from pipeline.jobs.case_script import case_script
+from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
+from pipeline.jobs.listing import MOST_FILES
+from pipeline.store.record import Attempt, PlannedCase, digest_of
+from pipeline.store.result import Result
+from pipeline.store.watch import Snapshot
+from pipeline.work.session import Session
+from pipeline.work.snapshots import packages, take_snapshot
+
+_ENDINGS = {
+    "stopped": "The job on {} was stopped.",
+    "killed": "The job on {} was killed, or could not go on.",
+    "rebooted": "{} was rebooted while the job ran.",
+}
+
+
+class SetupTask(NamedTuple):
+    """A task of the job that is no run."""
+
+    kind: str
+    script: str
+
+    @property
+    def case(self) -> int:
+        return int(self.script.removeprefix("trial-"))
+
+
+def job_of(session: Session, result: Result, machine: str) -> Job:
+    record = result.record
+    label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
+    settings = next(case.settings for case in record.cases if case.settings.machine == machine)
+    known = record.machines[machine]
+    return Job(session.machine(settings), known.site, job_id(result, machine), label, known.slurm)
+
+
+def job_id(result: Result, machine: str) -> str:
+    """Two names may lead to one node or one Slurm, where a job knows its processes and tasks by its id."""
+    return digest_of([result.record.id, machine])[:12]
+
+
+@dataclass
+class MachineWork:
+    session: Session
+    result: Result
+    name: str
+    cases: list[PlannedCase]
+    """The machine's cases that `--only` picks."""
+    state: JobState
+    stamps: dict[int, str] = field(default_factory=dict)
+    """For each case with a work folder, the stamp that a finished build leaves there."""
+    failed: dict[SetupTask, None] = field(default_factory=dict)
+    """The builds, trials and set-up steps that failed in the last job."""
+    to_lend: set[str] = field(default_factory=set)
+    """The profilers that the machine still has to get from us."""
+    attached: bool = False
+    """Whether this command found the job already under way."""
+    may_measure: bool = True
+    """Whether the command may start runs. If not, it only waits for a job that is under way."""
+    known_files: Snapshot = field(default_factory=dict)
+    """The latest look at the watched files, whose digests needn't be taken again."""
+    on_failure: Callable[[], None] = lambda: None
+    """Called when a run fails."""
+    _starting: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def job(self) -> Job:
+        return job_of(self.session, self.result, self.name)
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether the job that this command attached to ended badly. It is then not started again unasked."""
+        return not self.may_measure or (
+            self.attached and bool(self.failed or self.state.job in _ENDINGS or self.state.unfinished_tasks)
+        )
+
+    def note(self, text: str) -> None:
+        self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
+
+    def note_waiting(self, holder: str) -> None:
+        self.note(f"waiting for {holder}")
+
+    def unstaged(self) -> list[PlannedCase]:
+        return [case for case in self.cases if case.work and self.stamps[case.number] not in self.state.stamps]
+
+    def unfetched(self) -> list[Attempt]:
+        return sorted(self.state.attempts.keys() - self.result.attempts.copy().keys())
+
+    def mark_in_use(self, in_use: bool) -> None:
+        machine = self.result.record.machines[self.name]
+        if machine.in_use != in_use:
+            machine.in_use = in_use
+            self.result.save()
+
+    def take_in_scans(self) -> None:
+        if self.result.record.machines[self.name].watch.add(self.state.scans):
+            self.result.save()
+
+    def take_snapshot(self, *, after_build: bool = False) -> None:
+        machine = self.result.record.machines[self.name]
+        self.take_in_scans()
+        self.mark_in_use(machine.in_use or not after_build)
+        self.known_files = take_snapshot(self.job, machine.watch, self.known_files, after_build=after_build)
+        machine.packages = packages(self.known_files)
+        if not machine.watch.is_complete:
+            self.note(f"note: the project has over {MOST_FILES:,} files, so a later command can't tell what changed")
+        self.result.save_snapshot(self.name, self.known_files)
+        self.result.save()
+
+    def start(self, tasks: Iterable[Task], scripts: Mapping[Any, str] | None = None) -> None:
+        """`scripts` are those beside, or in place of, the cases' own."""
+        tasks = list(tasks)
+        scripts = {str(name): script for name, script in (scripts or {}).items()}
+        for number in {task.case for task in tasks if str(task.case) not in scripts}:
+            scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
+        in_slurm = self.result.case(tasks[0].case).settings.slurm and tasks[0].kind != "build"
+        # Recorded first, so that no job is ever running unknown to its result.
+        self.mark_in_use(True)
+        with self._starting:
+            if self.session.cancelled.is_set():
+                raise PerfplanError(f"Nothing more was started on {self.name}.")
+            if in_slurm:
+                slurm.submit(
+                    self.job,
+                    slurm.divide(tasks, lambda number: self.result.case(number).settings),
+                    scripts,
+                    fail_fast=self.session.request.fail_fast,
+                )
+            else:
+                self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
+        self.state.job, self.state.unfinished_tasks = "alive", 0 if in_slurm else None
+        if self.session.halted.is_set():
+            self.job.halt()
+
+    def stop(self) -> bool:
+        with self._starting:
+            return self.job.stop()
+
+    def follow(self) -> bool:
+        """Waits until the job has ended, in whatever way. Says whether it had anything to tell."""
+        seen, told = -1, False
+        self.failed.clear()
+
+        def on_event(number: int, event: list[str]) -> None:
+            nonlocal seen, told
+            if number > seen:
+                seen, told = number, told or event[0] == "note"
+                self._show(event)
+                if event[:2] == ["end", "measure"] and event[3] == "failed":
+                    self.on_failure()
+
+        self.state = slurm.follow_queue(self.job, on_event) if self.state.under_slurm else self.job.follow(on_event)
+        if self.session.cancelled.is_set():
+            raise PerfplanError(f"The job on {self.name} was interrupted.")
+        if self.state.disk_full:
+            fix = "Free some space there. The same command then goes on."
+            raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.site} is full.", fix)
+        if ending := _ENDINGS.get(self.state.job):
+            message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
+            self.session.errors.append(PerfplanError(message, MEASURES_REST))
+        elif self.state.unfinished_tasks:
+            self.session.errors.append(slurm.explain_unfinished(self.job, self.state))
+        return told
+
+    def script(self, case: PlannedCase, profiler: str) -> str:
+        return case_script(case, self.result.record.folder, [profiler])
+
+    def output_of(self, task: SetupTask) -> str:
+        return self.job.read(f"tasks/{task.kind}-{task.script}/shell.log", -30_000).decode(errors="replace").rstrip()
+
+    def _show(self, event: list[str]) -> None:
+        progress = self.session.progress
+        match event:
+            case ["waiting", *holder]:
+                self.note_waiting(" ".join(holder))
+            case ["queued", count]:
+                progress.expect(self.name, int(count))
+            case ["begin", "measure" | "warmup" as kind, name]:
+                progress.begin(self.name, self._describe(kind, name))
+            case ["end", "measure" | "warmup" as kind, name, verdict, began, ended]:
+                progress.end(self.name, self._describe(kind, name), verdict, float(ended) - float(began))
+            case ["begin", kind, _]:
+                progress.begin(self.name, kind)
+            case ["end", kind, script, "failed", *_] if kind != "resolve":
+                self.failed[SetupTask(kind, script)] = None
+            case ["end", kind, script, *_]:
+                self.failed.pop(SetupTask(kind, script), None)
+            case ["note", *words]:
+                self.note(" ".join(words))
+
+    def _describe(self, kind: str, name: str) -> str:
+        run = Attempt.named(name).run
+        case = self.result.case(run.case)
+        count = "warm-up" if kind == "warmup" else f"run {run.repetition} of {case.settings.repeat}"
+        return f"{case.label}, {count}" if case.label else count

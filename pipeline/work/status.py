@@ -1,0 +1,124 @@
+"""Where a result's runs stand, from what is fetched and what the machines tell."""
+
+from collections.abc import Mapping
+
+from pipeline.analysis.inputs import changed_paths, last_seen, true_inputs
+from pipeline.analysis.judging.noise import scattered
+from pipeline.jobs.job import JobState
+from pipeline.profile.findings import Finding
+from pipeline.store.record import Attempt, AttemptRecord, Run, runs_of
+from pipeline.store.result import Result
+from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
+
+
+def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:
+    record, runs = result.record, summarize_runs(result, states or {})
+    _note_scatter(runs)
+    _note_same_programs(result, runs)
+    picked = [summary for run, summary in runs.items() if run.case in record.picked]
+    under_way = any(summary.status == "running" for summary in picked)
+    failed = any(summary.status in ("failed", "invalid") for summary in picked)
+    finished = all(summary.status == "ok" and summary.step == "fetch" for summary in picked)
+    return Summary(
+        path=str(result),
+        status="ok" if finished else "failed" if failed and not under_way else "unfinished",
+        experiment=record.experiment,
+        description=record.description,
+        provenance=Provenance(
+            created=record.created,
+            origin=record.origin,
+            overrides=record.overrides,
+            assumed_unchanged=record.assumed_unchanged,
+            machines={
+                name: MachineFacts(facts=one.facts, environment=one.environment, packages=one.packages)
+                for name, one in record.machines.items()
+            },
+            files={name: digest for case in record.cases for name, digest in case.contents.items()},
+        ),
+        runs=[runs[run] for run in sorted(runs)],
+    )
+
+
+def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, RunSummary]:
+    def blank(attempt: Attempt) -> RunSummary:
+        return result.case(attempt.run.case).blank_summary(attempt, result.record.profilers.get(attempt.run.case))
+
+    latest = result.latest_attempts()
+    runs = {
+        run: result.attempts[latest[run]].summary if run in latest else blank(Attempt(run, 0))
+        for run in runs_of(result.record.cases)
+    }
+    for machine in result.record.machines:
+        for attempt, paths in outdated(result, machine).items():
+            if runs[attempt.run].status == "ok":
+                runs[attempt.run] = _outdated(runs[attempt.run], paths)
+    for state in states.values():
+        for attempt, (verdict, sealed) in sorted(state.attempts.items()):
+            if attempt.number > (runs[attempt.run].attempt or 0):
+                summary = runs[attempt.run] = blank(attempt)
+                if verdict != "unfinished":
+                    summary.status = "ok" if verdict == "ok" else "failed"
+                    summary.step = "resolve" if sealed else "collect"
+                elif state.alive and attempt in state.current:
+                    summary.status = "running"
+    return runs
+
+
+def outdated(result: Result, machine: str) -> dict[Attempt, list[str]]:
+    """The attempts after which a file changed that later ones may have read, each with those files."""
+    records = measured_on(result, machine)
+    inputs, overruled = true_inputs(records), set(result.record.assumed_unchanged)
+    newest = last_seen(inputs.values())
+    found = {attempt: sorted(set(changed_paths(files, newest)) - overruled) for attempt, files in inputs.items()}
+    starts = {
+        attempt: record.summary.started.timestamp() for attempt, record in records.items() if record.summary.started
+    }
+    last_start = max(starts.values(), default=0)
+    for path, time in result.record.machines[machine].watch.edits().items():
+        for attempt in (attempt for attempt, start in starts.items() if start < time < last_start):
+            found[attempt] += [path] * (path not in found[attempt])
+    return {attempt: paths for attempt, paths in found.items() if paths}
+
+
+def measured_on(result: Result, machine: str) -> dict[Attempt, AttemptRecord]:
+    """Each run's latest fetched attempt, in the order they were measured."""
+    records = {
+        attempt: record
+        for attempt in result.latest_attempts().values()
+        if (record := result.attempts[attempt]).summary.machine == machine and record.summary.started
+    }
+    return dict(sorted(records.items(), key=lambda item: str(item[1].summary.started)))
+
+
+def _note_scatter(runs: dict[Run, RunSummary]) -> None:
+    timed: dict[int, dict[Run, float]] = {}
+    for run, summary in runs.items():
+        if summary.status == "ok" and summary.elapsed is not None and not summary.cut:
+            timed.setdefault(run.case, {})[run] = summary.elapsed
+    for times in timed.values():
+        if finding := scattered(list(times.values())):
+            runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in times}
+
+
+def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:
+    """`make` does nothing when `files` brings a program that is newer than its sources."""
+    builds: dict[object, dict[Run, str]] = {}
+    for run, summary in runs.items():
+        case = result.case(run.case)
+        if summary.status == "ok" and case.settings.build and f"/{case.work}/" in (summary.program or ""):
+            built = {digest for path, digest in summary.inputs.items() if f"/{case.work}/" in path}
+            builds.setdefault((summary.machine, frozenset(built)), {})[run] = case.settings.build
+    message = "Cases whose `build` differs ran the same program, byte for byte."
+    fix = "If the build found nothing to do, keep built files out of `files`, or force it, as with make -B."
+    for alike in (alike for alike in builds.values() if len(set(alike.values())) > 1):
+        finding = Finding("same-program", message, fix)
+        runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in alike}
+
+
+def _outdated(summary: RunSummary, paths: list[str]) -> RunSummary:
+    message = (
+        f"{', '.join(paths[:5])}{' and more' * (len(paths) > 5)} changed after this run began, and before a later one."
+    )
+    fix = "Measure again, and leave the file alone meanwhile. If it is the runs' output, delete it first."
+    finding = Finding("input-changed", message, f"{fix} If it changes no measurement, give --assume-unchanged.")
+    return summary.model_copy(update={"status": "invalid", "findings": [finding, *summary.findings]})
