@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import ROOT
 
 sys.path.insert(0, str(ROOT))
-from tests.faults.trials import KINDS, ground, run_trial
+from tests.engine.faults.trials import KINDS, ground, run_trial
 
 WORKERS = 4
 

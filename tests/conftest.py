@@ -103,3 +103,16 @@ def lab(request, commons):
     yield lab
     lab.close()
     shutil.rmtree(lab.root, ignore_errors=True)
+
+
+@pytest.fixture
+def measure(lab):
+    """Under perf, with the program `./habits` at hand."""
+    need("perf")
+    lab.compile("habits.c", "-pthread", output="habits")
+
+    def measure(command=None, status=0, task="run", **keys):
+        lab.experiment(**{"profiler": "perf", **({"command": command} if command else {}), **keys})
+        return lab.do(task, status=status)
+
+    return measure

@@ -75,7 +75,9 @@ def _is_the_program(name: str, running: float, evidence: Evidence, profile: Prof
         return True
     if any(line.frame.module == name for line in profile.lines):
         return True
-    if not facts.timing or not running or name == "[system]":
+    # The system's own ssh can spend most of a short run on its key exchange.
+    is_the_systems = any(f"{folder}/{name}" in facts.inputs for folder in ("/bin", "/usr/bin", "/usr/sbin"))
+    if not facts.timing or not running or name == "[system]" or is_the_systems:
         return False
     # A launcher works for a moment, and then waits.
     busy = running if profile.unit == "seconds" else (facts.cpu_time or 0) * running / profile.total

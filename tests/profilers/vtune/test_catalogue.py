@@ -7,7 +7,7 @@ from pipeline.experiment.case import Settings
 from pipeline.profilers.vtune.catalogue import CATALOGUE
 from pipeline.profilers.vtune.rules import ANALYSES, is_custom, knob_value, notes, objections, uses_driver, wants_stacks
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 CARD = {"target": "mic-native:0"}
 HW = {"sampling-mode": "hw"}
 

@@ -7,7 +7,7 @@ import pytest
 from pipeline.profilers.messages.diagnosis import MESSAGES, diagnose
 from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
 
-SAMPLES = Path(__file__).parents[2].parent / "shared/vtune/samples"
+SAMPLES = Path(__file__).parents[3].parent / "shared/vtune/samples"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs ../shared")
 
 FAILED = "amplxe: Collection failed.\namplxe: Internal Error\n"

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.formats.readers.files import read_file
 from pipeline.profile.model import KERNEL, Frame
-from pipeline.profilers.py_spy.profiler import bundled_executable
+from pipeline.profilers.py_spy.profiler import PySpy
 from tests.support.needs import need
 from tests.support.places import alone
 
@@ -101,7 +101,7 @@ def test_lost_samples_make_a_recording_invalid(lab, afterwards):
 def test_py_spys_output_is_known_by_its_content(lab, kind, unit):
     program = [sys.executable, lab.program("split.py"), "0.5", "0", 'secret";x\ny']
     options = ["--subprocesses", "--threads", "--rate", "200", "--format", kind, "--output", "out.dat"]
-    subprocess.run([bundled_executable(), "record", *options, "--", *program], cwd=lab.folder, check=False)
+    subprocess.run([PySpy().tool_to_lend(), "record", *options, "--", *program], cwd=lab.folder, check=False)
     outcome = lab.do("import", path="out.dat")
     [run] = outcome.runs
     assert run["unit"] == unit
@@ -117,7 +117,7 @@ def test_py_spys_output_is_known_by_its_content(lab, kind, unit):
 @pytest.mark.parametrize("kind", ["flamegraph", "chrometrace"])
 def test_py_spys_other_formats_are_refused_with_the_one_to_use(lab, kind):
     program = [sys.executable, lab.program("split.py"), "0.3"]
-    subprocess.run([bundled_executable(), "record", "-f", kind, "-o", "out", "--", *program], cwd=lab.folder)
+    subprocess.run([PySpy().tool_to_lend(), "record", "-f", kind, "-o", "out", "--", *program], cwd=lab.folder)
     assert "--format speedscope" in lab.do("import", path="out", status=2).output
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.profilers.vtune.reports.reader import combine, read_report
 
-SAMPLES = Path(__file__).parents[3] / "shared/vtune/samples"
+SAMPLES = Path(__file__).parents[4] / "shared/vtune/samples"
 pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs ../shared")
 
 TABLES = {

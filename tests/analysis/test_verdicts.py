@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline
 from pipeline.experiment.sections import Compare
 from pipeline.reports.comparison import as_brief_text, as_json, as_markdown, as_text
-from tests.comparison.sides import STEADY, runs, view
+from tests.analysis.sides import STEADY, runs, view
 
 NOISY = [1.0, 1.1, 0.9]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.faults import trials
+from tests.engine.faults import trials
 
 pytestmark = pytest.mark.xdist_group("faults")
 

@@ -8,7 +8,7 @@ import pytest
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.experiment.sections import Compare
 from pipeline.profile.model import Frame, Profile
-from tests.comparison.sides import runs
+from tests.analysis.sides import runs
 
 GATE = Compare.model_validate({"fail-above": "5%"})
 SCALE = int(os.environ.get("SIMULATION_SCALE", 1))

@@ -13,7 +13,7 @@ from tests.support.lab import wait_until
 from tests.support.places import at
 from tests.support.servers import ORDINARY_UID, busybox_server
 
-EXAMPLES = Path(__file__).parents[2] / "profiles"
+EXAMPLES = Path(__file__).parents[3] / "profiles"
 CURE = {"driver": "if-needed", "restart-mpss": "if-needed"}
 
 
