@@ -25,8 +25,14 @@ def expect_width(page, name, share):
     )
 
 
+def plots_module(page):
+    return page.evaluate_handle("import('page/plots.js')")
+
+
 def plotted(page):
     """The values of each plot's lines, by its title."""
-    return page.evaluate(
-        "Object.fromEntries(plots.map(plot => [plot.root.closest('figure').firstChild.innerText, plot.data.slice(1)]))"
+    return plots_module(page).evaluate(
+        """({ plots }) => Object.fromEntries(
+            plots.map(plot => [plot.root.closest('figure').firstChild.innerText, plot.data.slice(1)])
+        )"""
     )

@@ -7,7 +7,7 @@ from pipeline.profile.details import ThreadTimes
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Frame, Line
 from pipeline.store.summary import MachineFacts, Origin, Provenance, RankSummary
-from tests.reports.reading import expect_width, names, plotted, rows
+from tests.reports.reading import expect_width, names, plots_module, plotted, rows
 from tests.reports.results import SOLVER, against, profile, repeated, report, run
 
 
@@ -154,8 +154,9 @@ def test_markup_in_names_and_values_stays_text(open_page):
 def test_the_page_and_its_plots_follow_the_colour_scheme(open_page):
     page = open_page(report(*repeated({"n": "1"}, SOLVER), *repeated({"n": "2"}, SOLVER)))
     red_of_background = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4))"
-    light_labels = page.evaluate("plots[0].axes[0].stroke()")
+    module = plots_module(page)
+    light_labels = module.evaluate("({ plots }) => plots[0].axes[0].stroke()")
     assert page.evaluate(red_of_background) > 200
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(red_of_background) < 50
-    page.wait_for_function("light => plots[0].axes[0].stroke() !== light", arg=light_labels)
+    page.wait_for_function("([{ plots }, light]) => plots[0].axes[0].stroke() !== light", arg=[module, light_labels])

@@ -1,5 +1,6 @@
 """`report.html`: one file that needs no network."""
 
+from base64 import b64encode
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,8 +18,6 @@ FOLDER = Path(__file__).parent
 
 _STYLES = ["vendor/uPlot.min.css", "page.css"]
 _LIBRARIES = ["d3-modules.min", "d3-flamegraph.umd.min", "uPlot.iife.min"]
-_SCRIPTS = ["text", "profile", "table", "cases", "comparison", "plots", "heat"]
-_SCRIPTS += ["tree", "flame", "difference", "functions", "details", "explorer", "page"]
 _LICENCES = ["d3-flamegraph", "d3-modules", "uPlot"]
 
 
@@ -43,12 +42,16 @@ def render(view: View) -> str:
         experiment_yaml=view.experiment_yaml,
         data=page_data(view, cases, shown, comparison.cases if comparison else []) | {"first": first},
         styles="\n".join(map(_asset, _STYLES)),
-        scripts=[
-            *(_asset(f"vendor/{name}.js") for name in _LIBRARIES),
-            *(_asset(f"js/{name}.js") for name in _SCRIPTS),
-        ],
+        libraries=[_asset(f"vendor/{name}.js") for name in _LIBRARIES],
+        modules={f"page/{file.name}": _module_url(file) for file in sorted(FOLDER.glob("js/*.js"))},
         licences="\n".join(f"== {name} ==\n\n{_asset(f'vendor/{name}.LICENSE')}" for name in _LICENCES),
     )
+
+
+def _module_url(file: Path) -> str:
+    """A page opened from a file can't import other files. `sourceURL` names the module in stack traces."""
+    source = f"{file.read_text(encoding='utf-8')}//# sourceURL=page/{file.name}"
+    return f"data:text/javascript;base64,{b64encode(source.encode()).decode()}"
 
 
 def _asset(name: str) -> str:

@@ -1,56 +1,60 @@
 // The table of cases.
-"use strict";
+import { CASES, DATA, hasOkProfile, nameOf, scaleTop } from "page/profile.js";
+import { drawTable, numberColumn } from "page/table.js";
+import { bar, element, figure, inUnit, percent, span } from "page/text.js";
 
-function drawCases(onPick) {
+/** @param {(one: Case) => void} onPick */
+export function drawCases(onPick) {
   const [time, ...metrics] = DATA.measures;
-  const longest = scaleTop(time.values);
-  const mean =
-    ({ values }) =>
-    (one) =>
-      values[one.index]?.[0];
-  const margin =
-    ({ values }) =>
-    (one) =>
-      values[one.index]?.[2] == null ? null : values[one.index][2] - values[one.index][0];
-  const columns = [
-    ...DATA.axes.map((axis) => ({ title: axis, kind: "value", value: (one) => one.params[DATA.axes.indexOf(axis)] })),
-    {
-      title: "runs",
-      value: (one) => one.badges.join(),
-      show: (_, one) => span("badges", ...one.badges.map(([kind, text]) => span(`status ${kind}`, text))),
-    },
-    numberColumn("time", mean(time), (value) => amount(value, time.unit)),
-    numberColumn(`${DATA.confidence} interval`, margin(time), (value) => `± ${amount(value, time.unit)}`, "note"),
+  const [longest, duration] = [scaleTop(time.values), inUnit(time.unit)];
+  drawTable("cases", CASES, { onPick }, [
+    ...DATA.axes.map(axisColumn),
+    { title: "runs", value: (one) => one.badges.join(), show: (_, one) => badges(one) },
+    numberColumn("time", mean(time), duration),
+    numberColumn(`${DATA.confidence} interval`, margin(time), (value) => `± ${duration(value)}`, "note"),
     { title: "", kind: "chart", value: (one) => time.values[one.index], show: (value) => whiskerBar(value, longest) },
-    ...metrics.map((metric) =>
-      numberColumn(metric.name, mean(metric), (value, one) => {
-        const spread = margin(metric)(one);
-        return span("", figure(value), span("note", spread == null ? "" : ` ± ${figure(+spread.toPrecision(2))}`));
-      }),
-    ),
-    nameColumn("hottest function", (one) => hottest(one)?.[0]),
-    numberColumn("share", (one) => hottest(one) && hottest(one)[1] / one.profile.total, percent),
-    {
-      title: "",
-      kind: "number",
-      value: (one) => one.profile,
-      show: () => element("a", { href: "#explorer" }, "profile ↓"),
-    },
-  ];
-  drawTable(byId("cases"), columns, CASES, { onPick });
+    ...metrics.map(metricColumn),
+    { title: "hottest function", kind: "name", value: (one) => hottest(one)?.name },
+    numberColumn("share", (one) => hottest(one)?.share, percent),
+    { title: "", kind: "number", value: (one) => one.profile, show: profileLink },
+  ]);
 }
 
-const hottest = ({ profile }) => (profile?.status === "ok" ? profile.functions[0] : null);
+/** @type {(measure: Measure) => NumberOf<Case>} */
+const mean = (measure) => (one) => measure.values[one.index]?.[0];
 
-// Of estimates as [mean, low, high]. A wide interval runs off the end, and does not flatten the means.
-function scaleTop(estimates) {
-  const highest = d3.max(estimates, (one) => one?.[0]);
-  return Math.max(highest, Math.min(d3.max(estimates, (one) => one?.[2]) ?? highest, 1.3 * highest));
+/** @type {typeof mean} */
+const margin = (measure) => (one) => {
+  const estimate = measure.values[one.index];
+  return estimate?.[2] == null ? null : estimate[2] - estimate[0];
+};
+
+/** @type {(axis: string, index: number) => Column<Case>} */
+const axisColumn = (axis, index) => ({ title: axis, kind: "value", value: (one) => one.params[index] });
+
+/** @param {Measure} metric */
+const metricColumn = (metric) =>
+  numberColumn(metric.name, mean(metric), (value, one) => {
+    const spread = margin(metric)(one);
+    return span("", figure(value), span("note", spread == null ? "" : ` ± ${figure(+spread.toPrecision(2))}`));
+  });
+
+/** @param {Case} one */
+const badges = (one) => span("badges", ...one.badges.map(([kind, text]) => span(`status ${kind}`, text)));
+const profileLink = () => element("a", { href: "#explorer" }, "profile ↓");
+
+/** @param {Case} one */
+function hottest(one) {
+  if (!hasOkProfile(one)) return null;
+  const [frame, self] = one.profile.functions[0];
+  return { name: nameOf(frame), share: self / one.profile.total };
 }
 
+/** @type {(estimate: Estimate, longest: number) => HTMLElement} */
 function whiskerBar([mean, low, high], longest) {
-  const made = bar(["own", mean / longest]);
+  const made = bar([["own", mean / longest]]);
+  if (low == null || high == null) return made;
   const [left, right] = [low, longest - high].map((value) => percent(Math.max(0, value) / longest));
-  if (high != null) made.append(element("b", { style: `left: ${left}; right: ${right}` }));
+  made.append(element("b", { style: `left: ${left}; right: ${right}` }));
   return made;
 }

@@ -1,53 +1,54 @@
-// Each case against its baseline, and the functions that account for the selected one's change.
-"use strict";
+// Each case against its baseline, and the functions that account for the selected case's change.
+import { CASES, DATA } from "page/profile.js";
+import { changeColumn, drawTable, frameColumns, numberColumn, pickRow } from "page/table.js";
+import { byId, figure, inUnit, percent, signed, span } from "page/text.js";
 
-const signedPercent = (share) => signed(share, percent);
+/** @type {(compared: Comparison) => Case | undefined} */
+export const baselineOf = ({ baseline }) => (baseline == null ? undefined : CASES[baseline]);
 
-function drawComparison(onPick) {
-  const columns = [
+/** @param {(one: Case) => void} onPick */
+export function drawComparison(onPick) {
+  const change = signed(percent);
+  /** @type {ShowNumber<Comparison>} */
+  const interval = (low, { high }) => `${change(low)} to ${change(Number(high))}`;
+  drawTable("comparison", DATA.comparison, { onPick: (row) => onPick(CASES[row.case]), isNoise: (row) => !row.real }, [
     { title: "case", kind: "value", value: (row) => CASES[row.case].title },
-    { title: "baseline", kind: "value note", value: (row) => CASES[row.baseline]?.title },
-    numberColumn("change", (row) => row.change, signedPercent, "change"),
-    numberColumn(
-      "interval",
-      (row) => row.low,
-      (low, { high }) => `${signedPercent(low)} to ${signedPercent(high)}`,
-      "note",
-    ),
+    { title: "baseline", kind: "value note", value: (row) => baselineOf(row)?.title },
+    numberColumn("change", (row) => row.change, change, "change"),
+    numberColumn("interval", (row) => row.low, interval, "note"),
     { title: "verdict", value: (row) => row.verdict, show: (verdict) => span(`status ${verdict}`, verdict) },
     { title: "remark", kind: "note", value: (row) => row.remark || null },
-  ];
-  const classOf = ({ real }) => (real ? "" : "noise");
-  drawTable(byId("comparison"), columns, DATA.comparison, { onPick, classOf });
+  ]);
 }
 
-function showComparison(selected, onPick) {
+/** @type {(selected: Case, onPick: (compared: Comparison, frame: Frame) => void) => void} */
+export function showComparison(selected, onPick) {
   const compared = DATA.comparison.find((row) => row.case === selected.index) ?? DATA.comparison[0];
   if (!compared) return;
-  markRows(byId("comparison"), (row) => row === compared);
-  const weight = (value) => amount(value, compared.unit);
+  pickRow("comparison", (row) => row === compared);
+  const unlisted = compared.unlisted ? ` ${figure(compared.unlisted)} smaller changes are left out.` : "";
+  byId("changes-note").textContent = `${CASES[compared.case].title} against ${baselineOf(compared)?.title}.${unlisted}`;
+  drawTable("differences", compared.differences, {}, [
+    { title: "kind", kind: "value", value: (row) => row.kind },
+    { title: "name", kind: "value", value: (row) => row.name },
+    { title: "baseline", kind: "value", value: (row) => row.old ?? "(absent)" },
+    { title: "this case", kind: "value", value: (row) => row.new ?? "(absent)" },
+  ]);
+  /** @type {(key: WeightKind) => Column<FunctionChange>} */
   const change = (key) =>
-    numberColumn(
-      `${key} change`,
+    changeColumn(
+      key,
       (row) => row[key],
-      (value, { real }) => changeCell(value, compared.unit, !real[key]),
+      compared.unit,
+      (row) => !row.real[key],
     );
-  const columns = [
+  const isNoise = (/** @type {FunctionChange} */ { real }) => !real.self && !real.total;
+  drawTable("changes", compared.functions, { onPick: (row) => onPick(compared, row.frame), isNoise }, [
     ...frameColumns,
-    numberColumn("self before", (row) => row.before, weight),
+    numberColumn("self before", (row) => row.before, inUnit(compared.unit)),
     change("self"),
     change("total"),
     numberColumn("explains", (row) => row.explains, percent),
     { title: "verdict", value: (row) => row.verdict },
-  ];
-  const unlisted = compared.unlisted ? ` ${figure(compared.unlisted)} smaller changes are left out.` : "";
-  byId("changes-note").textContent =
-    `${CASES[compared.case].title} against ${CASES[compared.baseline]?.title}.${unlisted}`;
-  const side = (title, key) => ({ title, kind: "value", value: (row) => row[key] ?? "(absent)" });
-  const sides = [side("kind", "kind"), side("name", "name"), side("baseline", "old"), side("this case", "new")];
-  drawTable(byId("differences"), sides, compared.differences);
-  drawTable(byId("changes"), columns, compared.functions, {
-    onPick: ({ frame }) => onPick(compared, frame),
-    classOf: ({ real }) => (real.self || real.total ? "" : "noise"),
-  });
+  ]);
 }

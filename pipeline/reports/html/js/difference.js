@@ -1,16 +1,18 @@
-// One case against another: what may be said about the two, and in which colour.
-"use strict";
+// The difference between two cases' profiles: what changed, what may be noise, and the colours for both.
+import { DATA, FRAMES, functionsOf } from "page/profile.js";
+import { pathTo } from "page/tree.js";
 
-function differenceOf(now, before) {
-  if (now.profile.unit !== before.profile.unit) {
-    return {
-      refusal: `No difference is shown: one profile counts ${now.profile.unit}, the other ${before.profile.unit}.`,
-    };
-  }
+/** @type {(now: ProfiledCase, before: ProfiledCase) => Difference | { note: string, before?: never }} */
+export function differenceOf(now, before) {
+  const [unit, otherUnit] = [now.profile.unit, before.profile.unit];
+  if (unit !== otherUnit)
+    return { note: `No difference is shown: one profile counts ${unit}, the other ${otherUnit}.` };
   const tested = DATA.tested.find(({ cases }) => cases.includes(now.index) && cases.includes(before.index));
   const same = counterparts(now, before);
   const changed = tested && { self: new Set(tested.self.map(same)), total: new Set(tested.total.map(same)) };
-  const isNoise = (frame, key) => Boolean(changed) && !changed[key].has(frame);
+  /** @type {Difference["isNoise"]} */
+  const isNoise = (frame, key) => Boolean(changed && !changed[key].has(frame));
+  /** @type {Profile} */
   const renamed = {
     ...before.profile,
     stacks: before.profile.stacks.map(([shared, further, weight]) => [shared, further.map(same), weight]),
@@ -19,19 +21,24 @@ function differenceOf(now, before) {
   const functions = changedFunctions(now.profile, renamed);
   const changes = new Map(functions.map(({ frame, change }) => [frame, change]));
 
-  // The test is of a function, so it does not vouch for a stack that goes the other way.
-  // All of an inverted branch is self weight of the function at its top.
+  // Significance is tested for a whole function, so a stack that changes the opposite way counts as noise.
+  // In an inverted graph, a whole branch is self weight of the function at its top.
+  /** @type {Difference["isNoiseAt"]} */
   function isNoiseAt(node, inverted) {
-    const [frame, key] = inverted ? [pathTo(node)[0], "self"] : [node.frame, "total"];
-    return isNoise(frame, key) || (Boolean(tested) && changes.get(frame)?.[key] * (node.now - node.before) < 0);
+    const frame = inverted ? pathTo(node)[0] : node.frame;
+    const key = inverted ? "self" : "total";
+    return isNoise(frame, key) || (Boolean(tested) && (changes.get(frame)?.[key] ?? 0) * (node.now - node.before) < 0);
   }
 
+  const caveat = tested
+    ? "Grey may be noise."
+    : `These differences are not tested against noise. ${whyUntested(now, before)}`;
   return {
     before: renamed,
     functions,
     isNoise,
     isNoiseAt,
-    note: `Red is more than in ${before.title}, blue is less; width is the two cases together. ${reliability(now, before, tested)}`,
+    note: `Red is more than in ${before.title}, blue is less; width is the two cases together. ${caveat}`,
     color(node, inverted) {
       const { now, before } = node;
       if (isNoiseAt(node, inverted)) return "var(--quiet)";
@@ -42,35 +49,33 @@ function differenceOf(now, before) {
 }
 
 // A function that is absent from a shortened list may only be small, so its change is unknown.
+/** @type {(now: Profile, before: Profile) => FunctionRow[]} */
 function changedFunctions(now, before) {
   const sides = [now, before].map((profile) => {
     const listed = new Map(functionsOf(profile).map((row) => [row.frame, row]));
-    return (frame) => listed.get(frame) ?? (profile.unlisted ? null : { self: 0, total: 0 });
+    return { listed, absent: profile.unlisted ? null : { self: 0, total: 0 } };
   });
   const frames = new Set([...now.functions, ...before.functions].map(([frame]) => frame));
-  const rows = Array.from(frames, (frame) => {
-    const [a, b] = sides.map((side) => side(frame));
-    return a && { ...a, frame, change: b && { self: a.self - b.self, total: a.total - b.total } };
+  const rows = [...frames].flatMap((frame) => {
+    const [a, b] = sides.map(({ listed, absent }) => listed.get(frame) ?? absent);
+    return a ? { ...a, frame, change: b && { self: a.self - b.self, total: a.total - b.total } } : [];
   });
-  return d3.sort(rows.filter(Boolean), (row) => -Math.abs(row.change?.self ?? 0));
+  return d3.sort(rows, (row) => -Math.abs(row.change?.self ?? 0));
 }
 
-// Two builds often stand side by side under two names, and their functions are the same ones.
+// Two builds of one program often have different file names, so their functions are matched by name alone.
+/** @type {(now: ProfiledCase, before: Case) => (frame: Frame) => Frame} */
 function counterparts(now, before) {
   const own = now.profile.functions.map(([frame]) => frame).filter((frame) => FRAMES[frame][1] === now.program);
   const byName = new Map(own.map((frame) => [FRAMES[frame][0], frame]));
   return (frame) => (FRAMES[frame]?.[1] === before.program ? (byName.get(FRAMES[frame][0]) ?? frame) : frame);
 }
 
-function reliability(now, before, tested) {
-  if (tested) return "Grey may be noise.";
-  const either = (test) => [now, before].some(test);
-  const reasons = [
-    [either(({ profile }) => profile.status !== "ok"), "A run that is not ok is no basis for a verdict."],
-    [now.profiler !== before.profiler, "The profilers differ, and they don't measure alike."],
-    [either(({ cut }) => cut), "Runs that were cut by duration did not do the same work."],
-    [either(({ profile }) => profile.runs < 2), "One repetition can't tell a change from noise."],
-    [true, "Set compare.baseline to one of the two to have them tested."],
-  ];
-  return `These differences are not tested against noise. ${reasons.find(([holds]) => holds)[1]}`;
+/** @param {ProfiledCase[]} pair */
+function whyUntested(...pair) {
+  if (pair.some(({ profile }) => profile.status !== "ok")) return "A run that is not ok is no basis for a verdict.";
+  if (pair[0].profiler !== pair[1].profiler) return "The profilers differ, and they don't measure alike.";
+  if (pair.some(({ cut }) => cut)) return "Runs that were cut by duration did not do the same work.";
+  if (pair.some(({ profile }) => profile.runs < 2)) return "One repetition can't tell a change from noise.";
+  return "Set compare.baseline to one of the two to have them tested.";
 }

@@ -1,109 +1,112 @@
 // The profile of the selected case: its controls, and the views that they drive.
-"use strict";
+import { drawFunctionMetrics, drawLines, drawRanks, drawRunMetrics, drawThreads } from "page/details.js";
+import { differenceOf } from "page/difference.js";
+import { drawFlame, drawnWidth, flameParts, frameColor } from "page/flame.js";
+import { drawCalls, drawFunctions } from "page/functions.js";
+import { CASES, FRAMES, framesMatching, hasProfile, stacksOf } from "page/profile.js";
+import { byId, inUnit, options, percent, signed } from "page/text.js";
+import { pathTo } from "page/tree.js";
 
-// `path` is the zoom, `frame` the function whose calls are shown, and `marked` the one that the reader picked.
-const explorer = { path: [], inverted: false };
+let view = /** @type {ProfileView | null} */ (null);
+// The zoom and the function that the reader picked are kept from case to case.
+export const focus = { path: /** @type {Frame[]} */ ([]), picked: /** @type {Frame | null} */ (null) };
 
-function showProfile(selected) {
+/** @param {Case} selected */
+export function showProfile(selected) {
   const { profile } = selected;
-  const against = CASES[byId("against").value];
-  const pair = profile && against && against !== selected ? differenceOf(selected, against) : null;
-  byId("case").value = selected.index;
+  const against = CASES.filter(hasProfile).find((one) => one !== selected && `${one.index}` === byId("against").value);
+  const pair = against && hasProfile(selected) ? differenceOf(selected, against) : null;
+  byId("case").value = String(selected.index);
   byId("case-note").textContent = selected.note;
   byId("case-warning").textContent = selected.warning;
-  byId("difference-note").textContent = pair?.refusal ?? pair?.note ?? "";
+  byId("difference-note").textContent = pair?.note ?? "";
   byId("limits").textContent = profile?.limits ?? "";
   byId("matches").value = "";
   byId("profile").hidden = byId("tools").hidden = !profile;
-  drawRunMetrics(selected.profilerMetrics);
-  Object.assign(explorer, { selected, profile, difference: pair?.before ? pair : null });
+  drawRunMetrics(selected);
+  view = null;
   if (!profile) return;
-  explorer.stacks = stacksOf(profile).concat(explorer.difference ? stacksOf(pair.before, "before") : []);
-  const known = [...profile.functions, ...(pair?.before?.functions ?? [])];
-  [explorer.frame] = known.find(([frame]) => frame === explorer.marked) ?? known[0];
+  const difference = pair?.before ? pair : null;
+  const stacks = stacksOf(profile, "now").concat(difference ? stacksOf(difference.before, "before") : []);
+  const known = [...profile.functions, ...(difference?.before.functions ?? [])];
+  const [frame] = known.find(([one]) => one === focus.picked) ?? known[0];
+  view = { profile, difference, stacks, frame };
   drawThreads(profile);
   drawRanks(profile);
   search();
 }
 
 function search() {
+  if (!view) return;
   const term = byId("search").value.trim();
-  const matching = (explorer.matching = term ? framesMatching(term) : null);
-  const weight = term && d3.sum(explorer.stacks, ({ frames, now }) => frames.some((one) => matching.has(one)) && now);
-  byId("matches").value = term && `${percent(weight / explorer.profile.total)} of the profile matches`;
-  drawFunctions(explorer, pickFunction);
-  drawCalls(explorer, pickFunction);
-  drawLines(explorer, pickFunction);
-  drawFunctionMetrics(explorer, pickFunction);
-  redrawFlame();
+  const matching = (view.matching = term ? framesMatching(term) : null);
+  const stacks = matching ? view.stacks.filter(({ frames }) => frames.some((one) => matching.has(one))) : [];
+  const share = d3.sum(stacks, ({ now }) => now) / view.profile.total;
+  byId("matches").value = term && `${percent(share)} of the profile matches`;
+  for (const draw of [drawFunctions, drawCalls, drawLines, drawFunctionMetrics]) draw(view, pickFunction);
+  zoom(focus.path);
 }
 
+/** @type {PickFrame} */
 function pickFunction(frame) {
-  explorer.frame = explorer.marked = frame;
-  drawCalls(explorer, pickFunction);
-  outlineMarked();
+  if (!view) return;
+  view.frame = focus.picked = frame;
+  drawCalls(view, pickFunction);
+  outlinePicked();
 }
 
-function outlineMarked() {
-  d3.selectAll("#flame g").classed("marked", ({ data }) => data.frame === explorer.marked);
-}
+const outlinePicked = () => flameParts("g").classed("marked", ({ data }) => data.frame === focus.picked);
 
+/** @param {Frame[]} path */
 function zoom(path) {
-  explorer.path = path;
-  redrawFlame();
-}
-
-function redrawFlame() {
-  const { difference, matching } = explorer;
-  drawFlame(explorer, {
-    describe: describeFrame,
-    color: (node) =>
-      matching?.has(node.frame) ? "var(--match)" : (difference?.color ?? frameColor)(node, explorer.inverted),
+  if (!view) return;
+  const [shown, inverted] = [view, byId("inverted").checked];
+  const { stacks, difference, matching } = shown;
+  focus.path = path;
+  drawFlame(stacks, {
+    path,
+    inverted,
+    describe: (node) => describeFrame(node, shown, inverted),
+    color: (node) => (matching?.has(node.frame) ? "var(--match)" : (difference?.color ?? frameColor)(node, inverted)),
     onZoom(node) {
       zoom(pathTo(node));
       if (node.parent) pickFunction(node.frame);
     },
   });
-  outlineMarked();
-  byId("reset-zoom").disabled = !explorer.path.length;
+  outlinePicked();
+  byId("reset-zoom").disabled = !path.length;
 }
 
-function describeFrame(node) {
-  const { name, frame, now, before, parent } = node;
-  const { profile, difference, inverted } = explorer;
-  const weight = (value) => amount(value, profile.unit);
-  const module = FRAMES[frame]?.[1];
+/** @type {(node: TreeNode, view: ProfileView, inverted: boolean) => string} */
+function describeFrame(node, { profile, difference }, inverted) {
+  const { frame, now, before, parent } = node;
+  const [name, module] = FRAMES[frame] ?? [node.name];
+  const weight = inUnit(profile.unit);
   const noise = parent && difference?.isNoiseAt(node, inverted) ? ", may be noise" : "";
   const figures = difference
-    ? `${weight(before)} → ${weight(now)}, ${signed(now - before, weight)}${noise}`
+    ? `${weight(before)} → ${weight(now)}, ${signed(weight)(now - before)}${noise}`
     : `${weight(now)}, ${percent(now / profile.total)}`;
-  return `${figures} · ${FRAMES[frame]?.[0] ?? name}${module ? ` (${module})` : ""}`;
+  return `${figures} · ${name}${module ? ` (${module})` : ""}`;
 }
 
-function setUpExplorer(selectCase) {
-  const titles = CASES.map(({ title }) => title);
-  fillSelect(byId("case"), titles);
-  fillSelect(byId("against"), titles);
+export const selectedCase = () => CASES[Number(byId("case").value)];
+
+/** @param {(one: Case) => void} selectCase */
+export function setUpExplorer(selectCase) {
+  for (const id of ["case", "against"]) byId(id).append(...options(CASES.map(({ title }) => title)));
   for (const { index, profile } of CASES) byId("against").options[index + 1].disabled = !profile;
   byId("case").hidden = CASES.length < 2;
-  byId("against").parentNode.hidden = CASES.filter(({ profile }) => profile).length < 2;
-  byId("case").onchange = ({ target }) => selectCase(CASES[target.value]);
-  byId("against").onchange = () => showProfile(explorer.selected);
+  byId("against").parentElement?.toggleAttribute("hidden", CASES.filter(hasProfile).length < 2);
+  byId("case").onchange = () => selectCase(selectedCase());
+  byId("against").onchange = () => showProfile(selectedCase());
   byId("search").oninput = search;
-  byId("reset-zoom").onclick = () => zoom([]);
-  byId("inverted").onchange = ({ target }) => {
-    explorer.inverted = target.checked;
-    zoom([]);
-  };
+  byId("reset-zoom").onclick = byId("inverted").onchange = () => zoom([]);
   addEventListener("keydown", (event) => {
-    if (!explorer.profile || event.target === byId("search")) return;
+    if (!view || event.target === byId("search")) return;
     if (event.key === "Escape") zoom([]);
     if (event.key !== "/") return;
     event.preventDefault();
     byId("search").focus();
   });
-  addEventListener(
-    "resize",
-    () => explorer.profile && byId("flame").clientWidth !== byId("flame").drawnWidth && redrawFlame(),
-  );
+  addEventListener("resize", () => byId("flame").clientWidth !== drawnWidth && zoom(focus.path));
 }

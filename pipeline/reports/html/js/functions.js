@@ -1,55 +1,45 @@
 // The function table, and the callers and callees of one function.
-"use strict";
+import { functionsOf, matchingRows, nameOf, neighbours } from "page/profile.js";
+import { barColumn, changeColumn, drawTable, frameColumns, nameColumn, numberColumn, pickRow } from "page/table.js";
+import { byId, inUnit, percent } from "page/text.js";
 
-function drawFunctions({ profile, difference, matching }, onPick) {
-  const weight = (value) => amount(value, profile.unit);
+/** @type {(view: ProfileView, onPick: PickFrame) => void} */
+export function drawFunctions(view, onPick) {
+  const { profile, difference } = view;
+  /** @type {(key: WeightKind) => Column<FunctionRow>} */
   const share = (key) => numberColumn("share", (row) => row[key] / profile.total, percent, "note");
-  const change = (key) =>
-    numberColumn(
-      `${key} change`,
-      (row) => row.change?.[key],
-      (value, { frame }) => changeCell(value, profile.unit, difference.isNoise(frame, key)),
-    );
+  /** @type {(key: WeightKind) => (row: FunctionRow) => boolean} */
+  const noisy = (key) => (row) => Boolean(difference?.isNoise(row.frame, key));
+  /** @type {typeof share} */
+  const change = (key) => changeColumn(key, (row) => row.change?.[key], profile.unit, noisy(key));
   const rows = difference?.functions ?? functionsOf(profile);
-  const longest = d3.max(rows, (row) => row.total);
+  const longest = d3.max(rows, (row) => row.total) ?? 0;
+  /** @type {(row: FunctionRow) => BarPart[]} */
   const parts = ({ self, total }) => [
     ["own", self / longest],
     ["rest", (total - self) / longest],
   ];
-  const columns = [
+  const isNoise = (/** @type {FunctionRow} */ row) => noisy("self")(row) && noisy("total")(row);
+  drawTable("functions", matchingRows(rows, view), { onPick: (row) => onPick(row.frame), isNoise }, [
     ...frameColumns,
-    numberColumn("self", (row) => row.self, weight),
+    numberColumn("self", (row) => row.self, inUnit(profile.unit)),
     share("self"),
     difference ? change("self") : barColumn(parts),
-    numberColumn("total", (row) => row.total, weight),
+    numberColumn("total", (row) => row.total, inUnit(profile.unit)),
     difference ? change("total") : share("total"),
-  ];
-  drawTable(
-    byId("functions"),
-    columns,
-    rows.filter(({ frame }) => !matching || matching.has(frame)),
-    {
-      onPick: ({ frame }) => onPick(frame),
-      classOf: ({ frame }) => (difference?.isNoise(frame, "self") && difference.isNoise(frame, "total") ? "noise" : ""),
-    },
-  );
+  ]);
 }
 
-function drawCalls({ profile, stacks, frame }, onPick) {
+/** @type {(view: ProfileView, onPick: PickFrame) => void} */
+export function drawCalls({ profile, stacks, frame }, onPick) {
   byId("function-name").textContent = byId("function-name").title = nameOf(frame);
-  for (const [id, title, step] of [
-    ["callers", "called by", -1],
-    ["callees", "calls", 1],
-  ]) {
-    const columns = [
+  /** @type {(id: string, title: string, step: number) => void} */
+  const draw = (id, title, step) =>
+    drawTable(id, neighbours(stacks, frame, step), { most: 50, onPick: (row) => onPick(row.frame) }, [
       nameColumn(title),
-      numberColumn(
-        "total",
-        (row) => row.weight,
-        (value) => amount(value, profile.unit),
-      ),
-    ];
-    drawTable(byId(id), columns, neighbours(stacks, frame, step), { most: 50, onPick: (row) => onPick(row.frame) });
-  }
-  markRows(byId("functions"), (row) => row.frame === frame);
+      numberColumn("total", (row) => row.weight, inUnit(profile.unit)),
+    ]);
+  draw("callers", "called by", -1);
+  draw("callees", "calls", 1);
+  pickRow("functions", (row) => row.frame === frame);
 }

@@ -1,62 +1,57 @@
 // The heat map: the self weight of the hottest functions in each case.
-"use strict";
+import { CASES, DATA, FRAMES, hasOkProfile, nameOf } from "page/profile.js";
+import { scrollToPicked } from "page/table.js";
+import { byId, element, figure, inUnit, percent } from "page/text.js";
 
 const HEAT_ROWS = 15;
 const HEAT_COLUMNS = 48;
 
-function drawHeat(selected, onPick) {
-  const all = CASES.filter(hottest);
+/** @type {(selected: Case, onPick: (one: Case, frame: Frame) => void) => void} */
+export function drawHeat(selected, onPick) {
+  const all = CASES.filter(hasOkProfile);
   byId("across").hidden = all.length < 2;
   if (all.length < 2) return;
-  const start = Math.floor(Math.max(0, all.indexOf(selected)) / HEAT_COLUMNS) * HEAT_COLUMNS;
+  const position = all.findIndex((one) => one === selected);
+  const start = Math.floor(Math.max(0, position) / HEAT_COLUMNS) * HEAT_COLUMNS;
   const cases = all.slice(start, start + HEAT_COLUMNS);
-  const selves = cases.map(({ profile }) => new Map(profile.functions));
+  const selves = cases.map(({ profile }) => new Map(profile.functions.map(([frame, self]) => [frame, self])));
+  const { unit } = cases[0].profile;
   // Weights in different units have no common scale.
-  const byShare = byId("heat-share").checked || cases.some(({ profile }) => profile.unit !== cases[0].profile.unit);
-  const heat = (frame, at) => (selves[at].get(frame) ?? 0) / (byShare ? cases[at].profile.total : 1);
+  const byShare = byId("heat-share").checked || cases.some(({ profile }) => profile.unit !== unit);
+  const format = byShare ? percent : inUnit(unit === "seconds" ? unit : "");
   const frames = hottestFrames(cases);
-  const most = d3.max(frames, (frame) => d3.max(cases, (_, at) => heat(frame, at)));
-
-  function cell(frame, one, at) {
-    const value = heat(frame, at);
-    const text = !value
-      ? ""
-      : byShare
-        ? percent(value)
-        : amount(value, one.profile.unit === "seconds" ? "seconds" : "");
-    const style = `background: color-mix(in srgb, var(--heat) ${100 * Math.sqrt(value / most)}%, transparent)`;
-    return element("td", { className: "number", title: one.title, style, onclick: () => onPick(one, frame) }, text);
-  }
-  const name = (text, title) => element("th", { className: "name", title }, text);
-  const heading = (axis, index) =>
-    element(
-      "tr",
-      {},
-      name(axis, axis),
-      ...cases.map((one) =>
-        element("th", { className: `number ${one === selected ? "picked" : ""}` }, one.params[index]),
-      ),
-    );
-  const row = (frame) =>
-    element("tr", {}, name(nameOf(frame), FRAMES[frame].join(" in ")), ...cases.map((one, at) => cell(frame, one, at)));
-  byId("heat").replaceChildren(
-    element("thead", {}, ...DATA.axes.map(heading)),
-    element("tbody", {}, ...frames.map(row)),
+  const heat = frames.map((frame) =>
+    cases.map((one, at) => (selves[at].get(frame) ?? 0) / (byShare ? one.profile.total : 1)),
   );
-  scrollToPicked(byId("heat"));
+  const most = Math.max(...heat.flat());
+
+  const headings = DATA.axes.map((axis, index) => {
+    const cells = cases.map((one) =>
+      element("th", { className: `number ${one === selected ? "picked" : ""}` }, one.params[index]),
+    );
+    return element("tr", {}, element("th", { className: "name", title: axis }, axis), ...cells);
+  });
+  const rows = frames.map((frame, index) => {
+    const cells = cases.map((one, at) => {
+      const [value, onclick] = [heat[index][at], () => onPick(one, frame)];
+      const style = `background: color-mix(in srgb, var(--heat) ${100 * Math.sqrt(value / most)}%, transparent)`;
+      return element("td", { className: "number", title: one.title, style, onclick }, value ? format(value) : "");
+    });
+    const name = element("th", { className: "name", title: FRAMES[frame].join(" in ") }, nameOf(frame));
+    return element("tr", {}, name, ...cells);
+  });
+  byId("heat").replaceChildren(element("thead", {}, ...headings), element("tbody", {}, ...rows));
+  scrollToPicked("heat");
   byId("heat-note").textContent =
     all.length > cases.length ? `The ${cases.length} of ${figure(all.length)} cases around the selected one.` : "";
 }
 
-// By their largest share in any case, so that a short case's hot spot is not crowded out.
+// Functions rank by their largest share in any case, so that a short case's hot spot is not crowded out.
+/** @param {ProfiledCase[]} cases */
 function hottestFrames(cases) {
   const shares = cases.flatMap(({ profile }) =>
-    profile.functions.slice(0, HEAT_ROWS).map(([frame, self]) => [frame, self / profile.total]),
+    profile.functions.slice(0, HEAT_ROWS).map(([frame, self]) => ({ frame, share: self / profile.total })),
   );
-  const least = d3.max(shares, ([, share]) => share) / 100;
-  const ranked = d3.sort(
-    shares.filter(([, share]) => share >= least),
-    ([, share]) => -share,
-  );
-  return [...new Set(ranked.map(([frame]) => frame))].slice(0, HEAT_ROWS);
+  const ranked = d3.sort(shares, ({ share }) => -share).filter(({ share }, _, all) => share >= all[0].share / 100);
+  return [...new Set(ranked.map(({ frame }) => frame))].slice(0, HEAT_ROWS);
 }

@@ -1,10 +1,18 @@
-// Ties the sections to the selected case.
-"use strict";
+// The entry point, which ties the sections to the selected case.
+import { drawCases } from "page/cases.js";
+import { baselineOf, drawComparison, showComparison } from "page/comparison.js";
+import { focus, selectedCase, setUpExplorer, showProfile } from "page/explorer.js";
+import { drawHeat } from "page/heat.js";
+import { drawPlots, setUpPlots } from "page/plots.js";
+import { CASES, DATA } from "page/profile.js";
+import { pickRow } from "page/table.js";
+import { byId } from "page/text.js";
 
+/** @param {Case} selected */
 function selectCase(selected) {
-  markRows(byId("cases"), (one) => one === selected);
+  pickRow("cases", (one) => one === selected);
   showComparison(selected, (compared, frame) => {
-    byId("against").value = CASES[compared.baseline].profile ? compared.baseline : "";
+    byId("against").value = baselineOf(compared)?.profile ? String(compared.baseline) : "";
     revealFunction(CASES[compared.case], frame);
   });
   drawHeat(selected, revealFunction);
@@ -12,19 +20,20 @@ function selectCase(selected) {
   drawPlots(selected);
 }
 
+/** @type {(selected: Case, frame: Frame) => void} */
 function revealFunction(selected, frame) {
-  Object.assign(explorer, { marked: frame, path: [] });
+  Object.assign(focus, { picked: frame, path: [] });
   selectCase(selected);
   byId("explorer").scrollIntoView();
 }
 
 drawCases(selectCase);
-drawComparison((compared) => selectCase(CASES[compared.case]));
+drawComparison(selectCase);
 byId("explorer").hidden = !CASES.some(({ profile, profilerMetrics }) => profile || profilerMetrics.length);
 if (CASES.length) {
   setUpExplorer(selectCase);
-  setUpPlots();
-  byId("heat-share").onchange = () => drawHeat(explorer.selected, revealFunction);
+  setUpPlots(() => drawPlots(selectedCase()));
+  byId("heat-share").onchange = () => drawHeat(selectedCase(), revealFunction);
   selectCase(CASES[DATA.first]);
 }
-for (const link of document.querySelectorAll("nav a")) link.hidden = document.querySelector(link.hash).hidden;
+for (const link of document.links) if (link.closest("nav")) link.hidden = byId(link.hash.slice(1)).hidden;

@@ -1,52 +1,55 @@
-// A sortable table. Its box is hidden while it has no rows.
-"use strict";
+// A sortable table, and the columns that several tables have. A table's box is hidden while it has no rows.
+import { FRAMES, nameOf } from "page/profile.js";
+import { bar, byId, element, figure, inUnit, signed, span } from "page/text.js";
 
-// A column has a `title`, a `value` to sort by, and maybe a `kind` and a `show` that turns a value into a cell.
-// A column without any value is left out. The order that the reader chose outlasts new rows.
-function drawTable(table, allColumns, rows, { most = 100, onPick, classOf } = {}) {
-  const columns = allColumns.filter(({ value }) => rows.some((row) => value(row) != null));
-  const idOf = (column) => allColumns.indexOf(column) + column.title;
+// The reader's sort order and selection are kept when a table gets new rows.
+const states = /** @type {Record<string, TableState>} */ ({});
 
-  function heading(column) {
-    const cell = element("th", { className: column.kind ?? "" });
-    if (!column.title) return cell;
-    const order = table.order?.id === idOf(column) ? table.order : null;
-    if (order) cell.ariaSort = order.falling ? "descending" : "ascending";
+/** @type {<Row>(id: string, rows: Row[], options: TableOptions<Row>, columns: Column<NoInfer<Row>>[]) => void} */
+export function drawTable(id, rows, { most = 100, onPick, isNoise }, allColumns) {
+  const [table, state] = [byId(id), (states[id] ??= { rows: [] })];
+  const keyed = allColumns.map((column, index) => ({ ...column, key: index + column.title }));
+  const columns = keyed.filter(({ value }) => rows.some((row) => value(row) != null));
+
+  /** @param {(typeof columns)[number]} column */
+  function heading({ key, title, kind = "" }) {
+    const order = state.order?.column === key ? state.order : null;
     const onclick = () => {
-      table.order = { id: idOf(column), falling: order ? !order.falling : column.kind?.includes("number") };
+      state.order = { column: key, descending: order ? !order.descending : kind.includes("number") };
       draw();
-      table.querySelector("[aria-sort] button").focus({ preventScroll: true });
+      /** @type {HTMLElement} */ (table.querySelector("[aria-sort] button")).focus({ preventScroll: true });
     };
-    cell.append(element("button", { onclick }, column.title));
-    return cell;
+    const ariaSort = order && (order.descending ? "descending" : "ascending");
+    return element("th", { className: kind, ariaSort }, title && element("button", { onclick }, title));
   }
 
+  /** @param {(typeof rows)[number]} row */
   function line(row) {
     const cells = columns.map(({ value, show = String, kind = "" }) => {
       const content = value(row) == null ? "" : show(value(row), row);
-      return element("td", { className: kind, title: kind.includes("name") ? content : "" }, content);
+      return element("td", { className: kind, title: kind.includes("name") ? String(content) : "" }, content);
     });
-    const made = element("tr", { className: classOf?.(row) ?? "", row }, ...cells);
+    const made = element("tr", { className: isNoise?.(row) ? "noise" : "" }, ...cells);
     if (!onPick) return made;
-    const onkeydown = (event) => {
+    made.onkeydown = (event) => {
       const next = { ArrowDown: made.nextSibling, ArrowUp: made.previousSibling, Enter: made }[event.key];
-      if (!next) return;
+      if (!(next instanceof HTMLElement)) return;
       event.preventDefault();
       next.focus();
       next.click();
     };
-    return Object.assign(made, { tabIndex: 0, onclick: () => onPick(row), onkeydown });
+    return Object.assign(made, { tabIndex: 0, onclick: () => onPick(row) });
   }
 
   function sorted() {
-    const column = columns.find((one) => idOf(one) === table.order?.id);
+    const column = columns.find(({ key }) => key === state.order?.column);
     if (!column) return rows;
     const { compare } = new Intl.Collator("en", { numeric: true });
-    const sign = table.order.falling ? -1 : 1;
+    const sign = state.order?.descending ? -1 : 1;
     return rows.toSorted((first, second) => {
       const [a, b] = [column.value(first), column.value(second)];
-      if (a == null || b == null) return (a == null) - (b == null);
-      return sign * (typeof a === "number" ? a - b : compare(a, b));
+      if (a == null || b == null) return Number(a == null) - Number(b == null);
+      return sign * (typeof a === "number" ? a - Number(b) : compare(String(a), String(b)));
     });
   }
 
@@ -56,50 +59,71 @@ function drawTable(table, allColumns, rows, { most = 100, onPick, classOf } = {}
   }
 
   function draw() {
+    const shown = (state.rows = sorted().slice(0, most));
     const more = element("button", { onclick: showMore }, "Show more");
+    const count = `Showing ${figure(most)} of ${figure(rows.length)}. `;
     table.replaceChildren(
-      element(
-        "caption",
-        { className: "note", hidden: rows.length <= most },
-        `Showing ${figure(most)} of ${figure(rows.length)}. `,
-        more,
-      ),
+      element("caption", { className: "note", hidden: rows.length <= most }, count, more),
       element("thead", {}, element("tr", {}, ...columns.map(heading))),
-      element("tbody", {}, ...sorted().slice(0, most).map(line)),
+      element("tbody", {}, ...shown.map(line)),
     );
-    table.markPicked?.();
+    if (state.isPicked) markRows(id, state.isPicked);
   }
 
-  table.closest(".box").hidden = !rows.length;
+  table.closest(".box")?.toggleAttribute("hidden", !rows.length);
   draw();
 }
 
-// Marks rows in place, which keeps the focus and the scroll position.
-function markRows(table, isPicked) {
-  table.markPicked = () => {
-    for (const line of table.tBodies[0].rows) line.classList.toggle("picked", isPicked(line.row));
-  };
-  table.markPicked();
-  scrollToPicked(table);
+// Rows are marked in place, because a redraw would lose the focus and the scroll position.
+/** @type {(id: string, isPicked: (row: any) => boolean) => void} */
+function markRows(id, isPicked) {
+  const lines = byId(id).querySelectorAll("tbody tr");
+  states[id].rows.forEach((row, index) => lines[index].classList.toggle("picked", isPicked(row)));
 }
 
-// Within the table's own box. `scrollIntoView` would move the page too.
-function scrollToPicked(table) {
-  const [box, picked] = [table.parentNode, table.querySelector(".picked")];
-  if (!picked) return;
+/** @type {typeof markRows} */
+export function pickRow(id, isPicked) {
+  states[id].isPicked = isPicked;
+  markRows(id, isPicked);
+  scrollToPicked(id);
+}
+
+// Only the table's own box is scrolled, whereas `scrollIntoView` would move the page too.
+/** @param {string} id */
+export function scrollToPicked(id) {
+  const [box, picked] = [byId(id).parentElement, byId(id).querySelector(".picked")];
+  if (!box || !picked) return;
   const [outer, inner] = [box, picked].map((one) => one.getBoundingClientRect());
   if (inner.top < outer.top || inner.top > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 2;
   if (inner.right < outer.left || inner.left > outer.right) box.scrollLeft += inner.left - outer.left - outer.width / 2;
 }
 
-const numberColumn = (title, value, show = figure, kind = "") => ({ title, value, show, kind: `number ${kind}` });
-const barColumn = (parts) => ({ title: "", kind: "chart", value: parts, show: (value) => bar(...value) });
-const nameColumn = (title, frameOf = (row) => row.frame) => ({
+/** @type {<Row>(title: string, value: NumberOf<Row>, show?: ShowNumber<Row>, kind?: string) => Column<Row>} */
+export const numberColumn = (title, value, show = figure, kind = "") => ({
+  title,
+  value,
+  show,
+  kind: `number ${kind}`,
+});
+
+/** @type {<Row>(key: string, value: NumberOf<Row>, unit: string, isNoise: (row: Row) => boolean) => Column<Row>} */
+export const changeColumn = (key, value, unit, isNoise) =>
+  numberColumn(`${key} change`, value, (change, row) =>
+    span(isNoise(row) ? "noise" : "", signed(inUnit(unit))(change)),
+  );
+
+/** @type {<Row>(parts: (row: Row) => BarPart[], kind?: string) => Column<Row>} */
+export const barColumn = (parts, kind = "chart") => ({ title: "", kind, value: parts, show: bar });
+
+/** @type {(title: string) => Column<{ frame: Maybe<Frame> }>} */
+export const nameColumn = (title) => ({
   title,
   kind: "name",
-  value: (row) => nameOf(frameOf(row)),
+  value: ({ frame }) => (frame == null ? null : nameOf(frame)),
 });
-const frameColumns = [
+
+/** @type {Column<{ frame: Frame }>[]} */
+export const frameColumns = [
   { title: "function", kind: "name", value: (row) => FRAMES[row.frame][0] },
   { title: "module", kind: "name module note", value: (row) => FRAMES[row.frame][1] || null },
 ];

@@ -1,40 +1,40 @@
-// Elements and figures. Text enters the page only as text nodes, so no name can become markup.
-"use strict";
+// Elements and formatted numbers. Text enters the page only as text nodes, so no name can become markup.
 
-const byId = (id) => document.getElementById(id);
+/** @type {<Id extends string>(id: Id) => ElementById<Id>} */
+export const byId = (id) => /** @type {any} */ (document.getElementById(id));
 
-function element(tag, properties, ...children) {
+/** @type {<Tag extends keyof Tags>(tag: Tag, properties: Properties<Tag>, ...children: Content[]) => Tags[Tag]} */
+export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-const span = (className, ...children) => element("span", { className }, ...children);
+/** @type {(className: string, ...children: Content[]) => HTMLElement} */
+export const span = (className, ...children) => element("span", { className }, ...children);
 
-function fillSelect(select, labels) {
-  select.append(...labels.map((label, index) => new Option(label, index)));
-}
+/** @param {string[]} labels */
+export const options = (labels) => labels.map((label, index) => new Option(label, String(index)));
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const FOUR_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
-const figure = (value) => (Math.abs(value) >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
-const percent = (share) => `${(100 * share).toFixed(1)}%`.replace("-", "−");
-const signed = (value, format) => `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`;
+/** @type {Format} */
+export const figure = (value) => (Math.abs(value) >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
+/** @type {Format} */
+export const percent = (share) => `${(100 * share).toFixed(1)}%`.replace("-", "−");
+/** @type {(format: Format) => Format} */
+export const signed = (format) => (value) => `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`;
 
-function amount(weight, unit) {
+/** @type {(unit: string) => Format} */
+export const inUnit = (unit) => (weight) => {
   if (unit !== "seconds") return `${figure(weight)} ${unit}`.trim();
   return Math.abs(weight) >= 0.1 || !weight ? `${weight.toFixed(3)} s` : `${(1000 * weight).toFixed(1)} ms`;
-}
+};
 
-const changeCell = (change, unit, isNoise) =>
+/** @param {BarPart[]} parts */
+export const bar = (parts) =>
   span(
-    isNoise ? "noise" : "",
-    signed(change, (size) => amount(size, unit)),
+    "bar",
+    ...parts.map(([className, share]) => element("i", { className, style: `width: ${100 * (share || 0)}%` })),
   );
-
-// Parts of one bar, as [class, share of the full width].
-function bar(...parts) {
-  const part = ([className, share]) => element("i", { className, style: `width: ${100 * (share || 0)}%` });
-  return span("bar", ...parts.map(part));
-}

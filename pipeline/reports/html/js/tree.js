@@ -1,31 +1,30 @@
-// The part of the call tree that can be seen at one zoom. The rest is never built, which keeps a huge profile quick.
-"use strict";
+// The part of the call tree that is visible at one zoom. The rest is never built, which keeps a huge profile quick.
+import { nameOf } from "page/profile.js";
 
 const MOST_FRAMES_DRAWN = 1500;
+const ROOT_FRAME = -1;
 
-const sum = (stacks, weightOf) => stacks.reduce((total, stack) => total + weightOf(stack), 0);
+/** @type {(parent: TreeNode | null, frame: Frame, stacks: Stack[]) => TreeNode} */
+function treeNode(parent, frame, stacks) {
+  const [now, before] = [d3.sum(stacks, (stack) => stack.now), d3.sum(stacks, (stack) => stack.before)];
+  const [name, depth] = parent ? [nameOf(frame), parent.depth + 1] : ["all", 0];
+  return { parent, frame, stacks, name, depth, now, before, weight: now + before, children: [] };
+}
 
-// `path` holds the frames from the root to the one that fills the width.
-function visibleTree(stacks, path, inverted, smallestShare) {
-  const frameAt = ({ frames }, depth) => frames[inverted ? frames.length - 1 - depth : depth];
-
-  function node(parent, frame, members) {
-    const made = { parent, frame, members, depth: parent ? parent.depth + 1 : 0, children: [] };
-    made.name = parent ? nameOf(frame) : "all";
-    made.now = sum(members, (stack) => stack.now);
-    made.before = sum(members, (stack) => stack.before);
-    made.weight = made.now + made.before;
-    return made;
-  }
-
+// The path holds the frames from the root to the one that fills the width.
+/** @type {(stacks: Stack[], path: Frame[], inverted: boolean, smallestShare: number) => TreeNode} */
+export function visibleTree(stacks, path, inverted, smallestShare) {
+  /** @type {(parent: TreeNode, least: number) => TreeNode[]} */
   function childrenOf(parent, least) {
-    const groups = d3.group(parent.members, (stack) => frameAt(stack, parent.depth));
-    groups.delete(undefined);
-    const wide = [...groups].filter(([, members]) => sum(members, (stack) => stack.now + stack.before) >= least);
-    return wide.map(([frame, members]) => node(parent, frame, members));
+    const groups = d3.group(parent.stacks, ({ frames }) => frames.at(inverted ? -1 - parent.depth : parent.depth));
+    return [...groups].flatMap(([frame, group]) =>
+      frame != null && d3.sum(group, (stack) => stack.now + stack.before) >= least
+        ? treeNode(parent, frame, group)
+        : [],
+    );
   }
 
-  const root = node(null, null, stacks);
+  const root = treeNode(null, ROOT_FRAME, stacks);
   let focus = root;
   for (const frame of path) {
     const child = childrenOf(focus, 0).find((one) => one.frame === frame);
@@ -35,21 +34,20 @@ function visibleTree(stacks, path, inverted, smallestShare) {
     focus = child;
   }
 
-  // The widest first, so that what is left out at the limit is the narrowest.
-  const wideChildren = (parent) => childrenOf(parent, smallestShare * focus.weight);
-  const waiting = wideChildren(focus);
+  // The widest frames are added first, so that the limit leaves out only the narrowest.
+  const least = smallestShare * focus.weight;
+  const waiting = childrenOf(focus, least);
   for (let drawn = 0; drawn < MOST_FRAMES_DRAWN && waiting.length; drawn++) {
-    const [widest] = waiting.splice(
-      d3.maxIndex(waiting, (one) => one.weight),
-      1,
-    );
-    widest.parent.children.push(widest);
-    waiting.push(...wideChildren(widest));
+    const index = d3.maxIndex(waiting, (one) => one.weight);
+    const [widest] = waiting.splice(index, 1);
+    widest.parent?.children.push(widest);
+    waiting.push(...childrenOf(widest, least));
   }
   return root;
 }
 
-function pathTo(node) {
+/** @param {TreeNode} node */
+export function pathTo(node) {
   const path = [];
   for (; node.parent; node = node.parent) path.unshift(node.frame);
   return path;

@@ -1,0 +1,103 @@
+// The page's data, as data.py and page.py write it.
+
+/** A frame is an index into `PageData.frames`. */
+type Frame = number;
+type WeightKind = "self" | "total";
+/** A single run has a mean but no interval. */
+type Estimate = [mean: number, low?: number, high?: number];
+
+interface PageData {
+  axes: string[];
+  cases: Omit<Case, "index" | "title">[];
+  /** The index of the case that is selected when the page opens. */
+  first: number;
+  /** The time comes first. */
+  measures: Measure[];
+  confidence: string;
+  plots: Axis[];
+  comparison: Comparison[];
+  tested: TestedPair[];
+  frames: Record<Frame, [name: string, module: string]>;
+}
+
+/** The page adds `index` and `title` when it loads. */
+interface Case {
+  index: number;
+  title: string;
+  label: string;
+  params: string[];
+  badges: [status: string, text: string][];
+  cut: boolean;
+  profiler: string;
+  program: string;
+  note: string;
+  warning: string;
+  profilerMetrics: [name: string, mean: number][];
+  profile: Profile | null;
+}
+
+interface Profile {
+  status: string;
+  runs: number;
+  /** The name of the run that the threads and ranks come from. */
+  typical: string;
+  unit: string;
+  total: number;
+  limits: string;
+  /** Each stack starts with the first `shared` frames of the one before it. */
+  stacks: [shared: number, further: Frame[], weight: number][];
+  functions: [frame: Frame, self: number, total: number][];
+  /** The count of functions that were left out to keep the page small. */
+  unlisted: number;
+  lines: { frame: Frame; file: string; line: number; self: number }[];
+  threads: { name: string; running: number; runnable: number; waiting: number }[];
+  ranks: { rank: number; host: string; own: number; mpi: number; frame: Frame | null }[];
+  imbalance: string;
+  functionMetrics: { names: string[]; rows: { frame: Frame; values: (number | null)[] }[] };
+}
+
+interface Measure {
+  name: string;
+  unit: string;
+  /** There is one value for each case. */
+  values: (Estimate | null)[];
+}
+
+interface Axis {
+  name: string;
+  values: string[];
+  /** The values as x coordinates, if all of them are numbers. */
+  places: number[] | null;
+  /** The count of threads or ranks that each value stands for. */
+  counts: number[] | null;
+  lines: { label: string; cases: (number | null)[]; speedup: (number | null)[]; efficiency: (number | null)[] }[];
+}
+
+interface Comparison {
+  case: number;
+  baseline: number | null;
+  change: number | null;
+  low: number | null;
+  high: number | null;
+  verdict: string;
+  /** The change is beyond the noise. */
+  real: boolean;
+  remark: string;
+  unit: string;
+  functions: FunctionChange[];
+  unlisted: number;
+  differences: { kind: string; name: string; old: string | null; new: string | null }[];
+}
+
+interface FunctionChange extends Record<WeightKind, number> {
+  frame: Frame;
+  before: number;
+  explains: number | null;
+  real: Record<WeightKind, boolean>;
+  verdict: string;
+}
+
+/** The functions whose weights differ between two cases by more than the noise. */
+interface TestedPair extends Record<WeightKind, Frame[]> {
+  cases: [old: number, new: number];
+}
