@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from pipeline.experiment.case import Compare, Settings
 from pipeline.profile.details import thread_times
-from pipeline.profile.model import Frame, Line, Profile, Stack
+from pipeline.profile.model import Function, Labels, Line, Profile, Stack
 from pipeline.store.summary import RunSummary, Summary
 from pipeline.store.view import View
 
@@ -31,8 +31,8 @@ USABLE = """async () => {
 def random_stacks(count: int, functions: int, depth: int) -> list[Stack]:
     """Each branches off an earlier one near its root. They share far fewer callers than a real program's do."""
     chance = random.Random(0)
-    frames = [Frame(f"solver::detail::Kernel<double, {n}>::apply", f"lib{n % 7}.so") for n in range(functions)]
-    stacks: list[Stack] = [(Frame("main", "app"),)]
+    frames = [Function(f"solver::detail::Kernel<double, {n}>::apply", f"lib{n % 7}.so") for n in range(functions)]
+    stacks: list[Stack] = [(Function("main", "app"),)]
     while len(stacks) < count:
         callers = chance.choice(stacks)[: chance.randint(1, depth // 2)]
         stacks.append((*callers, *chance.choices(frames, k=depth - len(callers))))
@@ -49,9 +49,9 @@ def result(sizes: int, threads: int, repeat: int, stacks: list[Stack], baseline:
                 profile = profiles[name] = Profile()
                 for rank, stack in enumerate(stacks):
                     weight = size / count / (rank + 10) * chance.gauss(1, 0.05)
-                    profile.add(f"thread {rank % count}", stack, weight)
+                    profile.add(stack, weight, Labels(f"thread {rank % count}"), samples=1)
                     if rank < 50:
-                        profile.add_line(Line(stack[-1], "solver.cpp", rank), weight)
+                        profile.loose_lines[Line(stack[-1], "solver.cpp", rank)] = weight
                 params = {"size": str(size), "threads": str(count)}
                 figures = {
                     "elapsed": profile.total,

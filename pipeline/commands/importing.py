@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pipeline.analysis.judging.assess import conclude, summarize_profile
+from pipeline.analysis.judging.assess import adopt_elapsed, conclude, summarize_profile
 from pipeline.analysis.judging.coverage import gaps
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.engine.active import ActiveResult
@@ -71,7 +71,8 @@ def import_profile(session: Session) -> ActiveResult:
         attempt = Attempt(Run(case.number, 1), 1)
         (folder := result.incoming / attempt.name).mkdir(parents=True)
         summary = case.blank_summary(attempt, found.source)
-        summarize_profile(summary, reading)
+        adopt_elapsed(summary, reading)
+        summarize_profile(summary, reading.profile)
         conclude(summary, _findings(folder, found.source, reading))
         result.admit(attempt, AttemptRecord(summary=summary), reading.profile)
     report.report(result)

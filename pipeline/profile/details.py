@@ -3,7 +3,7 @@
 import heapq
 from dataclasses import dataclass
 
-from pipeline.profile.model import RUNNABLE, WAITING, Profile
+from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, RUNNABLE, WAITING, WAITING_FOR_GIL, Profile
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,15 @@ def thread_times(profile: Profile) -> list[ThreadTimes]:
     """The busiest first."""
     threads = []
     for name, stacks in profile.threads.items():
-        waiting, runnable = (sum(stacks[stack] for stack in stacks if stack[-1] == off) for off in (WAITING, RUNNABLE))
-        running = max(0, sum(stacks.values()) - waiting - runnable)
-        threads.append(ThreadTimes(name, *(round(time, 9) for time in (running, waiting, runnable))))
+        waits = {end: sum(weight for stack, weight in stacks.items() if stack[-1] == end) for end in OFF_CPU}
+        running, waiting = max(0, sum(stacks.values()) - sum(waits.values())), waits[WAITING] + waits[WAITING_FOR_GIL]
+        if name != NOT_SAMPLED.name:
+            threads.append(ThreadTimes(name, *(round(time, 9) for time in (running, waiting, waits[RUNNABLE]))))
     return sorted(threads, key=lambda thread: (-thread.running, thread.name))
 
 
 def hot_lines(profile: Profile, count: int = 20) -> list[HotLine]:
     hottest = heapq.nlargest(count, profile.lines.items(), key=lambda item: (item[1], item[0]))
-    return [HotLine(*frame, file, number, round(weight, 9)) for (frame, file, number), weight in hottest]
+    return [
+        HotLine(frame.name, frame.module, file, number, round(weight, 9)) for (frame, file, number), weight in hottest
+    ]

@@ -1,102 +1,263 @@
-"""The one model between every profiler and every report."""
+"""The one model between every profiler and every report. Like pprof's, it stores each frame and each stack once."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
 UNKNOWN = "[unknown]"
 KERNEL = "[kernel]"
 GENERATED = "[generated code]"
 
 
-class Frame(NamedTuple):
-    """A function. Its module is a binary's base name, or a Python file."""
+class Function(NamedTuple):
+    """A function stays the same across builds, checkouts and virtual environments, so that results compare."""
 
     name: str
+    """The name to show. `naming.unify` lengthens it where two functions would look alike."""
     module: str
+    """A binary's base name, or a Python file from its project or package on."""
+    file: str = ""
+    """The source file, relative to the project if it lies there."""
+    signature: str = ""
+    """What tells it from its namesakes in that file, such as the full name with its parameters."""
 
 
-WAITING = Frame("[waiting]", KERNEL)
-"""Ends the stack of a thread that sleeps or is blocked."""
-RUNNABLE = Frame("[runnable]", KERNEL)
-"""Ends the stack of a thread that waits for a core."""
+class Frame(NamedTuple):
+    function: Function
+    line: int = 0
+    inlined: bool = False
+    file: str = ""
+    """The file of the line, where that is not the function's own, as in a macro."""
 
-Stack = tuple[Frame, ...]
-"""Callers first, the running function last."""
+
+class Labels(NamedTuple):
+    """Where a sample was taken."""
+
+    thread: str = "all"
+    """The thread's name."""
+    thread_id: int | None = None
+    process: int | None = None
+    rank: int | None = None
+    region: str = ""
+
+    def __str__(self) -> str:
+        thread = self.thread if self.thread_id is None else f"{self.thread} ({self.thread_id})"
+        return thread if self.rank is None else f"rank {self.rank}: {thread}"
+
+
+class Sample(NamedTuple):
+    """All samples that are alike. Their values are added up."""
+
+    stack: int
+    """An index into the profile's `call_stacks`."""
+    labels: Labels
+    slot: int
+    """The stretch of the run that it fell in, counted from the first sample."""
 
 
 class Line(NamedTuple):
     """A source line of a function."""
 
-    frame: Frame
+    function: Function
     file: str
     number: int
 
 
+Stack = tuple[Function, ...]
+"""Callers first, the running function last."""
+
+NOT_SAMPLED = Function("[not sampled]", "")
+"""The CPU time that no sample saw."""
+WAITING = Function("[waiting]", KERNEL)
+RUNNABLE = Function("[runnable]", KERNEL)
+WAITING_FOR_GIL = Function("[waiting for the GIL]", "")
+
+RUNNING = "running"
+"""The kind of value that every profile has: CPU time, or the count of an event."""
+WAITS = {"waiting": WAITING, "runnable": RUNNABLE, "gil": WAITING_FOR_GIL}
+"""The kinds of time off the processor, each with the function that ends its stacks in a report."""
+OFF_CPU = frozenset(WAITS.values())
+
+_MOST_SAMPLES = 100_000
+_Group = TypeVar("_Group")
+
+
 @dataclass(frozen=True)
-class Function:
+class FunctionCost:
     name: str
     module: str
     self: float
     total: float
+    file: str = ""
+    signature: str = ""
 
     @property
-    def frame(self) -> Frame:
-        return Frame(self.name, self.module)
+    def function(self) -> Function:
+        return Function(self.name, self.module, self.file, self.signature)
 
 
 @dataclass
 class Profile:
-    """Weights by thread and stack: seconds for a time analysis, else counts of the event that `unit` names."""
-
     unit: str = "seconds"
+    """What the running values count: seconds, or an event."""
     samples: int = 0
-    threads: dict[str, dict[Stack, float]] = field(default_factory=dict)
-    lines: dict[Line, float] = field(default_factory=dict)
-    """The self weight of the hottest lines."""
+    """How many samples were taken, or 0 if that is unknown."""
+    frames: dict[Frame, int] = field(default_factory=dict)
+    call_stacks: dict[tuple[int, ...], int] = field(default_factory=dict)
+    """Each is the indices of its frames, callers first. Both tables map an entry to its place."""
+    values: dict[str, dict[Sample, float]] = field(default_factory=dict)
+    """The samples' values by kind: RUNNING, or one of WAITS."""
+    slot_seconds: float = 0
+    """The length of a slot, or 0 if the profile has no time."""
+    elapsed: float | None = None
+    cpu_time: float | None = None
+    loose_lines: dict[Line, float] = field(default_factory=dict)
+    """The self weight of lines, from a source that tells them apart from the stacks."""
     metrics: dict[str, float] = field(default_factory=dict)
     """The profiler's own figures for the whole run, under its own names."""
-    function_metrics: dict[Frame, dict[str, float]] = field(default_factory=dict)
+    function_metrics: dict[Function, dict[str, float]] = field(default_factory=dict)
+    format_1: bool = False
+    """Whether it was stored in format 1, which knew neither inlined functions nor unsampled time."""
 
-    def add(self, thread: str, stack: Stack, weight: float, samples: int = 1) -> None:
-        stacks = self.threads.setdefault(thread, {})
-        stacks[stack] = stacks.get(stack, 0) + weight
+    def frame_index(self, frame: Frame) -> int:
+        return self.frames.setdefault(frame, len(self.frames))
+
+    def stack_index(self, frames: tuple[int, ...]) -> int:
+        return self.call_stacks.setdefault(frames, len(self.call_stacks))
+
+    def add_value(self, sample: Sample, weight: float, kind: str = RUNNING) -> None:
+        values = self.values.setdefault(kind, {})
+        values[sample] = values.get(sample, 0) + weight
+
+    def add(
+        self,
+        stack: Iterable[Function | Frame],
+        weight: float,
+        labels: Labels = Labels(),  # noqa: B008 (it is immutable)
+        *,
+        samples: int = 0,
+        slot: int = 0,
+        kind: str = RUNNING,
+    ) -> None:
+        frames = (one if isinstance(one, Frame) else Frame(one) for one in stack)
+        self.add_value(Sample(self.stack_index(tuple(map(self.frame_index, frames))), labels, slot), weight, kind)
         self.samples += samples
 
-    def add_line(self, line: Line, weight: float) -> None:
-        self.lines[line] = self.lines.get(line, 0) + weight
+    def absorb(self, other: "Profile", relabel: Callable[[Sample], tuple[Labels, int]], scale: float = 1) -> None:
+        """Adds another profile's values. `relabel` gives each of its samples the labels and the slot for this one."""
+        frames = list(map(self.frame_index, other.frames))
+        stacks = [self.stack_index(tuple(map(frames.__getitem__, stack))) for stack in other.call_stacks]
+        for kind, values in other.values.items():
+            for sample, weight in values.items():
+                self.add_value(Sample(stacks[sample.stack], *relabel(sample)), weight * scale, kind)
+        for line, weight in other.loose_lines.items():
+            self.loose_lines[line] = self.loose_lines.get(line, 0) + weight * scale
+        self.samples += other.samples
+
+    def renamed(self, names: Mapping[Function, Function]) -> "Profile":
+        """A copy in which some functions stand for others."""
+        return self.with_frames(lambda frame: frame._replace(function=names.get(frame.function, frame.function)), names)
+
+    def with_frames(
+        self, change: Callable[[Frame], Frame | None], names: Mapping[Function, Function] | None = None
+    ) -> "Profile":
+        """A copy in which each frame is replaced, or left out. `names` renames what is known beside the stacks."""
+        copy, names = replace(self, frames={}, call_stacks={}, values={}, loose_lines={}), names or {}
+        frames = [copy.frame_index(frame) if frame else -1 for frame in map(change, self.frames)]
+        kept = (tuple(map(frames.__getitem__, stack)) for stack in self.call_stacks)
+        stacks = [copy.stack_index(tuple(at for at in one if at >= 0) if -1 in one else one) for one in kept]
+        for kind, values in self.values.items():
+            for (stack, labels, slot), weight in values.items():
+                copy.add_value(Sample(stacks[stack], labels, slot), weight, kind)
+        for line, weight in self.loose_lines.items():
+            line = line._replace(function=names.get(line.function, line.function))
+            copy.loose_lines[line] = copy.loose_lines.get(line, 0) + weight
+        copy.function_metrics = {names.get(one, one): metrics for one, metrics in self.function_metrics.items()}
+        return copy
+
+    def coarsen(self) -> None:
+        """Doubles the slots until the profile is small, so that its size does not grow with the run."""
+        while self.slot_seconds and sum(map(len, self.values.values())) > _MOST_SAMPLES:
+            if not any(sample.slot > 7 for values in self.values.values() for sample in values):
+                return
+            finer, self.values, self.slot_seconds = self.values, {}, 2 * self.slot_seconds
+            for kind, values in finer.items():
+                for (stack, labels, slot), weight in values.items():
+                    self.add_value(Sample(stack, labels, slot // 2), weight, kind)
 
     @property
     def total(self) -> float:
-        return sum(sum(stacks.values()) for stacks in self.threads.values())
+        return sum(sum(values.values()) for values in self.values.values())
+
+    @property
+    def threads(self) -> dict[str, dict[Stack, float]]:
+        """The weight of each stack in each thread."""
+        threads: dict[str, dict[Stack, float]] = {}
+        for labels, stacks in self.stacks_by(lambda sample: sample.labels).items():
+            merged = threads.setdefault(str(labels), {})
+            merged |= {stack: merged.get(stack, 0) + weight for stack, weight in stacks.items()}
+        return threads
+
+    @property
+    def lines(self) -> dict[Line, float]:
+        """The self weight of each source line."""
+        weights: dict[int, float] = defaultdict(float)
+        stacks, frames, lines = list(self.call_stacks), list(self.frames), dict(self.loose_lines)
+        for sample, weight in self.values.get(RUNNING, {}).items():
+            weights[stacks[sample.stack][-1]] += weight
+        for index, weight in weights.items():
+            function, number, _, file = frames[index]
+            if number:
+                line = Line(function, file or function.file, number)
+                lines[line] = lines.get(line, 0) + weight
+        return lines
 
     def stacks(self) -> dict[Stack, float]:
-        """The weight of each stack, over all threads."""
-        weights: dict[Stack, float] = defaultdict(float)
-        for stacks in self.threads.values():
-            for stack, weight in stacks.items():
-                weights[stack] += weight
-        return weights
+        """The weight of each stack, over all threads. A wait ends in a function that names its kind."""
+        return self.stacks_by(lambda sample: None).get(None, {})
 
     def running_stacks(self) -> dict[Stack, float]:
-        return {stack: weight for stack, weight in self.stacks().items() if stack[-1] not in (WAITING, RUNNABLE)}
+        """The stacks that samples saw on a processor."""
+        stacks = self.stacks_by(lambda sample: None, [RUNNING]).get(None, {})
+        stacks.pop((NOT_SAMPLED,), None)
+        return stacks
 
-    def frames(self) -> set[Frame]:
-        return {frame for stacks in self.threads.values() for stack in stacks for frame in stack}
+    def stacks_by(
+        self, group_of: Callable[[Sample], _Group], kinds: Iterable[str] | None = None
+    ) -> dict[_Group, dict[Stack, float]]:
+        """The weight of each stack within groups of samples, such as a thread's or a slot's."""
+        functions, stacks = [frame.function for frame in self.frames], list(self.call_stacks)
+        groups: dict[_Group, dict[Stack, float]] = {}
+        for kind in self.values if kinds is None else kinds:
+            sums: dict[tuple[_Group, int], float] = defaultdict(float)
+            for sample, weight in self.values.get(kind, {}).items():
+                sums[group_of(sample), sample.stack] += weight
+            end = (WAITS[kind],) if kind in WAITS else ()
+            for (group, index), weight in sums.items():
+                weights, stack = groups.setdefault(group, {}), (*map(functions.__getitem__, stacks[index]), *end)
+                weights[stack] = weights.get(stack, 0) + weight
+        return groups
 
-    def functions(self) -> list[Function]:
+    def all_functions(self) -> set[Function]:
+        return {frame.function for frame in self.frames} | {WAITS[kind] for kind in self.values if kind in WAITS}
+
+    def functions(self) -> list[FunctionCost]:
         """Every function, by falling self weight. A recursive one counts once in a stack."""
-        own: dict[Frame, float] = defaultdict(float)
-        total: dict[Frame, float] = defaultdict(float)
+        own: dict[Function, float] = defaultdict(float)
+        total: dict[Function, float] = defaultdict(float)
         for stack, weight in self.stacks().items():
             own[stack[-1]] += weight
-            for frame in set(stack):
-                total[frame] += weight
-        functions = [Function(*frame, round(own[frame], 9), round(weight, 9)) for frame, weight in total.items()]
-        return sorted(functions, key=lambda function: (-function.self, -function.total, function.name, function.module))
+            for function in set(stack):
+                total[function] += weight
+        costs = [
+            FunctionCost(one.name, one.module, round(own[one], 9), round(weight, 9), one.file, one.signature)
+            for one, weight in total.items()
+        ]
+        return sorted(costs, key=lambda cost: (-cost.self, -cost.total, cost.name, cost.module, cost.file))
 
 
-def top_functions(functions: list[Function], count: int = 50) -> list[Function]:
+def top_functions(functions: list[FunctionCost], count: int = 50) -> list[FunctionCost]:
     """The first `count` by self and the first `count` by total, of functions that are sorted by self."""
     by_total = set(sorted(functions, key=lambda function: -function.total)[:count])
     return [function for rank, function in enumerate(functions) if rank < count or function in by_total]

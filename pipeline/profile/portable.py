@@ -1,43 +1,85 @@
-"""A profile as a file: gzipped JSON, with stacks as indices into one table of frames."""
+"""A profile as a file: gzipped JSON, with the model's tables as they are."""
 
 import gzip
 import json
+import re
+from typing import Any
 
-from pipeline.profile.model import Frame, Line, Profile
+from pipeline.profile.model import RUNNING, WAITS, Frame, Function, Labels, Line, Profile, Sample
+
+_PLAIN_FIELDS = "unit", "samples", "slot_seconds", "elapsed", "cpu_time", "metrics", "format_1"
+_THREAD = re.compile(r"(?:rank (\d+): )?(.*?)(?: \((0|[1-9]\d*)\))?", re.DOTALL)
 
 
 def pack(profile: Profile) -> bytes:
-    frames: dict[Frame, int] = {}
+    functions: dict[Function, int] = {}
+    labels: dict[Labels, int] = {}
 
-    def index(frame: Frame) -> int:
-        return frames.setdefault(frame, len(frames))
+    def index(function: Function) -> int:
+        return functions.setdefault(function, len(functions))
 
     document = {
-        "unit": profile.unit,
-        "samples": profile.samples,
-        "threads": {
-            thread: [[weight, list(map(index, stack))] for stack, weight in stacks.items()]
-            for thread, stacks in profile.threads.items()
+        "format": 2,
+        **{name: getattr(profile, name) for name in _PLAIN_FIELDS},
+        "frames": [[index(function), *rest] for function, *rest in profile.frames],
+        "stacks": list(profile.call_stacks),
+        "values": {
+            kind: [
+                [one.stack, labels.setdefault(one.labels, len(labels)), one.slot, weight]
+                for one, weight in rows.items()
+            ]
+            for kind, rows in profile.values.items()
         },
-        "lines": [[index(frame), file, number, weight] for (frame, file, number), weight in profile.lines.items()],
-        "metrics": profile.metrics,
-        "function_metrics": [[index(frame), metrics] for frame, metrics in profile.function_metrics.items()],
-        "frames": list(frames),
+        "lines": [[index(function), *rest, weight] for (function, *rest), weight in profile.loose_lines.items()],
+        "function_metrics": [[index(function), metrics] for function, metrics in profile.function_metrics.items()],
+        "labels": list(labels),
+        "functions": list(functions),
     }
     return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), compresslevel=3, mtime=0)
 
 
 def unpack(data: bytes) -> Profile:
     document = json.loads(gzip.decompress(data))
-    frames = [Frame(*frame) for frame in document["frames"]]
+    if "format" not in document:
+        return _from_format_1(document)
+    functions = [Function(*function) for function in document["functions"]]
+    labels = [Labels(*one) for one in document["labels"]]
     return Profile(
-        unit=document["unit"],
-        samples=document["samples"],
-        threads={
-            thread: {tuple(map(frames.__getitem__, stack)): weight for weight, stack in stacks}
-            for thread, stacks in document["threads"].items()
+        **{name: document[name] for name in _PLAIN_FIELDS},
+        frames={Frame(functions[function], *rest): at for at, (function, *rest) in enumerate(document["frames"])},
+        call_stacks={tuple(stack): at for at, stack in enumerate(document["stacks"])},
+        values={
+            kind: {Sample(stack, labels[label], slot): weight for stack, label, slot, weight in rows}
+            for kind, rows in document["values"].items()
         },
-        lines={Line(frames[frame], file, number): weight for frame, file, number, weight in document["lines"]},
-        metrics=document["metrics"],
-        function_metrics={frames[frame]: metrics for frame, metrics in document["function_metrics"]},
+        **_beside_the_stacks(document, functions),
     )
+
+
+def _beside_the_stacks(document: dict[str, Any], functions: list[Function]) -> dict[str, Any]:
+    return {
+        "loose_lines": {Line(functions[at], file, number): weight for at, file, number, weight in document["lines"]},
+        "function_metrics": {functions[at]: metrics for at, metrics in document["function_metrics"]},
+    }
+
+
+def _from_format_1(document: dict[str, Any]) -> Profile:
+    """It had names and modules alone, threads as text, and the kind of a wait as the stack's last frame."""
+    functions = [Function(*frame) for frame in document["frames"]]
+    profile = Profile(
+        document["unit"],
+        document["samples"],
+        metrics=document["metrics"],
+        format_1=True,
+        **_beside_the_stacks(document, functions),
+    )
+    kinds = {function: kind for kind, function in WAITS.items()}
+    for thread, stacks in document["threads"].items():
+        parts = _THREAD.fullmatch(thread)
+        assert parts
+        labels = Labels(parts[2], int(parts[3]) if parts[3] else None, rank=int(parts[1]) if parts[1] else None)
+        for weight, indices in stacks:
+            stack = [functions[at] for at in indices]
+            kind = kinds.get(stack[-1], RUNNING)
+            profile.add(stack if kind == RUNNING else stack[:-1], weight, labels, kind=kind)
+    return profile

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import NOT_SAMPLED, Function, Labels, Profile, Sample
+from pipeline.profile.naming import unify
 
 # The files of MPI's implementations, of their transports, and of mpi4py.
 _MPI_LIBRARY = re.compile(
@@ -43,23 +44,22 @@ class Imbalance:
 
 
 @cache
-def is_mpi(frame: Frame) -> bool:
+def is_mpi(frame: Function) -> bool:
     # C writes MPI_Wait, and Fortran's compilers mpi_wait_. A plain mpi_wait is neither.
     is_call = _MPI_CALL.fullmatch(frame.name) and (frame.name.endswith("_") or "MPI_" in frame.name)
     return bool(is_call or _MPI_LIBRARY.fullmatch(frame.module))
 
 
-def own_work(profile: Profile) -> dict[Frame, float]:
+def own_work(profile: Profile) -> dict[Function, float]:
     """Self weights outside MPI. A waiting rank spins, so with its MPI time every rank looks equally busy."""
-    own: dict[Frame, float] = defaultdict(float)
-    for stacks in profile.threads.values():
-        for stack, weight in stacks.items():
-            if not any(map(is_mpi, stack)):
-                own[stack[-1]] += weight
+    own: dict[Function, float] = defaultdict(float)
+    for stack, weight in profile.stacks().items():
+        if not any(map(is_mpi, stack)) and stack[-1] != NOT_SAMPLED:
+            own[stack[-1]] += weight
     return own
 
 
-def imbalance(own: Mapping[int, Mapping[Frame, float]]) -> Imbalance | None:
+def imbalance(own: Mapping[int, Mapping[Function, float]]) -> Imbalance | None:
     totals = {rank: sum(work.values()) for rank, work in own.items()}
     if len(own) < 2 or not any(totals.values()):
         return None
@@ -70,17 +70,22 @@ def imbalance(own: Mapping[int, Mapping[Frame, float]]) -> Imbalance | None:
     }
     causes = sorted((frame for frame in excess if excess[frame] > 0.01 * totals[slowest]), key=lambda one: -excess[one])
     ratio = totals[slowest] * len(totals) / sum(totals.values())
-    return Imbalance(slowest, round(ratio, 4), [Excess(*frame, round(excess[frame], 9)) for frame in causes[:5]])
+    return Imbalance(
+        slowest, round(ratio, 4), [Excess(frame.name, frame.module, round(excess[frame], 9)) for frame in causes[:5]]
+    )
 
 
 def merge(ranks: Mapping[int, Profile]) -> Profile:
     """The sum. Each thread stays apart, under its rank."""
-    merged = Profile(samples=sum(profile.samples for profile in ranks.values()))
-    for rank, profile in ranks.items():
+    merged = Profile(slot_seconds=max(profile.slot_seconds for profile in ranks.values()))
+    for rank, profile in zip(ranks, unify(list(ranks.values())), strict=True):
         merged.unit = profile.unit if profile.total else merged.unit
-        merged.threads |= {f"rank {rank}: {thread}": stacks for thread, stacks in profile.threads.items()}
-        for line, weight in profile.lines.items():
-            merged.add_line(line, weight)
+        merged.absorb(profile, partial(_in_rank, rank, profile.slot_seconds / (merged.slot_seconds or 1)))
+    merged.coarsen()
     # A whole run's figures can't be added up without knowing each, so they stay the first rank's.
     merged.metrics = next((profile.metrics for profile in ranks.values()), {})
     return merged
+
+
+def _in_rank(rank: int, slot_ratio: float, sample: Sample) -> tuple[Labels, int]:
+    return sample.labels._replace(rank=rank), int(sample.slot * slot_ratio)

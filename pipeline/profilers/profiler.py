@@ -100,6 +100,8 @@ class Profiler(ABC):
     """Whether it must pass its trial again even where an earlier result chose it."""
     reads_binaries: ClassVar[bool] = True
     """Whether its names come from binaries. If not, its trial needs the case's own interpreter."""
+    overcounts: ClassVar[bool] = False
+    """Whether it takes a thread that waits for a core for a running one, so that its times are scaled to the CPU's."""
     why_unseen: ClassVar[str] = "Sample more often, or try another profiler."
     """What to do when the profile covers little of the CPU time."""
 

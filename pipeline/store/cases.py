@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.experiment.case import Identity, identity_of, label_of
-from pipeline.profile.model import Function, Profile
+from pipeline.profile.model import FunctionCost, Labels, Profile
+from pipeline.profile.naming import unify
 from pipeline.store.summary import RunStatus, RunSummary, Summary
 
 ProfileOf = Callable[[RunSummary], Profile | None]
@@ -59,7 +60,7 @@ class CaseRuns:
         return Spread(sum(times) / len(times), min(times), max(times)) if times else None
 
     @cached_property
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[FunctionCost]:
         return self.profile.functions() if self.profile.total else []
 
 
@@ -80,15 +81,14 @@ def ok(runs: list[RunSummary]) -> list[RunSummary]:
 
 
 def mean_profile(profiles: list[Profile]) -> Profile:
-    """Threads are merged, since their names don't carry over from run to run."""
-    mean = Profile(samples=sum(profile.samples for profile in profiles))
+    """Threads and times are merged, since they don't carry over from run to run."""
+    mean, profiles, everywhere = Profile(), unify(profiles), (Labels(), 0)
     for profile in profiles:
-        mean.unit = profile.unit
-        for stacks in profile.threads.values():
-            for stack, weight in stacks.items():
-                mean.add("all", stack, weight / len(profiles), samples=0)
-        for line, weight in profile.lines.items():
-            mean.add_line(line, weight / len(profiles))
+        mean.unit, mean.format_1 = profile.unit, profile.format_1
+        mean.absorb(profile, lambda sample: everywhere, 1 / len(profiles))
+    for figure in "elapsed", "cpu_time":
+        if None not in (figures := [getattr(profile, figure) for profile in profiles]) and figures:
+            setattr(mean, figure, sum(figures) / len(figures))
     for frame in dict.fromkeys(frame for profile in profiles for frame in profile.function_metrics):
         mean.function_metrics[frame] = mean_metrics(profile.function_metrics.get(frame, {}) for profile in profiles)
     return mean

@@ -175,8 +175,8 @@ class Result:
         for raw in arrived.rglob("raw"):
             for path in raw, *raw.rglob("*"):
                 path.chmod(0o700 if path.is_dir() else 0o600)
-        if self.record.reported:
-            self.record.reported = False
+        if self.record.reported or self.record.format < FORMAT:
+            self.record.reported, self.record.format = False, FORMAT
             self.save()
         self.folder(attempt).parent.mkdir(parents=True, exist_ok=True)
         if attempt in attempts:

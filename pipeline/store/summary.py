@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pipeline.profile.details import HotLine, ThreadTimes
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import Function
+from pipeline.profile.model import FunctionCost
 from pipeline.profile.ranks import Imbalance
 
-FORMAT = 1
+FORMAT = 2
 
 RunStatus = Literal["pending", "running", "ok", "failed", "invalid"]
 
@@ -27,7 +27,7 @@ class RankSummary(Stored):
     exit_code: int | None
     own: float = Field(description="The weight of its samples outside MPI.")
     mpi: float = Field(description="The weight of its samples inside MPI, which is mostly waiting.")
-    functions: list[Function]
+    functions: list[FunctionCost]
 
 
 class RunSummary(Stored):
@@ -57,7 +57,7 @@ class RunSummary(Stored):
     unit: str | None = Field(None, description="What `self` and `total` count: seconds, or an event.")
     samples: int | None = None
     total: float | None = Field(None, description="The weight of all samples.")
-    functions: list[Function] = Field([], description="The top 50 by self and by total, sorted by self.")
+    functions: list[FunctionCost] = Field([], description="The top 50 by self and by total, sorted by self.")
     lines: list[HotLine] = Field([], description="The 20 source lines with the most self weight.")
     threads: list[ThreadTimes] = Field([], description="The 64 busiest threads.")
     ranks: list[RankSummary] = Field([], description="Under MPI, each profiled rank. `functions` is their sum.")

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Profile
 from pipeline.store.summary import RunSummary, Summary
 from pipeline.store.view import View
 
@@ -24,7 +24,7 @@ def runs(times=STEADY, factor=1, params=None, stacks=None, module="app", **field
 def profile(stacks, module="app"):
     made = Profile()
     for stack, weight in stacks.items():
-        made.add("main", tuple(Frame(name, module) for name in stack.split(";")), weight, round(1000 * weight))
+        made.add([Function(name, module) for name in stack.split(";")], weight, samples=round(1000 * weight))
     return made
 
 

@@ -15,7 +15,7 @@ from pipeline.git.origin import origin
 from pipeline.git.repository import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
 from pipeline.plan.sources import read_source
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Function, Labels, Profile
 from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import Reading
 from pipeline.store.facts import Facts, Timing
@@ -43,7 +43,7 @@ SHELLS = pytest.mark.parametrize("shell", [["dash"], ["bash"], ["busybox", "sh"]
 )
 def test_a_launcher_is_installed_and_waits(program, thread, module, seconds, is_launcher):
     profile = Profile()
-    profile.add(f"{thread} (7)", (Frame("work", module),), seconds)
+    profile.add([Function("work", module)], seconds, Labels(thread, 7), samples=1)
     evidence = Evidence(Path(), Settings.model_construct(command=(program,)), "perf", Reading(profile))
     sampled = {"/usr/bin/rsh": InputFile(signature="", digest="")}
     evidence.facts = Facts(program=program, timing=Timing(0, 3, ""), inputs=sampled)
@@ -71,10 +71,12 @@ def test_only_a_real_launcher_is_refused(command, is_refused):
 def test_mpi_time_is_in_its_libraries_and_standard_calls():
     libraries = "libmpi.so.40.30.4 libmpich.so.12 libmpi_mpifh-gfortran.so.40 libmpifort.so.12 mca_btl_vader.so"
     libraries += " libucp.so.0 libpsm2.so.2 libopen-pal.so.40 MPI.cpython-311-x86_64-linux-gnu.so libmpi_cray.so.12"
-    theirs = [Frame("[unknown]", module) for module in libraries.split()]
-    theirs += [Frame(name, "app") for name in ("PMPI_Allreduce", "MPI_Waitall", "mpi_barrier_")]
-    ours = [Frame(name, "app") for name in ("MPI_Foo", "mpi_step_", "ompi_x", "mpi_wait")]
-    ours += [Frame("f", module) for module in ("libmpir.so", "libmpfr.so.6", "libmpi_helpers.so", "mca_fit", "MPI.py")]
+    theirs = [Function("[unknown]", module) for module in libraries.split()]
+    theirs += [Function(name, "app") for name in ("PMPI_Allreduce", "MPI_Waitall", "mpi_barrier_")]
+    ours = [Function(name, "app") for name in ("MPI_Foo", "mpi_step_", "ompi_x", "mpi_wait")]
+    ours += [
+        Function("f", module) for module in ("libmpir.so", "libmpfr.so.6", "libmpi_helpers.so", "mca_fit", "MPI.py")
+    ]
     assert list(filter(is_mpi, theirs + ours)) == theirs
 
 

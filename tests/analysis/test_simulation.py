@@ -7,12 +7,12 @@ import pytest
 
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.experiment.sections import Compare
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Profile
 from tests.analysis.sides import runs
 
 GATE = Compare.model_validate({"fail-above": "5%"})
 SCALE = int(os.environ.get("SIMULATION_SCALE", 1))
-STACKS = [(Frame("main", "app"), Frame(f"f{number}", "app")) for number in range(199)]
+STACKS = [(Function("main", "app"), Function(f"f{number}", "app")) for number in range(199)]
 COSTS = [0.2 + 5 / rank for rank in range(1, 200)]
 
 
@@ -23,7 +23,10 @@ def noisy_runs(chance, factor=1):
 def noisy_profiles(chance, costs):
     def profile_of(run):
         weights = {stack: cost * chance.gauss(1, 0.05) for stack, cost in zip(STACKS, costs, strict=True)}
-        return Profile(samples=round(1000 * sum(weights.values())), threads={"main": weights})
+        made = Profile(samples=round(1000 * sum(weights.values())))
+        for stack, weight in weights.items():
+            made.add(stack, weight)
+        return made
 
     return profile_of
 

@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.analysis.judging.assess import summarize_profile
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Profile
 from pipeline.profilers.profiler import Reading
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.result import Result
@@ -41,7 +41,7 @@ def store(lab):
                 attempt = Attempt(Run(case.number, repetition), 1)
                 profile = Profile(units[case.number - 1] if units else "seconds")
                 for stack, weight in stacks.items():
-                    profile.add("main", tuple(Frame(*f"{name}@app".split("@")[:2]) for name in stack), weight)
+                    profile.add([Function(*f"{name}@app".split("@")[:2]) for name in stack], weight, samples=1)
                 summary = case.blank_summary(attempt, "perf")
                 summarize_profile(summary, Reading(profile, elapsed=repetition))
                 summary.status, summary.step = "failed" if summary.name in failed else "ok", "fetch"

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pipeline.formats.readers.files import read_file
-from pipeline.profile.model import KERNEL, Frame
+from pipeline.profile.model import KERNEL, Function
 from pipeline.profilers.py_spy.profiler import PySpy
 from tests.support.needs import need
 from tests.support.places import alone
@@ -134,9 +134,9 @@ def test_folded_stacks_are_the_same_however_they_were_saved(data):
     profile = profile_in(data)
     assert (profile.unit, profile.samples) == ("samples", 100)
     assert {stack[-1]: weight for stack, weight in profile.stacks().items()} == {
-        Frame("Vec<T, 3>::é(int) const", ""): 60,
-        Frame("light", ""): 30,
-        Frame("read", KERNEL): 10,
+        Function("Vec<T, 3>::é(int) const", ""): 60,
+        Function("light", ""): 30,
+        Function("read", KERNEL): 10,
     }
 
 
@@ -147,7 +147,7 @@ def speedscope(**profile):
 
 def test_another_tools_speedscope_file_keeps_its_unit_and_its_frames_without_a_file():
     profile = profile_in(speedscope())
-    assert (profile.unit, profile.stacks()) == ("seconds", {(Frame("f", ""),): 0.25})
+    assert (profile.unit, profile.stacks()) == ("seconds", {(Function("f", ""),): 0.25})
 
 
 @pytest.mark.parametrize(

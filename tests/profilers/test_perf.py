@@ -257,7 +257,7 @@ def test_the_addresses_of_a_newer_perf_become_offsets():
 )
 def test_a_module_has_the_same_name_in_every_run(path, module):
     profile = parse_stacks(f"1 1000 cpu-clock: 7/7 app\t  1a now ({path})\nlost 0\nstatus 0\n").profile
-    assert profile.frames() == {("now", module)}
+    assert profile.all_functions() == {("now", module)}
 
 
 def test_names_with_spaces_and_brackets_are_read_whole():

@@ -1,7 +1,7 @@
 """Small results to report on."""
 
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Frame, Profile
+from pipeline.profile.model import Profile
 from pipeline.reports.html.page import render
 from pipeline.store.summary import RunSummary, Summary
 from pipeline.store.view import View
@@ -13,7 +13,7 @@ def profile(stacks, unit="seconds", module="app"):
     """From weights by stack, each stack written as `caller;callee`."""
     made = Profile(unit)
     for stack, weight in stacks.items():
-        made.add("main", tuple(Frame(name, module) for name in stack.split(";")), weight, samples=1000)
+        made.add([Function(name, module) for name in stack.split(";")], weight, samples=1000)
     return made
 
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pipeline.profile.details import ThreadTimes
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import Frame, Line
+from pipeline.profile.model import Function, Line
 from pipeline.store.summary import MachineFacts, Origin, Provenance, RankSummary
 from tests.reports.reading import expect_width, names, plots_module, plotted, rows
 from tests.reports.results import SOLVER, against, profile, repeated, report, run
@@ -119,8 +119,8 @@ def test_a_finding_that_runs_share_is_told_once(open_page):
 def test_markup_in_names_and_values_stays_text(open_page):
     text = """</script></title></pre><b id=x title="'">&amp {{ 1 }} größe<!--<script>"""
     stacks = profile({text: 1}, unit=text, module=text)
-    stacks.add_line(Line(Frame(text, text), text, 1), 1)
-    stacks.function_metrics[Frame(text, text)] = {text: 1}
+    stacks.loose_lines[Line(Function(text, text), text, 1)] = 1
+    stacks.function_metrics[Function(text, text)] = {text: 1}
     fields = {
         "findings": [Finding(text, text, text, "ok")],
         "metrics": {text: 1},

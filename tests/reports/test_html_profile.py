@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pipeline.profile.details import ThreadTimes
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import Frame, Line
+from pipeline.profile.model import Line
 from pipeline.profile.ranks import Excess, Imbalance
 from pipeline.reports.html import data
 from pipeline.store.summary import RankSummary
@@ -129,8 +129,8 @@ def test_the_profile_of_a_hung_program_is_shown_and_marked(open_page):
 
 def test_lines_and_metrics_are_means_and_threads_and_ranks_are_the_typical_run_s(open_page):
     def measured(time):
-        made, dot = profile({"dot": time}), Frame("dot", "app")
-        made.add_line(Line(dot, "/src/dot.c", 7), time)
+        made, dot = profile({"dot": time}), Function("dot", "app")
+        made.loose_lines[Line(dot, "/src/dot.c", 7)] = time
         made.function_metrics[dot] = {"CPI": time / 10}
         ranks = [RankSummary(rank=0, host="n1", exit_code=0, own=time, mpi=0.5, functions=made.functions())]
         threads = [ThreadTimes("worker", time, 0.25, 0)]

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from pipeline.analysis.comparison.model import FunctionChange, Shift
 from pipeline.analysis.comparison.verdict import Runs, profilers_of, share_measurements
 from pipeline.analysis.statistics import Sample, corrected, p_value
-from pipeline.profile.model import RUNNABLE, WAITING, Frame, Profile
+from pipeline.profile.model import Function, Profile
+from pipeline.profile.naming import unify
 from pipeline.store.cases import ProfileOf, ok
 
 FALSE_ALARMS = 0.025
@@ -19,20 +20,20 @@ _Pair = tuple[Sample, Sample]
 class _Weights:
     """Each function's weight in each run of one side."""
 
-    def __init__(self, profiles: list[Profile], renamed: dict[str, str]) -> None:
+    def __init__(self, profiles: list[Profile]) -> None:
         self.runs = len(profiles)
-        self.own: dict[Frame, list[float]] = defaultdict(self._zeros)
-        self.total: dict[Frame, list[float]] = defaultdict(self._zeros)
+        self.own: dict[Function, list[float]] = defaultdict(self._zeros)
+        self.total: dict[Function, list[float]] = defaultdict(self._zeros)
         for place, profile in enumerate(profiles):
             for function in profile.functions():
-                frame = Frame(function.name, renamed.get(function.module, function.module))
+                frame = function.function
                 self.own[frame][place] += function.self
                 self.total[frame][place] += function.total
         self.frames = set(self.total)
         self.grain = max(map(_grain, profiles))
         self.whole = Sample.of([profile.total for profile in profiles], self.grain)
 
-    def samples(self, frame: Frame) -> _Pair:
+    def samples(self, frame: Function) -> _Pair:
         return Sample.of(self.own[frame], self.grain), Sample.of(self.total[frame], self.grain)
 
     def _zeros(self) -> list[float]:
@@ -48,7 +49,8 @@ def compare_functions(
     before, after = _profiles(old_runs, old_profile_of), _profiles(new_runs, new_profile_of)
     if not (before and after) or len({profile.unit for profile in before + after}) > 1:
         return None, []
-    old, new = _Weights(before, {_program(old_runs): _program(new_runs)}), _Weights(after, {})
+    profiles = unify(before + after, {_program(old_runs): _program(new_runs)})
+    old, new = _Weights(profiles[: len(before)]), _Weights(profiles[len(before) :])
     testable = min(old.runs, new.runs) > 1 and _measured_alike(old_runs, new_runs)
     pairs = {frame: list(zip(old.samples(frame), new.samples(frame), strict=True)) for frame in old.frames | new.frames}
     # A leaf's self and total are one test. So is the self of a function that only calls.
@@ -56,10 +58,13 @@ def compare_functions(
     p_values = dict(zip(tests, corrected([p_value(*test) for test in tests]), strict=True))
     whole = new.whole.mean - old.whole.mean if testable and p_value(old.whole, new.whole) < 0.05 else None
 
-    def change_of(frame: Frame) -> FunctionChange:
+    def change_of(frame: Function) -> FunctionChange:
         own, total = (_shift(pair, p_values.get(pair)) for pair in pairs[frame])
         return FunctionChange(
-            *frame,
+            name=frame.name,
+            module=frame.module,
+            file=frame.file,
+            signature=frame.signature,
             self=own,
             total=total,
             presence="new" if frame not in old.frames else "vanished" if frame not in new.frames else "both",
@@ -101,7 +106,7 @@ def _measured_alike(old_runs: Runs, new_runs: Runs) -> bool:
 
 def _grain(profile: Profile) -> float:
     """The weight of one sample. A function that has one in every run is not known any better than that."""
-    sampled = [weight for stack, weight in profile.stacks().items() if weight and stack[-1] not in (WAITING, RUNNABLE)]
+    sampled = list(filter(None, profile.running_stacks().values()))
     if profile.samples:
         return sum(sampled) / profile.samples
     # Some reports don't count samples. The lightest stack has at least one, and may have thousands.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pipeline.experiment.case import label_of
+from pipeline.profile.model import Function
 
 CONFIDENCE = 0.99
 
@@ -37,6 +38,12 @@ class FunctionChange:
     """Whether `self` or `total` is. All else may be noise."""
     explains: float | None
     """Its self change as a share of the whole profile's. None unless the whole has changed beyond its noise."""
+    file: str = ""
+    signature: str = ""
+
+    @property
+    def function(self) -> Function:
+        return Function(self.name, self.module, self.file, self.signature)
 
 
 @dataclass(frozen=True)

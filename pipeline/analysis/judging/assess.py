@@ -12,6 +12,7 @@ from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
 from pipeline.jobs.slurm import ending_in
 from pipeline.profile.details import hot_lines, thread_times
 from pipeline.profile.findings import Finding, worst_effect
+from pipeline.profile.ledger import close_ledger
 from pipeline.profile.model import Profile, top_functions
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
@@ -39,20 +40,34 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         summary.exit_code = None if evidence.cut or facts.timed_out else facts.exit_code
         if not PROFILERS[profiler].starts_program:
             summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
-        summarize_profile(summary, evidence.reading)
+        adopt_elapsed(summary, evidence.reading)
         if evidence.ranks:
             summarize_ranks(summary, evidence)
     failed = failure(evidence)
     findings = [failed] if failed else flaws(evidence)
     conclude(summary, [*findings, *blame(evidence)])
+    if profile := evidence.reading.profile:
+        close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence), rescale=PROFILERS[profiler].overcounts)
+    summarize_profile(summary, profile)
     reread_metrics(summary, folder, case.settings.metrics)
-    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), evidence.reading.profile
+    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), profile
 
 
-def summarize_profile(summary: RunSummary, reading: Reading) -> None:
+def _sampled_cpu_time(evidence: Evidence) -> float | None:
+    """The CPU time of all that was profiled. The job knows it only for a whole run that it has timed itself."""
+    if evidence.settings.delay or evidence.cut or PROFILERS[evidence.profiler].starts_program:
+        return None
+    parts = [rank for rank in evidence.ranks.values() if rank.reading.profile] or [evidence]
+    return sum(part.facts.cpu_time or 0 for part in parts)
+
+
+def adopt_elapsed(summary: RunSummary, reading: Reading) -> None:
     if reading.elapsed is not None:
         summary.elapsed, summary.clock = reading.elapsed, f"{summary.profiler}'s own, 1 ms"
-    if profile := reading.profile:
+
+
+def summarize_profile(summary: RunSummary, profile: Profile | None) -> None:
+    if profile:
         summary.unit, summary.samples, summary.total = profile.unit, profile.samples or None, round(profile.total, 9)
         summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
         summary.threads, summary.lines = thread_times(profile)[:_MOST_THREADS], hot_lines(profile)

@@ -31,7 +31,7 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
     nameless: dict[str, float] = defaultdict(float)
     total = sum(running.values())
     for stack, weight in running.items():
-        name, module = stack[-1]
+        name, module, *_ = stack[-1]
         # Time in MPI is told apart as such, and needs no names.
         if (name == UNKNOWN or name.startswith(("func@0x", "0x"))) and not is_mpi(stack[-1]):
             nameless[module] += weight / total

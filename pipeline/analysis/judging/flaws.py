@@ -63,7 +63,7 @@ def _rebuilt_module(evidence: Evidence, profile: Profile) -> str:
     """Symbols of a rebuilt module are refused where its build id was recorded, and wrong where it wasn't."""
     by_build_id = "--buildid-mmap" in evidence.facts.noted.get("options", "")
     for path in evidence.log("touched").splitlines() if PROFILERS[evidence.profiler].exports else ():
-        names = {name for name, module in profile.frames() if module == PurePosixPath(path).name}
+        names = {one.name for one in profile.all_functions() if one.module == PurePosixPath(path).name}
         if path != evidence.facts.program and (names == {UNKNOWN} or not by_build_id):
             return path
     return ""

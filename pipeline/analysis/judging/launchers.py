@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.experiment.launchers import is_installed, is_launcher
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import RUNNABLE, WAITING, Profile
+from pipeline.profile.model import OFF_CPU, Labels, Profile
 from pipeline.profilers.registry import PROFILERS
 
 _OTHER_LAUNCHERS = re.compile(
@@ -48,19 +48,19 @@ def _weights_by_suspect(profile: Profile) -> tuple[dict[str, float], dict[str, f
     """All weight, and that on a core, by the launcher or shell that it may belong to. The rest has no name."""
     weights: dict[str, float] = defaultdict(float)
     running: dict[str, float] = defaultdict(float)
-    for thread, stacks in profile.threads.items():
+    for labels, stacks in profile.stacks_by(lambda sample: sample.labels).items():
         modules = {frame.module for stack in stacks for frame in stack}
-        process = re.sub(r"^rank \d+: | \(\w+\)$", "", thread)
+        process = labels.thread
         # A program can give its threads any name, so one that runs another executable's code goes by that.
         if not all(name == process or _SYSTEM.fullmatch(name) or _LIBRARY.fullmatch(name) for name in modules):
             process = ""
         suspects = {name for name in (process, *modules) if _may_launch(name) or _SHELLS.fullmatch(name)}
         for stack, weight in stacks.items():
             own = [frame.module for frame in stack]
-            is_system = thread.endswith("all") and all(map(_SYSTEM.fullmatch, own))
+            is_system = labels.thread == Labels().thread and all(map(_SYSTEM.fullmatch, own))
             name = next((name for name in (process, *own) if name in suspects), "[system]" * is_system)
             weights[name] += weight
-            running[name] += weight * (stack[-1] not in (WAITING, RUNNABLE))
+            running[name] += weight * (stack[-1] not in OFF_CPU)
     return weights, running
 
 
@@ -73,7 +73,7 @@ def _is_the_program(name: str, running: float, evidence: Evidence, profile: Prof
     has_namesake = any(PurePosixPath(path).name == name and path != facts.program for path in facts.inputs)
     if name == settings.program_name and not is_installed(settings.command[0]) and not has_namesake:
         return True
-    if any(line.frame.module == name for line in profile.lines):
+    if any(line.function.module == name for line in profile.lines):
         return True
     # The system's own ssh can spend most of a short run on its key exchange.
     is_the_systems = any(f"{folder}/{name}" in facts.inputs for folder in ("/bin", "/usr/bin", "/usr/sbin"))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from pipeline.formats.readers.frames import module_of
-from pipeline.profile.model import KERNEL, Frame, Line, Profile
+from pipeline.formats.readers.frames import module_of, thread_labels
+from pipeline.profile.model import KERNEL, Frame, Function, Labels, Profile
 
 _COUNT = r"\d{1,30}(?:\.\d+)?(?:[eE][+-]?\d\d?)?"
 _ROW = re.compile(rf"(?:(.*\S)\s+)?({_COUNT})")
@@ -18,7 +18,7 @@ _PROCESSES = re.compile(
 )
 _THREAD = re.compile(r"thread \((\w+)\)(?:: (.*))?")
 _IN_FILE = re.compile(r"(.+?) \(((?:[^()]*\w[./\\]\w[^()]*?)|<[^()]+>|\[[^()]+\]|[^()]+(?=:\d))(?::(\d+))?\)")
-_NO_STACK = Frame("[no stack]", "")
+_NO_STACK = Function("[no stack]", "")
 
 
 def is_folded(text: str) -> bool:
@@ -39,14 +39,11 @@ def parse_folded(text: str) -> Profile:
                 f'line {number} does not end in a count: "{row[-60:]}". '
                 "Write each line as `caller;callee 12`. If the file is cut, copy it again."
             )
-        names, weight, thread = [name for name in (parts[1] or "").split(";") if name], float(parts[2]), "all"
+        names, weight, thread = [name for name in (parts[1] or "").split(";") if name], float(parts[2]), Labels()
         if names and (named := _THREAD.fullmatch(names[0])):
-            names, thread = names[1:], f"{named[2] or 'thread'} ({named[1]})"
-        places = list(map(place_of, names))
+            names, thread = names[1:], thread_labels(named[2], named[1])
         if weight:
-            profile.add(thread, tuple(place.frame for place in places) or (_NO_STACK,), weight, samples=0)
-            if places and places[-1].number:
-                profile.add_line(places[-1], weight)
+            profile.add(list(map(place_of, names)) or [_NO_STACK], weight, thread)
     if all(weight.is_integer() for weight in profile.stacks().values()):
         profile.samples = int(profile.total)
     return profile
@@ -59,7 +56,7 @@ def _rows(text: str) -> Iterator[tuple[int, str]]:
             yield number, row
 
 
-def _place(name: str) -> Line:
+def _place(name: str) -> Frame:
     if found := _IN_FILE.fullmatch(name):
-        return Line(Frame(found[1], module_of(found[2])), found[2], int(found[3] or 0))
-    return Line(Frame(name.removesuffix("_[k]"), KERNEL if name.endswith("_[k]") else ""), "", 0)
+        return Frame(Function(found[1], module_of(found[2])), int(found[3] or 0), file=found[2])
+    return Frame(Function(name.removesuffix("_[k]"), KERNEL if name.endswith("_[k]") else ""))

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.formats.readers.frames import module_of
-from pipeline.profile.model import Frame, Line, Profile
+from pipeline.formats.readers.frames import module_of, thread_labels
+from pipeline.profile.model import Frame, Function, Labels, Profile
 
 Document = dict[str, Any]
 
@@ -46,16 +46,14 @@ def parse_speedscope(document: Document) -> Profile:
     profile = Profile()
     for thread in document["profiles"]:
         named = _THREAD.fullmatch(thread["name"])
-        label = f"{named[2] or 'thread'} ({named[1]})" if named else thread["name"]
+        label = thread_labels(named[2], named[1]) if named else Labels(thread["name"])
         unit, scale = _UNITS[thread["unit"]]
         profile.unit = thread.get("perfplan", {}).get("unit", unit)
         for (indices, weight), count in Counter(_samples(thread)).items():
             if not 0 <= weight < math.inf:
                 raise ValueError(f"a sample has the weight {weight}")
             if weight and (stack := tuple(frame for index in indices if (frame := frames[index]))):
-                profile.add(label, stack, weight * scale * count, count if py_spy else 0)
-                if py_spy and (leaf := described[indices[-1]]).get("line"):
-                    profile.add_line(Line(stack[-1], leaf["file"], leaf["line"]), weight * scale * count)
+                profile.add(stack, weight * scale * count, label, samples=count if py_spy else 0)
     return profile
 
 
@@ -64,7 +62,7 @@ def _frame(frame: Document, py_spy: bool) -> Frame | None:
     # py-spy's frames without a file stand for processes, and quote command lines, which may hold secrets.
     if not file and (py_spy or _PROCESS.match(frame["name"])):
         return None
-    return Frame(str(frame["name"]), module_of(file))
+    return Frame(Function(str(frame["name"]), module_of(file)), (py_spy and frame.get("line")) or 0, file=file)
 
 
 def _samples(thread: Document) -> Iterator[tuple[tuple[int, ...], float]]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.profile.model import Function
+from pipeline.profile.model import FunctionCost
 
 Row = dict[str, Any]
 
@@ -12,7 +12,7 @@ def with_axes(params: dict[str, str], fields: Row) -> Row:
     return {f"axis.{axis}" if axis in fields else axis: value for axis, value in params.items()} | fields
 
 
-def function_fields(function: Function, whole: float, unit: str) -> Row:
+def function_fields(function: FunctionCost, whole: float, unit: str) -> Row:
     return {
         "function": function.name,
         "module": function.module,

@@ -7,7 +7,7 @@ from pipeline.store.cases import CaseRuns
 
 
 def write(title: str, cases: list[CaseRuns]) -> bytes:
-    frames = sorted({frame for case in cases for frame in case.profile.frames()})
+    frames = sorted({frame for case in cases for frame in case.profile.all_functions()})
     indices = {frame: index for index, frame in enumerate(frames)}
     profiles = []
     for case in cases:
@@ -29,7 +29,7 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": f"perfplan@{__version__}",
         "name": title,
-        "shared": {"frames": [{"name": name, "file": module} for name, module in frames]},
+        "shared": {"frames": [{"name": frame.name, "file": frame.module} for frame in frames]},
         "profiles": profiles,
     }
     return json.dumps(document, separators=(",", ":")).encode()

@@ -1,9 +1,9 @@
 """What formats need that know only whole numbers, and a function only by its name."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from pipeline.profile.model import UNKNOWN, Frame, Profile, Stack
+from pipeline.profile.model import Function, Profile, Stack
+from pipeline.profile.naming import display_names
 from pipeline.store.cases import CaseRuns
 
 
@@ -18,11 +18,6 @@ def whole_weights(profile: Profile, per_second: int) -> Iterator[tuple[Stack, in
             yield stack, due
 
 
-def distinct_names(cases: list[CaseRuns]) -> dict[Frame, str]:
+def distinct_names(cases: list[CaseRuns]) -> dict[Function, str]:
     """A function's name, with its module where the name alone would not tell it from another."""
-    frames = sorted({frame for case in cases for frame in case.profile.frames()})
-    uses = Counter([UNKNOWN, *(frame.name for frame in frames)])
-    return {
-        frame: f"{frame.name} ({frame.module})" if uses[frame.name] > 1 and frame.module else frame.name
-        for frame in frames
-    }
+    return display_names(sorted({function for case in cases for function in case.profile.all_functions()}))

@@ -4,7 +4,7 @@ import math
 import re
 from functools import cache
 
-from pipeline.profile.model import KERNEL, UNKNOWN, Frame, Profile, Stack
+from pipeline.profile.model import KERNEL, UNKNOWN, Function, Labels, Profile, Stack
 from pipeline.profilers.perf.output import from_common_root, module_name
 
 
@@ -14,21 +14,21 @@ def add_callers(profile: Profile, callers: str, modules: str) -> None:
     scale = 1e9 if profile.unit == "seconds" else 1
 
     @cache
-    def frame(text: str) -> Frame:
-        return Frame(UNKNOWN if text.startswith("0x") else text, module_of.get(_key(text), UNKNOWN))
+    def frame(text: str) -> Function:
+        return Function(UNKNOWN if text.startswith("0x") else text, module_of.get(_key(text), UNKNOWN))
 
-    profile.threads = {}
+    profile.values = {}
     for head, *rows in (entry.strip("\n").split("\n") for entry in re.split(r"^ ", callers, flags=re.MULTILINE)[1:]):
         period, process, module = (cell.strip() for cell in head.split("\t")[:3])
         number, _, name = process.partition(":")
-        thread, left = f"{name} ({number})", int(period)
+        thread, left = Labels(name, int(number)), int(period)
         for weight, _, chain in (row.partition(" ") for row in rows if row):
             *callers_of_leaf, leaf = map(frame, chain.split("\t"))
-            stack: Stack = *callers_of_leaf, leaf if leaf.module == KERNEL else Frame(leaf.name, module_name(module))
-            profile.add(thread, from_common_root(stack), int(weight) / scale, samples=0)
+            stack: Stack = *callers_of_leaf, leaf if leaf.module == KERNEL else Function(leaf.name, module_name(module))
+            profile.add(from_common_root(stack), int(weight) / scale, thread)
             left -= int(weight)
         if left:
-            profile.add(thread, (Frame(UNKNOWN, UNKNOWN),), left / scale, samples=0)
+            profile.add([Function(UNKNOWN, UNKNOWN)], left / scale, thread)
     if not math.isclose(profile.total, total, rel_tol=1e-6):
         raise ValueError("the stacks don't add up to the samples")
 

@@ -63,5 +63,7 @@ def _read_events(folder: Path) -> dict[str, Reading]:
     for reading in readings.values():
         assert reading.profile
         # perf gives no names from a binary that was rebuilt since, but addr2line would give its lines.
-        reading.profile.lines = {line: own for line, own in reading.profile.lines.items() if line.frame.name != UNKNOWN}
+        reading.profile.loose_lines = {
+            line: own for line, own in reading.profile.lines.items() if line.function.name != UNKNOWN
+        }
     return readings

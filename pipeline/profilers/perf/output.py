@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import GENERATED, KERNEL, RUNNABLE, UNKNOWN, WAITING, Frame, Line, Profile, Stack
+from pipeline.profile.model import GENERATED, KERNEL, RUNNABLE, UNKNOWN, WAITING, Function, Labels, Line, Profile, Stack
 from pipeline.profilers.profiler import Reading
 
 CLOCKS = {"cpu-clock", "task-clock"}
@@ -44,17 +44,18 @@ def parse_stacks(text: str, lines_text: str = "") -> Reading:
     for row in rows:
         head, *frames = row.removesuffix(_UNWINDING_FAILED).split("\t")
         count, number, event, ids, name = head.split(" ", 4)
-        event, thread = event_name(event), f"{name.strip()} ({ids.partition('/')[2]})"
+        event, thread = event_name(event), Labels(name.strip(), int(ids.partition("/")[2]))
         is_time = event in CLOCKS or event in _OFF_CPU
         units.add("seconds" if is_time else event)
         stack, weight = from_common_root(tuple(map(_frame, reversed(frames)))), int(number) / (1e9 if is_time else 1)
         if event in _OFF_CPU:
-            profile.add(thread, (*_outside_kernel(stack), _OFF_CPU[event]), weight, samples=0)
+            profile.add(_outside_kernel(stack), weight, thread, kind=event)
             continue
-        profile.add(thread, stack or (Frame(UNKNOWN, UNKNOWN),), weight, int(count))
+        profile.add(stack or (Function(UNKNOWN, UNKNOWN),), weight, thread, samples=int(count))
         leaf = _FRAME.fullmatch(frames[0]) if sources and frames else None
         if leaf and (place := re.match(r"([^?].*):([1-9]\d*)", sources.get((leaf[3], leaf[1]), ""))):
-            profile.add_line(Line(stack[-1], place[1], int(place[2])), weight)
+            line = Line(stack[-1], place[1], int(place[2]))
+            profile.loose_lines[line] = profile.loose_lines.get(line, 0) + weight
     if len(units) > 1:
         raise ValueError(f"it mixes several events ({', '.join(sorted(units))})")
     profile.unit = units.pop() if units else "seconds"
@@ -102,13 +103,13 @@ def _outside_kernel(stack: Stack) -> Stack:
 
 
 @cache
-def _frame(text: str) -> Frame:
+def _frame(text: str) -> Function:
     parts = _FRAME.fullmatch(text)
     if not parts:
-        return Frame(UNKNOWN, UNKNOWN)
+        return Function(UNKNOWN, UNKNOWN)
     address, name, path = parts.groups()
     in_kernel = len(address) == 16 and address.startswith("ffff")
-    return Frame(name, KERNEL if in_kernel else module_name(path))
+    return Function(name, KERNEL if in_kernel else module_name(path))
 
 
 def module_name(path: str) -> str:

@@ -35,6 +35,7 @@ class PySpy(Profiler):
     # A Python program never falls back to a profile of its interpreter.
     is_exclusive = True
     reads_binaries = False
+    overcounts = True
     why_unseen = "py-spy sees only Python: write `profiler: perf`. Or it fell behind: raise the sampling-interval."
 
     def applies(self, settings: Settings, *, python: bool) -> bool:

@@ -5,7 +5,6 @@ from itertools import combinations
 from pipeline.analysis.comparison.compare import compare_runs, compare_with_baseline
 from pipeline.analysis.comparison.model import CaseChange, Comparison, FunctionChange
 from pipeline.experiment.case import Identity, identity_of
-from pipeline.profile.model import Frame
 from pipeline.reports.html.stacks import Frames, short
 from pipeline.store.cases import CaseRuns
 from pipeline.store.view import View
@@ -60,8 +59,8 @@ def tested_pairs(
     return [
         {
             "cases": [places[identity_of(side.params)] for side in (change.old, change.new)],
-            "self": [frames.indices[_frame(one)] for one in change.functions if one.self.significant],
-            "total": [frames.indices[_frame(one)] for one in change.functions if one.total.significant],
+            "self": [frames.indices[one.function] for one in change.functions if one.self.significant],
+            "total": [frames.indices[one.function] for one in change.functions if one.total.significant],
         }
         for change in changes
         if any(function.total.p_value is not None for function in change.functions)
@@ -72,16 +71,12 @@ def _places(cases: list[CaseRuns]) -> dict[Identity, int]:
     return {case.identity: index for index, case in enumerate(cases)}
 
 
-def _frame(function: FunctionChange) -> Frame:
-    return Frame(function.name, function.module)
-
-
 def _function(function: FunctionChange, frames: Frames) -> dict[str, object]:
     tested = "not tested" if function.total.p_value is None else "within the noise"
     direction = function.self if function.self.significant else function.total
     verdict = ("more" if direction.change > 0 else "less") if function.significant else tested
     return {
-        "frame": frames.use(_frame(function)),
+        "frame": frames.use(function.function),
         "before": short(function.self.old),
         "self": short(function.self.change),
         "total": short(function.total.change),

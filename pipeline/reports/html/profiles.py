@@ -1,9 +1,9 @@
 """One case's profile as the page's data, within its share of the page."""
 
+from collections import Counter
 from itertools import chain
 
-from pipeline.profile.details import hot_lines
-from pipeline.profile.model import Frame, Function
+from pipeline.profile.model import FunctionCost
 from pipeline.profile.ranks import Imbalance
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.html.stacks import Frames, bytes_of, pack_stacks, short
@@ -35,16 +35,16 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         "total": total,
         "limits": " ".join([*limits, "The function table's figures are exact."]) if limits else "",
         "stacks": stacks.rows,
-        "functions": [(frames.use(one.frame), short(one.self), short(one.total)) for one in functions],
+        "functions": [(frames.use(one.function), short(one.self), short(one.total)) for one in functions],
         "unlisted": unlisted,
         "lines": [
-            {"frame": frames.use(Frame(one.function, one.module)), "file": one.file, "line": one.line, "self": one.self}
-            for one in hot_lines(profile, min(50, most_rows))
+            {"frame": frames.use(line.function), "file": line.file, "line": line.number, "self": round(weight, 9)}
+            for line, weight in Counter(profile.lines).most_common(min(50, most_rows))
         ],
         "threads": [vars(thread) for thread in run.threads[:most_rows]] if _threads_tell(shown) else [],
         "ranks": [
             rank.model_dump(include={"rank", "host", "own", "mpi"})
-            | {"frame": frames.use(rank.functions[0].frame) if rank.functions else None}
+            | {"frame": frames.use(rank.functions[0].function) if rank.functions else None}
             for rank in ranks
         ],
         "imbalance": describe_imbalance(run.imbalance) if run.imbalance else "",
@@ -57,13 +57,13 @@ def describe_imbalance(imbalance: Imbalance) -> str:
     return f"Rank {imbalance.slowest_rank} has {imbalance.ratio:.2f} times the mean work outside MPI{cause}."
 
 
-def _fitting(functions: list[Function], frames: Frames, room: int) -> list[Function]:
+def _fitting(functions: list[FunctionCost], frames: Frames, room: int) -> list[FunctionCost]:
     """The heaviest by self and by total in turn, in their given order."""
-    kept: set[Function] = set()
+    kept: set[FunctionCost] = set()
     for function in chain(*zip(functions, sorted(functions, key=lambda one: -one.total), strict=True)):
         if function not in kept:
             kept.add(function)
-            room -= 28 + (0 if frames.is_used(function.frame) else bytes_of(function.frame))
+            room -= 28 + (0 if frames.is_used(function.function) else bytes_of(function.function))
             if room < 0:
                 break
     return [function for function in functions if function in kept]
@@ -75,9 +75,9 @@ def _threads_tell(shown: Shown) -> bool:
     return len(threads) > 1 or any(thread.waiting or thread.runnable for thread in threads)
 
 
-def _function_metrics(shown: Shown, functions: list[Function], frames: Frames, room: int) -> dict[str, object]:
+def _function_metrics(shown: Shown, functions: list[FunctionCost], frames: Frames, room: int) -> dict[str, object]:
     metrics = shown.profile.function_metrics
     names = list(dict.fromkeys(name for of_function in metrics.values() for name in of_function))
-    listed = [one.frame for one in functions if metrics.get(one.frame)][: room // (24 + 12 * len(names))]
+    listed = [one.function for one in functions if metrics.get(one.function)][: room // (24 + 12 * len(names))]
     rows = [{"frame": frames.use(frame), "values": [metrics[frame].get(name) for name in names]} for frame in listed]
     return {"names": names if rows else [], "rows": rows}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pipeline.profile.model import Function, Profile
+from pipeline.profile.model import FunctionCost, Profile
 from pipeline.store.cases import CaseRuns, ProfileOf, mean_profile, ok
 from pipeline.store.summary import RunSummary
 
@@ -10,7 +10,7 @@ from pipeline.store.summary import RunSummary
 class Shown(NamedTuple):
     runs: list[RunSummary]
     profile: Profile
-    functions: list[Function]
+    functions: list[FunctionCost]
     note: str
     warning: str = ""
 

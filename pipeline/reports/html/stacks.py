@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
-from pipeline.profile.model import Frame, Stack
+from pipeline.profile.model import Function, Stack
+from pipeline.profile.naming import display_names
 
-OMITTED = Frame("[omitted]", "")
+OMITTED = Function("[omitted]", "")
 _FRAMES_KEPT_AT_EACH_END = (8, 4, 2, 1, 0)
 
 _Weights = dict[tuple[int, ...], float]
@@ -19,25 +20,27 @@ class Frames:
     """Each frame is stored once, and named elsewhere by its index."""
 
     def __init__(self) -> None:
-        self.indices: defaultdict[Frame, int] = defaultdict(count().__next__)
+        self.indices: defaultdict[Function, int] = defaultdict(count().__next__)
         self._used: set[int] = set()
 
-    def use(self, frame: Frame) -> int:
+    def use(self, frame: Function) -> int:
         self._used.add(index := self.indices[frame])
         return index
 
     def use_indices(self, indices: Iterable[int]) -> None:
         self._used.update(indices)
 
-    def is_used(self, frame: Frame) -> bool:
+    def is_used(self, frame: Function) -> bool:
         return self.indices.get(frame) in self._used
 
     def bytes_to_add(self, indices: set[int]) -> int:
         new = indices - self._used
         return sum(map(bytes_of, map(list(self.indices).__getitem__, new))) if new else 0
 
-    def table(self) -> dict[int, Frame]:
-        return {index: frame for frame, index in self.indices.items() if index in self._used}
+    def table(self) -> dict[int, tuple[str, str]]:
+        """The name and the module of each frame that is in use."""
+        names = display_names((one for one, index in self.indices.items() if index in self._used), shows_module=True)
+        return {self.indices[function]: (name, function.module) for function, name in names.items()}
 
 
 class Packed(NamedTuple):
@@ -61,7 +64,7 @@ def pack_stacks(stacks: dict[Stack, float], frames: Frames, room: int) -> Packed
     return packed
 
 
-def bytes_of(frame: Frame) -> int:
+def bytes_of(frame: Function) -> int:
     return len(frame.name) + len(frame.module) + 16
 
 

@@ -2,20 +2,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.profile.model import UNKNOWN, Frame, Line
+from pipeline.profile.model import UNKNOWN, Function, Line
 from pipeline.profilers.vtune.reports.reader import combine, read_report
 
-MAIN, SOLVE, COPY = Frame("main", "app"), Frame("solve<int, 2>", "app"), Frame("memcpy", "libc.so.6")
+MAIN, SOLVE, COPY = Function("main", "app"), Function("solve<int, 2>", "app"), Function("memcpy", "libc.so.6")
 PROGRESS = "vtune: Executing actions 19 % Resolving  \rvtune: Executing actions 75 % Generating a report     "
 
 HOTSPOTS = """\
-Function,CPU Time,CPU Time:Spin Time,Instructions Retired,CPI Rate,Module,Start Address
+FunctionCost,CPU Time,CPU Time:Spin Time,Instructions Retired,CPI Rate,Module,Start Address
 "solve<int, 2>",2.0,0.5,1000,2.0,app,0x10
 memcpy,1.0,0.0,500,0.5,libc.so.6,0x20
 "solve<int, 2>",1.0,0.25,3000,1.0,app,0x30
 """
 HOTSPOTS_TEXT = """\
-Function       Module     Instructions Retired  CPU Time
+FunctionCost       Module     Instructions Retired  CPU Time
 -------------  ---------  --------------------  --------
 solve<int, 2>  app                   4,000,000  123.500s
 memcpy         libc.so.6                   500    1.250s
@@ -23,7 +23,7 @@ func@0x40      [Unknown]                     0    0.250s
 """
 TOP_DOWN = """\
 war:Column filter is ON.
-Function Stack,CPU Time:Total,CPU Time:Self
+FunctionCost Stack,CPU Time:Total,CPU Time:Self
 Total,100.0,0.0
  main,100.0,0.0
   "solve<int, 2>",90.0,3.0
@@ -31,7 +31,7 @@ Total,100.0,0.0
   memcpy,10.0,0.4
 """
 CALLSTACKS = """\
-Function  Function Stack  CPU Time  Module
+FunctionCost  FunctionCost Stack  CPU Time  Module
 --------  --------------  --------  ---------
 memcpy                      1.500s  libc.so.6
           solve<int, 2>     0.600s  app
@@ -42,7 +42,7 @@ memcpy                      1.500s  libc.so.6
 main                        0.100s  app
 """
 EVENTS = """\
-Function\tHardware Event Count:INST_RETIRED.ANY (K)\tHardware Event Count:CPU_CLK_UNHALTED.THREAD:Self\tModule
+FunctionCost\tHardware Event Count:INST_RETIRED.ANY (K)\tHardware Event Count:CPU_CLK_UNHALTED.THREAD:Self\tModule
 memcpy\t7\t9000\tlibc.so.6
 """
 BY_LINE = """\
@@ -87,7 +87,7 @@ Elapsed Time: 2.500s
         Memory Bound: 2.0% of Pipeline Slots
 
 Top Hotspots
-Function       Module  CPU Time
+FunctionCost       Module  CPU Time
 -------------  ------  --------
 solve<int, 2>  app       3.000s
 [Others]       N/A       1.000s
@@ -145,7 +145,7 @@ def test_any_delimiter_is_recognised(delimiter):
 
 def test_a_text_table_is_split_at_its_dashes():
     profile = read(HOTSPOTS_TEXT).profile
-    assert profile.stacks() == {(SOLVE,): 123.5, (COPY,): 1.25, (Frame("func@0x40", UNKNOWN),): 0.25}
+    assert profile.stacks() == {(SOLVE,): 123.5, (COPY,): 1.25, (Function("func@0x40", UNKNOWN),): 0.25}
     assert profile.function_metrics[SOLVE] == {"Instructions Retired": 4e6}
 
 
@@ -165,8 +165,8 @@ def test_events_are_weighed_by_clock_ticks_or_else_by_the_first():
 @pytest.mark.parametrize(
     ("text", "frame"),
     [
-        ("Module,CPU Time\napp,2.0\n", Frame("app", "app")),
-        ("PID,CPU Time,PID\n41,2.0,41\n", Frame("PID 41", UNKNOWN)),
+        ("Module,CPU Time\napp,2.0\n", Function("app", "app")),
+        ("PID,CPU Time,PID\n41,2.0,41\n", Function("PID 41", UNKNOWN)),
         ("Process,Module,Function,CPU Time\nrun,app,main,2.0\n", MAIN),
         ("Process  Module  Function  CPU Time\nrun      app     main      2.0\n", MAIN),
         ("Function / Call Stack\tCPU Time\tModule\nmain\t2.000s\tapp\n", MAIN),
@@ -185,7 +185,7 @@ def test_memory_consumption_is_weighed_in_bytes():
 def test_a_summary_gives_its_figures_and_top_hotspots(text):
     report = read(text)
     assert (report.kind, report.elapsed) == ("summary", 2.5)
-    assert report.profile.stacks() == {(SOLVE,): 3.0, (Frame("[Others]", UNKNOWN),): 1.0}
+    assert report.profile.stacks() == {(SOLVE,): 3.0, (Function("[Others]", UNKNOWN),): 1.0}
     assert report.profile.metrics == {
         "Elapsed Time": 2.5,
         "CPU Time": 4.0,
@@ -212,7 +212,7 @@ def test_a_report_reads_the_same_in_a_log_and_as_windows_saves_it(text):
 
 
 def test_names_keep_their_letters():
-    assert read("Function,CPU Time\nrésoudre,1.0\n").profile.frames() == {Frame("résoudre", UNKNOWN)}
+    assert read("Function,CPU Time\nrésoudre,1.0\n").profile.all_functions() == {Function("résoudre", UNKNOWN)}
 
 
 def test_a_log_with_a_summary_and_a_table_gives_both():
@@ -268,10 +268,10 @@ Effective CPU Utilization: 50.0% (2.000 out of 4 logical CPUs)
 
 def test_the_reports_of_a_result_combine_without_counting_twice():
     report = combine(map(read, [SUMMARY_CSV, BY_LINE, EVENTS, HOTSPOTS, TOP_DOWN]))
-    main = Frame("main", UNKNOWN)
+    main = Function("main", UNKNOWN)
     assert (report.kind, report.elapsed, report.profile.metrics["Spin Time"]) == ("top-down", 2.5, 0.75)
     assert report.profile.stacks() == {(main, SOLVE): 3.0, (main, SOLVE, COPY): 0.6, (main, COPY): 0.4}
-    assert report.profile.lines == {Line(Frame("solve.c", UNKNOWN), "solve.c", 1204): 3.0}
+    assert report.profile.lines == {Line(Function("solve.c", UNKNOWN), "solve.c", 1204): 3.0}
     assert report.profile.function_metrics.keys() == {SOLVE, COPY}
     assert report.profile.function_metrics[COPY].items() >= {"CPI Rate": 0.5, "INST_RETIRED.ANY": 7000}.items()
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from pipeline.profile.model import UNKNOWN, Frame
+from pipeline.profile.model import UNKNOWN, Function
 from pipeline.profilers.vtune.reports.cells import decimal_comma, number
 
 _FUNCTIONS = ("Function", "Function Stack", "Source Function", "Source Function Stack", "Function (Full)")
@@ -46,7 +46,7 @@ class Columns:
     def find(self, *names: str) -> int | None:
         return next((self.names.index(name) for name in names if name in self.names), None)
 
-    def frame(self, row: list[str], column: int | None = None) -> Frame:
+    def frame(self, row: list[str], column: int | None = None) -> Function:
         """The row's function, or else what the report is grouped by."""
         if column is None:
             column = self.find("Source File") or 0 if self.names[0] == "Source Line" else 0
@@ -55,7 +55,7 @@ class Columns:
         if name.isdigit():
             name = f"{self.names[column]} {name}"
         module = UNKNOWN if self.module is None else _known(row[self.module].strip())
-        return Frame(name, module.rpartition("/")[2].rpartition("\\")[2])
+        return Function(name, module.rpartition("/")[2].rpartition("\\")[2])
 
     def weigh(self, row: list[str]) -> float:
         cell = row[self.weight.index]

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pipeline.profile.model import UNKNOWN, Frame, Line, Profile, Stack
+from pipeline.profile.model import UNKNOWN, Function, Line, Profile, Stack
 from pipeline.profilers.vtune.reports.cells import indent, number
 from pipeline.profilers.vtune.reports.columns import Columns, Measure
-from pipeline.profilers.vtune.reports.report import THREAD, Kind, Report
+from pipeline.profilers.vtune.reports.report import Kind, Report
 from pipeline.profilers.vtune.reports.tables import Table
 
 Rows = list[list[str]]
@@ -34,20 +34,22 @@ def read_table(table: Table) -> Report:
             )
         kind = "hw-events" if columns.weight.is_event else "hotspots"
         stacks = (((columns.frame(row),), columns.weigh(row)) for row in rows)
-    profile = Profile(columns.unit, lines=_lines(columns, rows), function_metrics=_function_metrics(columns, rows))
+    profile = Profile(
+        columns.unit, loose_lines=_lines(columns, rows), function_metrics=_function_metrics(columns, rows)
+    )
     for stack, weight in stacks:
         if weight:
-            profile.add(THREAD, stack, weight, samples=0)
+            profile.add(stack, weight)
     return Report(kind, profile, by_function=columns.function is not None)
 
 
 def _top_down(columns: Columns, rows: Rows) -> Iterator[tuple[Stack, float]]:
     depths: list[int] = []
-    path: list[Frame] = []
+    path: list[Function] = []
     for row in rows:
         weight, depth = columns.weigh(row), indent(row[0])
         if row[0] == "Total":
-            yield (Frame(UNKNOWN, UNKNOWN),), weight
+            yield (Function(UNKNOWN, UNKNOWN),), weight
             continue
         if not depth and rows[0][0] == "Total":
             raise ValueError("the top-down tree has lost its indentation; use the file as VTune wrote it")
@@ -81,7 +83,7 @@ def _check_tree(columns: Columns, rows: Rows) -> None:
 
 def _callstacks(columns: Columns, rows: Rows, callers: int) -> Iterator[tuple[Stack, float]]:
     """A function's row is followed by its stacks, innermost caller first. That row has the stack's weight."""
-    functions: list[tuple[Frame, float, list[tuple[list[Frame], float]]]] = []
+    functions: list[tuple[Function, float, list[tuple[list[Function], float]]]] = []
     after_blank = False
     for row in rows:
         if row and not row[callers]:
@@ -113,11 +115,11 @@ def _lines(columns: Columns, rows: Rows) -> dict[Line, float]:
     return dict(weights)
 
 
-def _function_metrics(columns: Columns, rows: Rows) -> dict[Frame, dict[str, float]]:
+def _function_metrics(columns: Columns, rows: Rows) -> dict[Function, dict[str, float]]:
     others = [measure for measure in columns.measures if measure is not columns.weight]
     if not others:
         return {}
-    by_frame: dict[Frame, Rows] = defaultdict(list)
+    by_frame: dict[Function, Rows] = defaultdict(list)
     for row in rows:
         by_frame[columns.frame(row)].append(row)
     named = {measure.name: measure for measure in others}

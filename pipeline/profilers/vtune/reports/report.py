@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pipeline.profile.model import UNKNOWN, Frame, Line, Profile
+from pipeline.profile.model import UNKNOWN, Function, Line, Profile
 
 Kind = Literal["top-down", "callstacks", "hotspots", "hw-events", "summary"]
-THREAD = "all"
+
 _BEST_FIRST: tuple[Kind, ...] = ("top-down", "callstacks", "hotspots", "hw-events", "summary")
 
 
@@ -31,12 +31,12 @@ def combine(reports: Iterable[Report]) -> Report:
     best = ranked[0]
     modules = _modules(ranked)
 
-    def placed(frame: Frame) -> Frame:
+    def placed(frame: Function) -> Function:
         return modules.get(frame.name, frame) if frame.module == UNKNOWN else frame
 
     profile = Profile(best.profile.unit)
     for stack, weight in best.profile.stacks().items():
-        profile.add(THREAD, tuple(map(placed, stack)), weight, samples=0)
+        profile.add(map(placed, stack), weight)
     # A flat report has a function's own ratios, where a tree has one for each call path.
     for report in sorted(ranked, key=lambda report: (bool(report.profile.lines), report.kind != "hotspots")):
         profile.metrics = report.profile.metrics | profile.metrics
@@ -45,8 +45,8 @@ def combine(reports: Iterable[Report]) -> Report:
                 profile.function_metrics[placed(frame)] = figures | profile.function_metrics.get(placed(frame), {})
         if not profile.lines and report.profile.unit == profile.unit:
             for line, weight in report.profile.lines.items():
-                line = Line(placed(line.frame), line.file, line.number)
-                profile.lines[line] = profile.lines.get(line, 0) + weight
+                line = Line(placed(line.function), line.file, line.number)
+                profile.loose_lines[line] = profile.loose_lines.get(line, 0) + weight
     elapsed = next((report.elapsed for report in ranked if report.elapsed is not None), None)
     return Report(best.kind, profile, elapsed, [note for report in ranked for note in report.notes], best.by_function)
 
@@ -56,12 +56,12 @@ def _rank(report: Report) -> tuple[bool, bool, int, bool]:
     return not profile.threads, not report.by_function, _BEST_FIRST.index(report.kind), bool(profile.lines)
 
 
-def _modules(reports: list[Report]) -> dict[str, Frame]:
+def _modules(reports: list[Report]) -> dict[str, Function]:
     """The frame of each function name that only one module has."""
-    frames: dict[str, set[Frame]] = defaultdict(set)
+    frames: dict[str, set[Function]] = defaultdict(set)
     for report in reports:
         if report.by_function:
-            for frame in report.profile.frames() | report.profile.function_metrics.keys():
+            for frame in report.profile.all_functions() | report.profile.function_metrics.keys():
                 if frame.name != UNKNOWN:
                     frames[frame.name].add(frame)
     known = {name: [frame for frame in found if frame.module != UNKNOWN] for name, found in frames.items()}
