@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from pipeline.profile.model import Profile
+from pipeline.profile.model import Function, Profile
 from pipeline.store.summary import RunSummary, Summary
 from pipeline.store.view import View
 

@@ -7,7 +7,7 @@ import pytest
 
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.experiment.sections import Compare
-from pipeline.profile.model import Profile
+from pipeline.profile.model import Function, Profile
 from tests.analysis.sides import runs
 
 GATE = Compare.model_validate({"fail-above": "5%"})

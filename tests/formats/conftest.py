@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.analysis.judging.assess import summarize_profile
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Profile
+from pipeline.profile.model import Function, Profile
 from pipeline.profilers.profiler import Reading
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.result import Result

@@ -1,7 +1,7 @@
 """Small results to report on."""
 
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import Profile
+from pipeline.profile.model import Function, Profile
 from pipeline.reports.html.page import render
 from pipeline.store.summary import RunSummary, Summary
 from pipeline.store.view import View

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from pipeline.profile.details import ThreadTimes
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import Line
+from pipeline.profile.model import Function, Line
 from pipeline.profile.ranks import Excess, Imbalance
 from pipeline.reports.html import data
 from pipeline.store.summary import RankSummary
