@@ -59,6 +59,9 @@ class Reading:
     elapsed: float | None = None
     """The program's wall time, from a profiler that starts the program itself."""
 
+    needs_repair: bool = False
+    """Whether the raw data must go through the profiler's `repair` and be resolved again."""
+
     @property
     def is_empty(self) -> bool:
         return not self.profile or (self.expects_functions and not self.profile.total)
@@ -204,9 +207,9 @@ class Profiler(ABC):
         """What its shell file needs to know of a case."""
         return {}
 
-    def repair(self, folder: Path) -> Callable[[Path], None] | None:
-        """If an attempt's raw data must be rewritten and resolved again, the function that rewrites a copy of it."""
-        return None
+    def repair(self, folder: Path, copy: Path) -> None:
+        """Adds to a copy of an attempt's folder what its export needs, after `read` has asked for a repair."""
+        raise ValueError(f"{self.name} has no repair")
 
     def _objections(self, settings: Settings) -> Iterator[Objection]:
         if settings.card is not None:

@@ -19,9 +19,9 @@ def fetch(work: MachineWork) -> int:
     for attempt, record, profile in bring(work, attempts):
         work.result.admit(attempt, record, profile)
     _forgive_touches(work)
-    tidy(work)
     if not work.result.is_copy():
         repair(work)
+    tidy(work)
     return len(attempts)
 
 

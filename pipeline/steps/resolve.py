@@ -1,6 +1,7 @@
 """The step `resolve`: turn addresses into names on the machine, where the binaries are."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.errors import PerfplanError
@@ -29,23 +30,27 @@ def resolve(work: MachineWork, redo: bool = False) -> int:
 
 def resolve_again(work: MachineWork) -> int:
     """Gives fetched attempts new profiles, and says how many there were."""
-    attempts = [attempt for attempt in _fetched(work) if _profiler(work, attempt).exports]
-    if refusals := _resolve_fetched(work, attempts):
+    picked, records = {case.number for case in work.cases}, work.result.attempts
+    started = (attempt for attempt in _fetched(work) if attempt.run.case in picked and records[attempt].program)
+    attempts = [attempt for attempt in started if _profiler(work, attempt).exports]
+    refusals = _resolve_fetched(work, attempts)
+    repair(work)
+    tidy(work)
+    if refusals:
         raise PerfplanError("\n".join(dict.fromkeys(refusals)), "The profiles that you had are kept.")
     return len(attempts)
 
 
 def repair(work: MachineWork) -> None:
     """Resolves again what the profiler reads rightly only after a repair. Where that fails, the findings stay."""
-    folder = work.result.folder
-    if attempts := [attempt for attempt in _fetched(work) if _profiler(work, attempt).repair(folder(attempt))]:
-        work.note(f"resolve: repairing the raw data of {len(attempts)} run(s), which the profiler misreads")
+    if attempts := [attempt for attempt in _fetched(work) if work.result.attempts[attempt].repair == "due"]:
+        work.note(f"resolve: preparing the raw data of {len(attempts)} run(s), which the profiler can't read as it is")
         _resolve_fetched(work, attempts)
 
 
 def _fetched(work: MachineWork) -> list[Attempt]:
-    picked, result = {case.number for case in work.cases}, work.result
-    return [one for one in result.latest_attempts().values() if one.run.case in picked and result.attempts[one].program]
+    result = work.result
+    return [one for one in result.latest_attempts().values() if result.attempts[one].summary.machine == work.name]
 
 
 def _resolve_fetched(work: MachineWork, attempts: list[Attempt]) -> list[str]:
@@ -53,39 +58,48 @@ def _resolve_fetched(work: MachineWork, attempts: list[Attempt]) -> list[str]:
     if not attempts:
         return []
     result = work.result
-    copies = [file for attempt in attempts for file in _copy_to_incoming(work, attempt)]
+    files = [file for attempt in attempts for file in _copy_to_incoming(work, attempt)]
     work.mark_in_use(True)
-    work.job.discard(attempts)
-    send_back(work.job, {file.relative_to(result.incoming).as_posix(): file for file in copies}, work.note_waiting)
+    if gone := [attempt for attempt in attempts if attempt not in work.state.attempts]:
+        work.job.discard(gone)
+    send_back(work.job, {file.relative_to(result.incoming).as_posix(): file for file in files}, work.note_waiting)
+    for attempt in attempts:
+        for pattern in _profiler(work, attempt).exports:
+            for file in (result.incoming / attempt.name).rglob(pattern):
+                file.unlink()
     _run(work, attempts)
 
     refusals: list[str] = []
     for attempt, record, profile in bring(work, attempts):
         spoilt = [finding for finding in record.summary.findings if finding.code in _SPOIL_A_PROFILE]
-        if spoilt or not profile:
+        if (spoilt or not profile) and (result.profile(attempt) or result.attempts[attempt].repair != "due"):
             refusals += (f"{finding.message}\n{finding.fix}" for finding in spoilt)
-        elif nameless := _named_modules(result.profile(attempt) or Profile()) - _named_modules(profile):
+        elif nameless := _named_modules(result.profile(attempt)) - _named_modules(profile):
             refusals += (f"{module} has changed or gone, or its symbols have." for module in sorted(nameless))
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from
+            record.repair = "done" if result.attempts[attempt].repair else record.repair
             result.admit(attempt, record, profile)
-    tidy(work)
     return refusals
 
 
-def _named_modules(profile: Profile) -> set[str]:
-    return {stack[-1].module for stack in profile.stacks() if stack[-1].name != UNKNOWN}
+def _named_modules(profile: Profile | None) -> set[str]:
+    stacks = profile.running_stacks() if profile else ()
+    return {stack[-1].module for stack in stacks if stack[-1].name != UNKNOWN}
 
 
 def _copy_to_incoming(work: MachineWork, attempt: Attempt) -> list[Path]:
-    """With this copy at hand, the fetch that follows needn't bring the raw data again."""
-    profiler, copy = _profiler(work, attempt), work.result.incoming / attempt.name
+    """Gives the files that the machine lacks. With the copy at hand, the fetch needn't bring the raw data again."""
+    profiler, folder, copy = _profiler(work, attempt), work.result.folder(attempt), work.result.incoming / attempt.name
     derived = shutil.ignore_patterns("run.json", "profile.json.gz", "SHA256SUMS", *profiler.exports)
     shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(work.result.folder(attempt), copy, ignore=derived)
-    if repair_copy := profiler.repair(copy):
-        repair_copy(copy)
-    return [file for file in copy.rglob("*") if file.is_file()]
+    shutil.copytree(folder, copy, ignore=derived)
+    there = set(copy.rglob("*")) if attempt in work.state.attempts else set()
+    if work.result.attempts[attempt].repair:
+        # The export then fails, and the finding says why.
+        with suppress(ValueError):
+            profiler.repair(folder, copy)
+    return [file for file in copy.rglob("*") if file.is_file() and file not in there]
 
 
 def _profiler(work: MachineWork, attempt: Attempt) -> Profiler:

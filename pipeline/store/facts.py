@@ -119,3 +119,9 @@ def _inputs(read: Callable[[str], str], facts: Facts) -> dict[str, InputFile]:
 def _described(text: str) -> dict[str, tuple[str, str]]:
     rows = (value.split(" ", 2) for _, value in Answer.parse(text).lines)
     return {path: (signature, digest) for signature, digest, path in rows}
+
+
+def projects_of(folder: Path) -> list[str]:
+    """The folders that an attempt's program was built and started in. A rank has those of its run."""
+    run = folder.parents[1] if folder.parent.name == "ranks" else folder
+    return Answer.parse(read_log(run, "facts")).all("project")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pipeline.experiment.case import Case
 from pipeline.store.summary import FORMAT, MachineFacts, Origin, RunSummary, Stored
@@ -181,3 +181,5 @@ class AttemptRecord(Stored):
     summary: RunSummary
     program: str | None = None
     inputs: dict[str, InputFile] = {}
+    repair: Literal["", "due", "done"] = ""
+    """Whether the profiler reads the raw data rightly only after a repair."""

@@ -50,7 +50,10 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence), rescale=PROFILERS[profiler].overcounts)
     summarize_profile(summary, profile)
     reread_metrics(summary, folder, case.settings.metrics)
-    return AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs), profile
+    record = AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs)
+    if any(part.reading.needs_repair for part in (evidence, *evidence.ranks.values())):
+        record.repair = "due"
+    return record, profile
 
 
 def _sampled_cpu_time(evidence: Evidence) -> float | None:

@@ -41,11 +41,6 @@ MESSAGES = (
         "Add `profiler-args: --no-compression-level`, or use `call-graph: fp`.",
     ),
     Message(
-        "perf would need ([0-9]+) MB of memory, and ([0-9]+) MB are free",
-        "perf would need {0} MB of memory to read its recording, and the machine has {1} MB free.",
-        "Free some and `resolve --redo`. Or raise the sampling-interval, set a `duration`, or use `call-graph: fp`.",
-    ),
-    Message(
         "Too many events are opened",
         "perf has run out of file descriptors.",
         "Put `ulimit -n $(ulimit -Hn)` in `init`.",

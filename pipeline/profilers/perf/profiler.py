@@ -1,7 +1,6 @@
 """Linux perf: its analyses and command lines."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,11 +10,10 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profilers.messages.message import Message
 from pipeline.profilers.perf import checks
-from pipeline.profilers.perf.callers import add_callers
-from pipeline.profilers.perf.output import CLOCKS, event_name, parse_counts, parse_stacks
+from pipeline.profilers.perf.counters import CLOCKS, event_name, parse_counts
 from pipeline.profilers.profiler import Document, Export, Imported, Knob, Profiler, Reading
 from pipeline.protocol import Answer
-from pipeline.store.facts import Facts
+from pipeline.store.facts import Facts, read_log
 
 # Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
 _SAMPLING = {
@@ -36,7 +34,7 @@ class Perf(Profiler):
     why_unseen = (
         "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf."
     )
-    exports = "stacks.txt", "lines.txt", "callers.txt", "modules.txt"
+    exports = "samples.txt", "symbols.txt", "piece-*"
     analyses: ClassVar[dict[str, dict[str, Knob]]] = {
         "hotspots": _SAMPLING
         | {"event": Knob("What to sample. Any but a clock gives counts in place of seconds.", "cpu-clock")},
@@ -50,7 +48,7 @@ class Perf(Profiler):
     }
 
     def script(self) -> str:
-        return f"{super().script()}\n{shell.script(__package__, 'export.sh')}"
+        return "\n".join([super().script(), *(shell.script(__package__, name) for name in ("export.sh", "symbols.sh"))])
 
     def variables(self, settings: Settings) -> dict[str, str]:
         event = self._event(settings)
@@ -80,45 +78,34 @@ class Perf(Profiler):
             *settings.profiler_args,
         ]
         script = [
-            *_reading("script"),
-            *("--show-lost-events", *["--show-switch-events"] * threading),
-            *("--fields", "comm,pid,tid,period,event,ip,sym,dso${pp_offset_field}" + ",time" * threading),
+            *("perf", "--buildid-dir", "${pp_dir}/build-ids", "script", "--force", "--no-inline", "--no-demangle"),
+            *("--max-stack", "1024", "--show-lost-events", *["--show-switch-events"] * threading),
+            *("--fields", "comm,pid,tid,time,period,event,ip,sym,symoff,dso${pp_offset_field}"),
         ]
-        commands = {
+        return {
             "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
             "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }
-        # A wait would be cut in two by a slice.
-        if knobs["call-graph"] == "dwarf" and not threading:
-            commands["print_times"] = [shell.expand_all([*_reading("script"), "--fields", "time", "--hide-call-graph"])]
-        if knobs["call-graph"] == "fp" and not threading and not settings.profiler_args:
-            report = [*_reading("report"), "--stdio", "--quiet", "--field-separator", "\t"]
-            callers = [
-                "--no-children",
-                "--call-graph=folded,0,caller,period",
-                "--sort=pid,dso",
-                "--fields=period,pid,dso",
-            ]
-            commands["print_callers"] = [shell.expand_all([*report, *callers])]
-            commands["print_modules"] = [
-                shell.expand_all([*report, "--children", "--call-graph=none", "--sort=dso,sym"])
-            ]
-        return commands
 
     def read(self, folder: Path, settings: Settings) -> Reading:
-        def text(name: str) -> str:
-            return (folder / name).read_text("utf-8", "replace")
+        from pipeline.profilers.perf.samples import read_events
 
+        log = read_log(folder, "profiler.log")
         if settings.analysis == "counters":
-            return parse_counts(text("profiler.log"))
-        lines = text("raw/lines.txt") if (folder / "raw/lines.txt").exists() else ""
-        reading, asked = parse_stacks(text("raw/stacks.txt"), lines), event_name(self._event(settings))
-        if reading.profile and (folder / "raw/callers.txt").exists():
-            add_callers(reading.profile, text("raw/callers.txt"), text("raw/modules.txt"))
-        if reading.profile and reading.profile.samples and reading.profile.unit == "seconds" and asked not in CLOCKS:
+            return parse_counts(log)
+        if (folder / "raw/stacks.txt").exists() and not (folder / "raw/samples.txt").exists():
+            finding = Finding("unreadable", "An earlier perfplan has resolved this run.", "Give `resolve --redo`.")
+            return Reading(None, [finding], needs_repair=True)
+        events, asked = read_events(folder), event_name(self._event(settings))
+        if len(events) > 1:
+            raise ValueError(f"it mixes several events ({', '.join(events)})")
+        [(event, reading)] = events.items()
+        # Only the unwinding of copied stacks can lose its way.
+        reading.needs_repair &= not reading.profile or self.knobs(settings)["call-graph"] == "dwarf"
+        if event in CLOCKS and asked not in CLOCKS:
             message = f"perf sampled the CPU clock, not {asked}, which this machine does not count."
             reading.findings.append(Finding("wrong-event", message, "Remove the knob `event`, or use other hardware."))
-        if (folder / "profiler.log").exists() and "size limit reached" in text("profiler.log"):
+        if "size limit reached" in log:
             message = "perf stopped recording at the data limit."
             reading.findings.append(Finding("truncated", message, "Raise data-limit, or the sampling-interval."))
         return reading
@@ -150,25 +137,13 @@ class Perf(Profiler):
 
         return translate(words[1:], counts=words[0] == "stat") if words[:1] in (["record"], ["stat"]) else None
 
-    def repair(self, folder: Path) -> Callable[[Path], None] | None:
-        def repair_copy(copy: Path) -> None:
-            from pipeline.profilers.perf.repair import repair
+    def repair(self, folder: Path, copy: Path) -> None:
+        from pipeline.profilers.perf.repair import cut_into_pieces
 
-            for mark in _repair_marks(copy):
-                with suppress(ValueError):
-                    repair(mark.with_name("perf.data"))
-                    mark.replace(mark.with_name("repaired"))
-
-        return repair_copy if _repair_marks(folder) else None
+        for raw in (data.parent for data in (*folder.glob("raw/perf.data"), *folder.glob("ranks/*/raw/perf.data"))):
+            said = Answer.parse(read_log(raw, "samples.txt"))
+            slot_seconds = float(said.last("too-large") or said.last("recording") or 0)
+            cut_into_pieces(copy / raw.relative_to(folder) / "perf.data", slot_seconds)
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")
-
-
-def _repair_marks(folder: Path) -> list[Path]:
-    return [*folder.glob("raw/needs-repair"), *folder.glob("ranks/*/raw/needs-repair")]
-
-
-def _reading(tool: str) -> list[str]:
-    start = ["perf", "--buildid-dir", "${pp_dir}/build-ids", tool, "--input", "${pp_dir}/raw/perf.data"]
-    return [*start, "--force", "--no-inline", "--max-stack", "1024"]

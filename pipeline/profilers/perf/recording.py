@@ -11,7 +11,10 @@ DATA_SECTION_AT = 40
 RECORD_HEADER = "IHH"
 
 _PIPE_HEADER_SIZE = 16
-_FEATURES_AT = 72
+_EVENTS_AT, _FEATURES_AT = 24, 72
+# The bits of `sample_type`, and of the flags, in the kernel's perf_event_attr.
+_TIME, _PERIOD, _USER_STACK, _WITH_SWITCHES = 1 << 2, 1 << 8, 1 << 13, 1 << 26
+_BEFORE_TIME, _BEFORE_PERIOD = 0x10003, 0x102CF
 _FEATURE_STAT = 1 << 19
 _RECORDS_WITH_PAYLOAD = {66: "I", 71: "Q"}
 
@@ -49,6 +52,15 @@ class Recording:
             payload = self.read(start + 8, _RECORDS_WITH_PAYLOAD[kind])[0] if kind in _RECORDS_WITH_PAYLOAD else 0
             yield kind, start, (length := (length or end) + payload)
             start += length
+
+    def foldable_fields(self) -> tuple[int, int] | None:
+        """Where a sample has its time and its period, if the rest is a list of addresses and its order is free."""
+        [first_event] = self.read(_EVENTS_AT, "Q")
+        fields, _, flags = self.read(first_event + 24, "3Q")
+        if fields & (_TIME | _PERIOD | _USER_STACK) != _TIME | _PERIOD or flags & _WITH_SWITCHES:
+            return None
+        time_at, period_at = (8 + 8 * (fields & before).bit_count() for before in (_BEFORE_TIME, _BEFORE_PERIOD))
+        return time_at, period_at
 
     def features(self) -> list[tuple[int, int]]:
         """The start and length of each section that follows the records, as the table behind those has them."""

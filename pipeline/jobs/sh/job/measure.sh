@@ -62,6 +62,12 @@ if [ -n "$pp_before" ]; then
 fi
 note_inputs inputs
 (set_environment; list_declared) | while IFS= read -r pp_path; do pp_note "declared $pp_path"; done
+# Source files are named from these folders on, so that they have the same names in every checkout.
+pp_folder=$PWD
+while [ -n "$pp_folder" ] && [ ! -e "$pp_folder/.git" ]; do pp_folder=${pp_folder%/*}; done
+[ -n "$pp_folder" ] && [ "$pp_folder" != "${HOME-}" ] || pp_folder=$PWD
+[ -z "$pp_has_files" ] || pp_folder=$pp_work
+pp_note "project $pp_folder"
 pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
 [ -z "$pp_attach" ] || find_attached || pp_fail "$pp_attached"

@@ -3,10 +3,13 @@
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
 
+# A profiler that puts its export off may have kept a copy of the program. Sets pp_program_digest and pp_kept_program.
 require_same_program() {
-    while read -r _ _ pp_measured pp_path; do
+    while read -r _ _ pp_digest_then pp_path; do
         [ "$pp_path" = "$pp_program" ] || continue
-        digest_path "$pp_path" && [ "$pp_digest" = "$pp_measured" ] && return
+        pp_program_digest=$pp_digest_then
+        digest_path "$pp_path" && [ "$pp_digest" = "$pp_program_digest" ] && return
+        [ -f "$pp_job/kept/$pp_program_digest" ] && pp_kept_program=$pp_job/kept/$pp_program_digest && return
         pp_say "$pp_path" >"$pp_dir/binary-changed"
         exit 1
     done <"$pp_dir/inputs"
@@ -59,7 +62,7 @@ describe_sampled_files() {
 }
 
 rm -f "$pp_dir/binary-changed" "$pp_dir/touched"
-pp_start='' pp_end='' pp_program=''
+pp_start='' pp_end='' pp_program='' pp_program_digest='' pp_kept_program=''
 while read -r pp_key pp_value; do
     case $pp_key in
         program) pp_program=$pp_value ;;
@@ -78,7 +81,7 @@ if command -v export_profile >/dev/null; then
 fi
 command -v list_sampled_files >/dev/null || exit 0
 # The first resolve came closest to the run, so its description stays.
-if [ -e "$pp_dir/inputs.sampled" ]; then
+if [ -s "$pp_dir/inputs.sampled" ]; then
     describe_sampled_files >/dev/null
 else
     describe_sampled_files >"$pp_dir/inputs.sampled"

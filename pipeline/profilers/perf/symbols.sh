@@ -1,0 +1,96 @@
+# Looks up the functions, inlined ones too, and the lines at a recording's addresses. It follows export.sh.
+# For each file with samples it prints "module STATE PATH", and then for each address "at KEY", followed with tabs by
+# a function and its FILE:LINE, from the innermost outwards. A key is an offset in the file less a distance: "119a-1".
+# The job remembers the answers for each build, so that it asks for no address twice.
+
+look_up_symbols() {
+    list_addresses | while IFS=$(printf '\t') read -r pp_is_hot pp_module pp_keys; do
+        pp_binary=$pp_module
+        [ -z "${pp_kept_program-}" ] || [ "$pp_module" != "$pp_program" ] || pp_binary=$pp_kept_program
+        # shellcheck disable=SC3013 # dash and BusyBox have -nt too
+        if [ ! -f "$pp_binary" ]; then
+            pp_say "module gone $pp_module"
+        elif [ -e "$pp_run_dir/inputs" ] && [ "$pp_binary" -nt "$pp_run_dir/inputs" ] && [ -z "$(print_build_id "$pp_binary")" ]; then
+            pp_say "module rewritten $pp_module"
+        else
+            pp_say "module present $pp_module"
+            [ "$pp_keys" = - ] || ! command -v addr2line >/dev/null || look_up_module </dev/null
+        fi
+    done
+}
+
+# Prints for each file whether it has 2% of the self weight, its path, and its keys: that of each running frame, that of
+# each call, which lies just before its return address, and the start of each symbol. A frame without a symbol has
+# none, since perf withholds the symbols of a file that is no longer the one that ran.
+list_addresses() {
+    LC_ALL=C awk '
+        function want(id, distance,    key) {
+            key = offset[id] "-" distance
+            if (within[id] != "" && !seen[path[id], key]++) keys[path[id]] = keys[path[id]] " " key
+        }
+        $1 == "frame" {
+            split(substr($0, 7), part, "\t")
+            id = part[1]; offset[id] = part[2]; within[id] = part[4]; path[id] = part[5]
+            keys[path[id]]
+            called[id] = 0
+            want(id, within[id])
+        }
+        $1 == "stack" {
+            leaf[$2] = path[$3]
+            want($3, 0)
+            for (i = 4; i <= NF; i++) if (!called[$i]++) want($i, 1)
+        }
+        $1 == "sample" && $2 { own[leaf[$5]] += $3; all += $3 }
+        END {
+            for (file in keys)
+                if (file ~ /^\/[^\/]/ && file !~ /^\/tmp\/perf-([0-9]+\.map|vdso.*)$|\.ko(\.[a-z]+)?$/)
+                    print (own[file] >= all / 50) "\t" file "\t" (keys[file] == "" ? "-" : keys[file])
+        }' "$pp_dir/raw/samples.txt"
+}
+
+look_up_module() {
+    if [ -d "$pp_dir/build-ids" ] && pp_id_found=$(print_build_id "$pp_binary"); then
+        pp_copies=$pp_dir/build-ids/.build-id/${pp_id_found%"${pp_id_found#??}"}/${pp_id_found#??}
+        for pp_copy in "$pp_copies/debug" "$pp_copies/elf"; do
+            ! readelf -SW "$pp_copy" 2>/dev/null | grep -q 'debug_info' || { pp_debug_file=$pp_copy && break; }
+        done
+    fi
+    set -- "${pp_debug_file:-$pp_binary}"
+    pp_debug_file=
+    sign_path "$1" || return 0
+    pp_known=$pp_job/symbols/$pp_signature
+    { read -r pp_has_debug pp_shift <"$pp_known/layout"; } 2>/dev/null || describe_binary "$1"
+    # A library's separate debug file takes long to read, and tells little of a library that hardly runs.
+    [ "$pp_has_debug$pp_is_hot" != 00 ] || return 0
+    pp_missing=$(mktemp "$pp_known/missing.XXXXXX") || return 0
+    pp_say "$pp_keys" | tr ' ' '\n' | missing=$pp_missing LC_ALL=C awk -F '\t' '
+        FILENAME == "-" || FILENAME == "/dev/stdin" { if ($0 != "") wanted[$0]; next }
+        substr($1, 4) in wanted { print; delete wanted[substr($1, 4)] }
+        END { for (key in wanted) print key >ENVIRON["missing"] }' - "$pp_known"/answers*
+    [ ! -s "$pp_missing" ] || { ask_addr2line "$1" | tee "$pp_missing.new" && mv "$pp_missing.new" "$pp_known/answers${pp_missing##*.}"; }
+    rm -f "$pp_missing"
+}
+
+# perf gives offsets in the file, and addr2line takes the addresses that the linker gave. Sets pp_has_debug and pp_shift.
+describe_binary() {
+    mkdir -p "$pp_known" && : >>"$pp_known/answers"
+    pp_has_debug=$(readelf -SW "$1" 2>/dev/null | grep -c -m 1 'debug_info')
+    pp_shift=$(LC_ALL=C readelf -lW "$pp_binary" 2>/dev/null | awk '$1 == "LOAD" && / R.E / { print $3 "-" $2; exit }')
+    pp_say "$pp_has_debug $pp_shift" >"$pp_known/layout"
+}
+
+# The first answer for an inlined function of internal linkage has the name of the symbol around it, so we ask twice.
+ask_addr2line() {
+    # shellcheck disable=SC2004 # these are expressions
+    while read -r pp_key; do
+        pp_address=$((0x$pp_key + ${pp_shift:-0}))
+        printf '%x\n%x\n' $pp_address $pp_address
+    done <"$pp_missing" | addr2line --addresses --functions --inlines --exe="$1" 2>/dev/null | missing=$pp_missing awk '
+        /^0x[0-9a-f]+$/ {
+            if (is_second) print row
+            if ((is_second = ++asked % 2 == 0) && (getline key <ENVIRON["missing"]) > 0) row = "at " key
+            next
+        }
+        is_second { row = row "\t" $0 }
+        END { if (is_second) print row }'
+}
