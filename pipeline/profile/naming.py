@@ -15,7 +15,7 @@ _SUFFIX = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias|__u
 _FORTRAN = re.compile(r"__(\w+?)_MOD_(\w+)|([a-z]\w*?)_mp_(\w+)_|_QM(\w+?)P([a-z]\w*)")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 _RUST_ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
-_OPERATOR = re.compile(r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| [\w:]+(?:\[\])?)")
+_OPERATOR = re.compile(r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| [\w: *&]+(?:\[\])?)")
 
 
 def from_symbol(symbol: str, module: str, file: str = "") -> Function:
@@ -65,6 +65,9 @@ def _nesting(text: str) -> list[int]:
 
 def _split(signature: str) -> tuple[str, str]:
     """The qualified name, and the parameters."""
+    if signature.endswith("@plt"):
+        name, parameters = _split(signature.removesuffix("@plt"))
+        return f"{name}@plt", parameters
     signature = _RUST_HASH.sub("", signature).replace("(anonymous namespace)::", "")
     if not re.search(r"(?<!operator\()\)( const| volatile| &&?)*( \(\..*\))?$|operator\(\)\(\)", signature):
         return signature, ""

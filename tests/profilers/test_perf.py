@@ -5,17 +5,30 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.api import load
 from pipeline.experiment.case import Settings
-from pipeline.profilers.perf.output import parse_stacks
+from pipeline.profile.model import WAITING, Function
+from pipeline.profilers.perf import repair
 from pipeline.profilers.registry import PROFILERS
 from tests.support.needs import need
-from tests.support.places import alone, at, with_perf
+from tests.support.places import at, with_perf
 
 
 @pytest.fixture
 def app(lab):
     need("perf")
     lab.compile("split.c")
+
+
+def read(folder, *printed, **settings):
+    """What `perf script` printed, through the machine's fold and the controller's reader."""
+    script = (
+        "pp_slot=0.5 pp_analysis=" + settings.get("analysis", "") + "\n" + PROFILERS["perf"].script() + "fold_samples"
+    )
+    text = "\n".join([*printed, "status 0\n"])
+    (folder / "raw").mkdir()
+    (folder / "raw/samples.txt").write_text(subprocess.check_output(["sh", "-c", script], input=text, text=True))
+    return PROFILERS["perf"].read(folder, Settings(**settings))
 
 
 def totals(run):
@@ -37,39 +50,47 @@ def test_the_other_kinds_of_stack_still_find_the_leaf(lab, app, call_graph):
     lab.experiment(profiler="perf", command="./app", knobs={"call-graph": call_graph, "sampling-interval": 0.5})
     [run] = lab.do().runs
     assert run["functions"][0]["name"] == "leaf"
-    assert run["samples"] == pytest.approx(run["total"] * 2000, rel=0.05)
+    assert run["samples"] == pytest.approx((run["total"] - totals(run).get("[not sampled]", 0)) * 2000, rel=0.05)
 
 
-@alone
-def test_a_large_recording_is_added_up_by_perf_to_the_same_profile(lab, app):
+def weights(lab, result):
+    """The samples' own weights, without the ledger's correction."""
+    profile = load(result).profile("001-1")
+    stacks = profile.running_stacks()
+    return profile.samples, {stack: weight / sum(stacks.values()) for stack, weight in stacks.items()}
+
+
+@pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
+def test_a_large_recording_is_read_in_pieces_to_the_same_profile_even_after_a_rebuild(lab, app, call_graph):
     lab.compile(Path(__file__).parents[2] / "benchmarks/deep.c", "-O1", "-fno-omit-frame-pointer")
-    lab.experiment(profiler="perf", command="./app 2", knobs={"call-graph": "fp", "sampling-interval": 0.1})
-    # Samples may be lost at this rate, which is all the same here.
-    [quick] = lab.do(status=None).runs
-    raw = lab.result() / "runs/001-1/1/raw"
-    assert (raw / "callers.txt").exists()
-    [plain] = lab.do("import", path=str(raw / "perf.data"), status=None).runs
-    assert (quick["samples"], quick["lines"]) == (plain["samples"], plain["lines"])
-    assert [one for one in quick["functions"] if one["total"] > 0.01] == [
-        one for one in plain["functions"] if one["total"] > 0.01
-    ]
+    lab.experiment(profiler="perf", command="./app 0.5", knobs={"call-graph": call_graph})
+    lab.do("collect")
+    [log] = lab.scratch.rglob("runs/*/*/profiler.log")
+    log.write_text(log.read_text().replace("(original ", "(original 90"))
+    lab.do("import", "--results", "plain", path=str(log.with_name("raw") / "perf.data"), status=None)
+    lab.do("resolve")
+    lab.compile("split.c", output="new")
+    (lab.folder / "new").replace(lab.folder / "app")
+    assert "preparing the raw data" in lab.do("fetch", status=None).output
+    (samples, stacks), plain = weights(lab, lab.result()), weights(lab, lab.folder / "plain/perf/001")
+    assert samples == plain[0]
+    assert sorted(stacks.values()) == pytest.approx(sorted(plain[1].values()))
+    assert (max(stacks, key=stacks.get)[-1].name, lab.scratch_files()) == ("leaf", [])
+    assert not list(lab.result().rglob("piece-*"))
 
 
-@alone
-def test_a_long_dwarf_recording_is_unwound_in_slices_to_the_same_profile(lab, app):
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two cores")
-    lab.script("bin/perf", f'echo "$*" >>\'{lab.folder}/calls\'; exec {need("perf")} "$@"')
-    lab.environment["PATH"] = f"{lab.folder}/bin:{lab.environment['PATH']}"
-    lab.experiment(profiler="perf", command="./app 3", knobs={"sampling-interval": 0.25})
-    [quick] = lab.do(status=None).runs
-    exports = [call for call in lab.lines("calls") if "--show-lost-events" in call]
-    assert len(exports) > 1
-    assert all(" --time " in call for call in exports)
-    [plain] = lab.do("import", path=str(lab.result() / "runs/001-1/1/raw/perf.data"), status=None).runs
-    assert [quick[key] for key in ("samples", "functions", "lines")] == [
-        plain[key] for key in ("samples", "functions", "lines")
-    ]
+def test_pieces_hold_each_sample_once(lab, app, monkeypatch):
+    monkeypatch.setattr(repair, "_FIRST_PIECE", 1 << 20)
+    record = "perf record -q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains ./app 0.5"
+    subprocess.run(record.split(), cwd=lab.folder, check=True)
+    repair.cut_into_pieces(lab.folder / "perf.data")
+
+    def samples(*files):
+        script = ["perf", "script", "--no-inline", "--fields", "time,ip,sym", "--input"]
+        return sorted(one for file in files for one in subprocess.check_output([*script, file]).split(b"\n\n") if one)
+
+    assert len(pieces := list(lab.folder.glob("piece-*"))) > 1
+    assert samples(*pieces) == samples(lab.folder / "perf.data")
 
 
 @with_perf
@@ -131,7 +152,8 @@ def test_a_rebuilt_binary_behind_a_wrapper_is_noticed(lab, app, first):
     lab.do(first)
     lab.compile("split.c", "-DLEAF=impostor")
     if first == "collect":
-        assert lab.do(status=1).codes == ["binary-changed"]
+        lab.do("resolve")
+        assert lab.do("fetch", status=1).codes == ["binary-changed"]
     else:
         assert "has changed" in lab.do("resolve", "--redo", status=1).output
     assert lab.do("run", "--reuse").runs[0]["functions"][0]["name"] == "impostor"
@@ -154,9 +176,7 @@ def test_an_event_that_perf_replaces_silently_is_never_passed_off(lab, app):
 
 
 def test_a_recording_of_another_event_is_invalid(tmp_path):
-    (tmp_path / "raw").mkdir()
-    (tmp_path / "raw/stacks.txt").write_text("1 1000 cpu-clock: 7/7 app\nlost 0\nstatus 0\n")
-    [finding] = PROFILERS["perf"].read(tmp_path, Settings(knobs={"event": "cycles"})).findings
+    [finding] = read(tmp_path, "app 7/7 1.0: 1000 cpu-clock: ", knobs={"event": "cycles"}).findings
     assert (finding.code, finding.effect) == ("wrong-event", "invalid")
 
 
@@ -182,12 +202,12 @@ def test_random_stacks_that_perf_cannot_decompress_are_repaired_without_measurin
     lab.experiment(profiler="perf", before="echo ran >>runs", command="./app 0.5")
     outcome = lab.do()
     [run] = outcome.runs
-    assert ("repairing" in outcome.output, run["functions"][0]["name"], lab.lines("runs")) == (
+    assert ("preparing the raw data" in outcome.output, run["functions"][0]["name"], lab.lines("runs")) == (
         True,
         "scramble",
         ["ran"],
     )
-    assert run["total"] > 0.6 * run["cpu_time"]
+    assert totals(run)["main"] > 0.6 * run["cpu_time"]
     assert lab.scratch_files() == []
     assert lab.do("fetch", "--redo").runs == [run]
 
@@ -211,16 +231,6 @@ def test_machines_resolve_again_side_by_side(lab, app):
     assert lab.do("resolve", "--redo").runs == runs
 
 
-def test_a_recording_that_would_exhaust_the_memory_is_refused_and_kept(lab, app):
-    lab.experiment(profiler="perf", command="./app 0.1")
-    lab.do("collect")
-    [log] = lab.scratch.rglob("runs/*/*/profiler.log")
-    log.write_text(log.read_text().replace("(original ", "(original 90000000"))
-    outcome = lab.do(status=1)
-    assert (outcome.codes, "need 900000000 MB of memory" in outcome.output) == (["unreadable"], True)
-    assert (lab.result() / "runs/001-1/1/raw/perf.data").stat().st_size
-
-
 def test_half_a_file_is_no_profile(lab, app):
     lab.experiment(profiler="perf", command="./app")
     lab.do("collect")
@@ -235,33 +245,49 @@ def test_a_program_that_only_waits_is_invalid(lab, app):
     assert lab.do(status=1).codes == ["no-samples"]
 
 
-def test_the_addresses_of_a_newer_perf_become_offsets():
-    printed = [
-        "app 7/7 1000 cpu-clock: ",
-        "\tffffffffc0a01234 read (/lib/modules/xfs.ko+0x1234)",
-        "\t    55c272c8c20d leaf (/my+0x1/app+0x120d)",
+def test_the_addresses_of_a_newer_perf_become_offsets(tmp_path):
+    frames = [
+        "\tffffffffc0a01234 read+0x4 (/lib/modules/xfs.ko+0x1234)",
+        "\t    55c272c8c20d leaf+0xd (/my+0x1/app+0x120d)",
         "\t    7ffd1c5f2a10 [unknown] ([unknown])",
-        "status 0\n",
     ]
-    script = PROFILERS["perf"].script() + "fold_samples"
-    folded = subprocess.run(["sh", "-c", script], input="\n".join(printed), capture_output=True, text=True).stdout
-    assert [frame.strip() for frame in folded.splitlines()[0].split("\t")[1:]] == [
-        "ffffffffc0a01234 read (/lib/modules/xfs.ko)",
-        "120d leaf (/my+0x1/app)",
-        "7ffd1c5f2a10 [unknown] ([unknown])",
+    read(tmp_path, "app 7/7 1.0: 1000 cpu-clock: ", *frames)
+    assert [
+        line.split("\t")[1:] for line in (tmp_path / "raw/samples.txt").read_text().splitlines() if "\t" in line
+    ] == [
+        ["ffffffffc0a01234", "read", "0x4", "/lib/modules/xfs.ko"],
+        ["120d", "leaf", "0xd", "/my+0x1/app"],
+        ["7ffd1c5f2a10", "[unknown]", "", "[unknown]"],
     ]
 
 
 @pytest.mark.parametrize(
     ("path", "module"), [("/tmp/perf-vdso.so-JcInEV", "[vdso]"), ("/tmp/perf-4711.map", "[generated code]")]
 )
-def test_a_module_has_the_same_name_in_every_run(path, module):
-    profile = parse_stacks(f"1 1000 cpu-clock: 7/7 app\t  1a now ({path})\nlost 0\nstatus 0\n").profile
-    assert profile.all_functions() == {("now", module)}
+def test_a_module_has_the_same_name_in_every_run(tmp_path, path, module):
+    profile = read(tmp_path, "app 7/7 1.0: 1000 cpu-clock: ", f"\t  1a now+0x1 ({path})").profile
+    assert profile.all_functions() == {Function("now", module)}
 
 
-def test_names_with_spaces_and_brackets_are_read_whole():
-    frames = "\t  1a std::map<int, (anonymous namespace)::T>::at (/opt/my (old) tools/lib.so (deleted))\t  2b main (/a)"
-    profile = parse_stacks(f"2 2000000 cpu-clock:u: 7/8 Web Content{frames}\nlost 0\nstatus 0\n").profile
-    [(stack, weight)] = profile.threads["Web Content (8)"].items()
-    assert (stack, weight) == ((("main", "a"), ("std::map<int, (anonymous namespace)::T>::at", "lib.so")), 0.002)
+def test_names_with_spaces_and_brackets_are_read_whole(tmp_path):
+    frames = "\t  1a main.(*T).at [x y]+0x1 (/opt/my (old) tools/lib.so (deleted))", "\t  2b main+0x2 (/a)"
+    profile = read(tmp_path, "Web Content 7/8 1.0: 2000000 cpu-clock:u: ", *frames).profile
+    assert profile.threads == {
+        "Web Content (8)": {(Function("main", "a"), Function("main.(*T).at [x y]", "lib.so")): 0.002}
+    }
+
+
+def test_samples_and_waits_fall_into_their_slots(tmp_path):
+    printed = [
+        *("app 7/8 10.1: 1000000 cpu-clock: ", "\t 1a work+0x1 (/a)"),
+        *(
+            "app 7/8 10.25: 1 context-switches: ",
+            "\tffffffff81000000 schedule+0x1 ([kernel.kallsyms])",
+            "\t 2a nap+0x1 (/a)",
+        ),
+        *("app 7/8 10.25: PERF_RECORD_SWITCH OUT", "app 7/8 11.125: PERF_RECORD_SWITCH IN"),
+    ]
+    profile = read(tmp_path, *printed, analysis="threading").profile
+    by_slot = profile.stacks_by(lambda sample: sample.slot)
+    work, nap = (Function("work", "a"),), (Function("nap", "a"), WAITING)
+    assert by_slot == {0: {work: 0.001, nap: 0.25}, 1: {nap: 0.5}, 2: {nap: 0.125}}

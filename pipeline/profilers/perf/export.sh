@@ -90,12 +90,13 @@ print_piece() {
 # Adds up equal samples, and prints each frame and each stack once:
 #   recording SLOT_SECONDS
 #   frame ID, then with tabs: the offset in the file, the symbol, the offset in the symbol, the file
+#             Without stacks an older perf tells no offset in the file, and @SYMBOL+OFFSET stands in its place.
 #   stack ID FRAME...                                   the running frame first
 #   sample COUNT WEIGHT SLOT STACK EVENT PID/TID NAME
 # The time from a switch out to the next switch in is the event "waiting", or after a preemption "runnable".
 fold_samples() {
     LC_ALL=C awk -v analysis="$pp_analysis" -v slot="$pp_slot" '
-        function new_frame(text,    address, symbol, within, path, at) {
+        function new_frame(text, is_in_memory,    address, symbol, within, path, at) {
             ids[text] = ++frames
             sub(/^[ \t]+/, "", text)
             address = text
@@ -106,10 +107,12 @@ fold_samples() {
             if (match(path, /\+0x[0-9a-f]+$/)) {
                 if (address !~ /^ffff/) address = substr(path, RSTART + 3)
                 path = substr(path, 1, RSTART - 1)
+                is_in_memory = 0
             }
             if (match(symbol, /\+0x[0-9a-f]+$/)) {
                 within = substr(symbol, RSTART + 1)
                 symbol = substr(symbol, 1, RSTART - 1)
+                if (is_in_memory && address !~ /^ffff/ && symbol !~ / /) address = "@" symbol "+" within
             }
             print "frame " frames "\t" address "\t" symbol "\t" within "\t" path
             return frames
@@ -151,7 +154,7 @@ fold_samples() {
             if (field[last] !~ /^PERF_RECORD_SWITCH/) {
                 event = field[last]
                 period = field[last - 1]
-                stack = rest !~ /[^ ]/ ? "" : " " (rest in ids ? ids[rest] : new_frame(rest))
+                stack = rest !~ /[^ ]/ ? "" : " " (rest in ids ? ids[rest] : new_frame(rest, 1))
             } else if (rest ~ /^OUT/) {
                 if (thread !~ /^(0|-1)\//) away[thread] = (rest ~ /preempt/ ? "runnable " : "waiting ") thread " " name
                 since[thread] = now

@@ -22,7 +22,7 @@ _OF_ONE_PIECE = {2, 5, 6, _SAMPLE, 13, 14, 15}
 _IN_USER_SPACE, _BY_EXEC = 2, 1 << 13
 _ALL_OF_USER_SPACE = 0, 1 << 56
 _FITS_A_RECORD = 60_000
-_LARGEST_PIECE = 128 << 20
+_FIRST_FOLDED_PIECE, _FIRST_PIECE, _LARGEST_PIECE = 4 << 20, 64 << 20, 128 << 20
 _MOST_FOLDED_BYTES = 40 << 20
 
 
@@ -55,7 +55,9 @@ class _Cutter:
         fields = recording.foldable_fields() if self.slot_seconds else None
         # Folded samples are few but costly, so their first pieces are small, to keep all cores busy.
         lengths = list(
-            self._write_bodies(self._fold(records, *fields) if fields else records, 1 << (22 if fields else 27))
+            self._write_bodies(
+                self._fold(records, *fields) if fields else records, _FIRST_FOLDED_PIECE if fields else _FIRST_PIECE
+            )
         )
         (start, end), features, shared = recording.span_of_records(), recording.features(), b"".join(self.shared)
         self.bodies.seek(0)

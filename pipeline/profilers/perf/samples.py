@@ -92,8 +92,8 @@ def _profiles(lanes: list[_Lane], symbols: Symbols, slot_seconds: float) -> dict
             if (index := stacks.get((text, stack))) is None:
                 found = _stack(lane, stack, symbols, profile, frames[event], is_wait=kind != RUNNING)
                 index = stacks[text, stack] = profile.stack_index(found)
-            scale = 1e-9 if event in CLOCKS else 1
-            profile.add_value(Sample(index, _labels(ids, name), int(slot) - first_slot), int(weight) * scale, kind)
+            scale = 1e9 if event in CLOCKS else 1
+            profile.add_value(Sample(index, _labels(ids, name), int(slot) - first_slot), int(weight) / scale, kind)
             profile.samples += int(count)
     for event, profile in profiles.items():
         profile.unit = "seconds" if event in CLOCKS else event

@@ -49,43 +49,59 @@ list_addresses() {
 }
 
 look_up_module() {
-    if [ -d "$pp_dir/build-ids" ] && pp_id_found=$(print_build_id "$pp_binary"); then
-        pp_copies=$pp_dir/build-ids/.build-id/${pp_id_found%"${pp_id_found#??}"}/${pp_id_found#??}
-        for pp_copy in "$pp_copies/debug" "$pp_copies/elf"; do
-            ! readelf -SW "$pp_copy" 2>/dev/null | grep -q 'debug_info' || { pp_debug_file=$pp_copy && break; }
-        done
-    fi
-    set -- "${pp_debug_file:-$pp_binary}"
-    pp_debug_file=
-    sign_path "$1" || return 0
+    pp_debug_file=$(find_debug_file)
+    sign_path "$pp_debug_file" || return 0
     pp_known=$pp_job/symbols/$pp_signature
-    { read -r pp_has_debug pp_shift <"$pp_known/layout"; } 2>/dev/null || describe_binary "$1"
+    { read -r pp_has_debug pp_shift <"$pp_known/layout"; } 2>/dev/null || describe_binary
     # A library's separate debug file takes long to read, and tells little of a library that hardly runs.
-    [ "$pp_has_debug$pp_is_hot" != 00 ] || return 0
-    pp_missing=$(mktemp "$pp_known/missing.XXXXXX") || return 0
+    [ "$pp_has_debug$pp_is_hot" != 00 ] && pp_missing=$(mktemp "$pp_known/missing.XXXXXX") || return 0
     pp_say "$pp_keys" | tr ' ' '\n' | missing=$pp_missing LC_ALL=C awk -F '\t' '
-        FILENAME == "-" || FILENAME == "/dev/stdin" { if ($0 != "") wanted[$0]; next }
+        FILENAME !~ /answers[^\/]*$/ { if ($0 != "") wanted[$0]; next }
         substr($1, 4) in wanted { print; delete wanted[substr($1, 4)] }
         END { for (key in wanted) print key >ENVIRON["missing"] }' - "$pp_known"/answers*
-    [ ! -s "$pp_missing" ] || { ask_addr2line "$1" | tee "$pp_missing.new" && mv "$pp_missing.new" "$pp_known/answers${pp_missing##*.}"; }
+    [ ! -s "$pp_missing" ] || { ask_addr2line | tee "$pp_missing.new" && mv "$pp_missing.new" "$pp_known/answers${pp_missing##*.}"; }
     rm -f "$pp_missing"
 }
 
-# perf gives offsets in the file, and addr2line takes the addresses that the linker gave. Sets pp_has_debug and pp_shift.
-describe_binary() {
-    mkdir -p "$pp_known" && : >>"$pp_known/answers"
-    pp_has_debug=$(readelf -SW "$1" 2>/dev/null | grep -c -m 1 'debug_info')
-    pp_shift=$(LC_ALL=C readelf -lW "$pp_binary" 2>/dev/null | awk '$1 == "LOAD" && / R.E / { print $3 "-" $2; exit }')
-    pp_say "$pp_has_debug $pp_shift" >"$pp_known/layout"
+# Prints the binary, or a copy of it from `symbols` that has debug information.
+find_debug_file() {
+    if [ -d "$pp_dir/build-ids" ] && pp_build_id=$(print_build_id "$pp_binary"); then
+        pp_copies=$pp_dir/build-ids/.build-id/${pp_build_id%"${pp_build_id#??}"}/${pp_build_id#??}
+        for pp_copy in "$pp_copies/debug" "$pp_copies/elf"; do
+            ! readelf -SW "$pp_copy" 2>/dev/null | grep -q debug_info || { pp_say "$pp_copy" && return; }
+        done
+    fi
+    pp_say "$pp_binary"
 }
 
-# The first answer for an inlined function of internal linkage has the name of the symbol around it, so we ask twice.
+# Sets pp_has_debug and pp_shift. perf gives offsets in the file, and addr2line takes the addresses of the linker.
+describe_binary() {
+    mkdir -p "$pp_known" && : >>"$pp_known/answers"
+    pp_has_debug=$(readelf -SW "$pp_debug_file" 2>/dev/null | grep -c -m 1 debug_info)
+    pp_shift=$(LC_ALL=C readelf -lW "$pp_binary" 2>/dev/null | awk '$1 == "LOAD" && / R.E / { print $3 "-" $2; exit }')
+    # addr2line gives an inlined C++ function of internal linkage the name of the symbol around it, if it finds one.
+    if [ "$pp_has_debug" = 1 ] && pp_copy=$(mktemp "$pp_known/copy.XXXXXX"); then
+        objcopy --strip-all --keep-section='.debug*' --remove-section=.dynsym "$pp_debug_file" "$pp_copy" 2>/dev/null &&
+            mv "$pp_copy" "$pp_known/without-symbols" || rm -f "$pp_copy"
+    fi
+    pp_say "$pp_has_debug ${pp_shift:=0}" >"$pp_known/layout"
+}
+
+# Prints each missing key as a sum that gives its address. A symbol that the file has twice gives none.
+list_sums() {
+    { ! grep -q '^@' "$pp_missing" || nm --defined-only "$pp_debug_file" 2>/dev/null; } | awk -v shift="$pp_shift" '
+        NF > 1 { if ($3 in start && start[$3] != $1) start[$3] = ""; else start[$3] = $1; next }
+        !/^@/ { print "0x" $0 "+" shift; next }
+        match($0, /\+0x[^+]*$/) { known = start[substr($0, 2, RSTART - 2)]; print (known == "" ? 0 : "0x" known substr($0, RSTART)) }
+    ' - "$pp_missing"
+}
+
+# Where the symbols could not be taken away, at least the second answer for an address mostly has the right name.
 ask_addr2line() {
-    # shellcheck disable=SC2004 # these are expressions
-    while read -r pp_key; do
-        pp_address=$((0x$pp_key + ${pp_shift:-0}))
-        printf '%x\n%x\n' $pp_address $pp_address
-    done <"$pp_missing" | addr2line --addresses --functions --inlines --exe="$1" 2>/dev/null | missing=$pp_missing awk '
+    [ ! -e "$pp_known/without-symbols" ] || set -- "$pp_known/without-symbols"
+    # shellcheck disable=SC2004 # it is an expression
+    list_sums | while read -r pp_sum; do printf '%x\n%x\n' $(($pp_sum)) $(($pp_sum)); done |
+        addr2line --addresses --functions --inlines --exe="${1:-$pp_debug_file}" 2>/dev/null | missing=$pp_missing awk '
         /^0x[0-9a-f]+$/ {
             if (is_second) print row
             if ((is_second = ++asked % 2 == 0) && (getline key <ENVIRON["missing"]) > 0) row = "at " key
