@@ -5,11 +5,11 @@ Nothing else in it is special.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib.resources import files
-from shlex import join, quote
-
-__all__ = ["escape", "expand", "expand_all", "function", "join", "quote", "script", "unescape", "variables"]
+from shlex import join as join
+from shlex import quote as quote
 
 _SPECIAL = re.compile(r"(\$\$|\$\{\w+\})")
 
@@ -45,12 +45,25 @@ def expand_all(words: Iterable[str]) -> str:
     return " ".join(map(expand, words))
 
 
+def assignments(values: Mapping[str, str]) -> str:
+    """Shell that sets our variable pp_NAME for each name."""
+    return "".join(f"pp_{name}={quote(value)}\n" for name, value in values.items())
+
+
 def function(name: str, lines: Iterable[str]) -> str:
     """A shell function. Lines are indented at their start only, since one may hold a quoted line break."""
     body = "".join(f"    {line}\n" for line in lines) or "    :\n"
     return f"{name}() {{\n{body}}}\n"
 
 
+@cache
 def script(package: str, name: str) -> str:
     """A shell file that ships in one of our packages."""
     return files(package).joinpath(name).read_text(encoding="utf-8")
+
+
+@cache
+def scripts(package: str, folder: str = ".") -> dict[str, str]:
+    """All shell files in a folder of one of our packages, by name."""
+    names = sorted(file.name for file in files(package).joinpath(folder).iterdir() if file.name.endswith(".sh"))
+    return {name: script(package, f"{folder}/{name}") for name in names}

@@ -54,10 +54,9 @@ def show_check(selector: ResultSelector, bundle: Path | None, console: Console) 
 
 def show_status(active: ActiveResult, console: Console) -> int:
     summary = active.summary()
-    jobs = {name: work.state.job for name, work in active.machines.items() if work.state.job != "idle"}
-    for name, work in active.machines.items():
-        if work.state.pending:
-            jobs[name] += f", pending in Slurm ({', '.join(dict.fromkeys(work.state.pending))})"
+    jobs = {
+        name: work.runner.describe(work.state) for name, work in active.machines.items() if work.state.job != "idle"
+    }
     console.note(terminal.status_table(summary))
     console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
     console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})

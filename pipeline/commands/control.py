@@ -87,13 +87,13 @@ def _stray_jobs(session: Session, results: list[Result]) -> list[Job]:
     if results and not results[-1].is_copy():
         jobs = {name: job_of(session, results[-1], name) for name in results[-1].record.machines}
     else:
-        jobs = _find_sites(session, series)
+        jobs = _find_scratch_dirs(session, series)
     found = session.on_each(jobs, lambda name: jobs[name].list_jobs())
     known = {job_id(result, name) for result in results for name in result.record.machines}
     return [replace(jobs[name], id=one) for name in found for one in found[name] if one not in known]
 
 
-def _find_sites(session: Session, series: Series) -> dict[str, Job]:
+def _find_scratch_dirs(session: Session, series: Series) -> dict[str, Job]:
     request = session.request
     if request.path.exists():
         cases = make_plan(load_experiment(request.path, request.overrides), series.root).cases
@@ -102,12 +102,12 @@ def _find_sites(session: Session, series: Series) -> dict[str, Job]:
         cases = [PlannedCase(number=1, params={}, settings=Settings(profiler="none"), contents={}, work=None)]
     first_cases = {case.settings.machine: case for case in reversed(cases)}
 
-    def find_site(name: str) -> Job:
+    def find_scratch_dir(name: str) -> Job:
         machine, folder = session.machine(first_cases[name].settings), str(request.path.parent.resolve())
         found = Inspector(machine, [first_cases[name]], folder, series.path, {}).inspect().machine
         return Job(machine, found.site, "", series.path.name, found.slurm)
 
-    jobs = session.on_each(first_cases, find_site)
+    jobs = session.on_each(first_cases, find_scratch_dir)
     if not request.path.exists() and not any(job.list_jobs() for job in jobs.values()):
         raise UsageError(f"{request.path}: no such file or folder.")
     return jobs

@@ -49,5 +49,5 @@ def scripts(experiment: Experiment, request: Request) -> Iterator[str]:
         for profiler in candidates(case.settings):
             title = f"case {case.number}{f' ({case.label})' if case.label else ''} under {profiler}"
             hidden = case.model_copy(update={"secrets": dict.fromkeys(case.secrets, "***")})
-            script = case_script(hidden, str(request.path.parent.resolve()), [profiler])
+            script = case_script(hidden, str(request.path.parent.resolve()), [profiler]).text
             yield f"# {' '.join(title.splitlines())}\n{script}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pipeline.errors import UsageError
 from pipeline.plan.plan import pick_cases
-from pipeline.steps.check.inspector import site_name
+from pipeline.steps.check.inspector import scratch_dir_name
 from pipeline.store.result import Result
 from pipeline.store.summary import Summary
 from pipeline.work.machine_work import MachineWork, job_of
@@ -58,4 +58,4 @@ def disown(copy: Result) -> None:
     copy.record.id, copy.record.location = secrets.token_hex(6), copy.location()
     for name, machine in copy.record.machines.items():
         machine.in_use = False
-        machine.site = f"{machine.site.rpartition('/')[0]}/{site_name(copy.path.resolve().parent, name)}"
+        machine.site = f"{machine.site.rpartition('/')[0]}/{scratch_dir_name(copy.path.resolve().parent, name)}"

@@ -2,44 +2,32 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
-from importlib import resources
+from typing import NamedTuple
 
 from pipeline import shell
 from pipeline.experiment.secrets import awk_rules
-from pipeline.profilers.registry import PROFILERS
+from pipeline.jobs.slurm_states import FINAL_STATES
 
-_LIBRARY = "basics processes lock card digests folder slurm sysctl probing surroundings watching"
-_MASKING = f"pp_secret_rules={shell.quote(awk_rules())}\n"
+_CONSTANTS = {"secret_rules": awk_rules(), "slurm_final_states": "|".join(FINAL_STATES)}
 
 
-@cache
-def _script(name: str) -> str:
-    return shell.script(__package__, f"sh/{name}.sh")
+class CaseScript(NamedTuple):
+    text: str
+    needs: Mapping[str, str] = {}
+    """The shell files of its profilers, by name."""
 
 
 def library(variables: Mapping[str, str]) -> str:
-    assignments = (f"pp_{name}={shell.quote(value)}\n" for name, value in variables.items())
-    return "".join(
-        [*assignments, _MASKING, _script("lib/secrets"), *(_script(f"lib/{name}") for name in _LIBRARY.split())]
-    )
+    return shell.assignments({**variables, **_CONSTANTS}) + "".join(shell.scripts(__package__, "sh/lib").values())
 
 
-@cache
-def _job_scripts() -> dict[str, str]:
-    names = sorted(file.name for file in resources.files(__package__).joinpath("sh/job").iterdir())
-    scripts = {name: _script(f"job/{name.removesuffix('.sh')}") for name in names}
-    scripts |= {f"{name}.sh": profiler.script() for name, profiler in PROFILERS.items()}
-    return {f"bin/{name}": script for name, script in scripts.items()}
-
-
-def job_files(variables: Mapping[str, str], cases: Mapping[str, str]) -> dict[str, str]:
+def job_files(variables: Mapping[str, str], cases: Mapping[str, CaseScript]) -> dict[str, str]:
     """The scripts that a job's folder holds, by their path there."""
-    return {
-        "bin/lib.sh": library(variables),
-        **_job_scripts(),
-        **{f"cases/{name}.sh": script for name, script in cases.items()},
-    }
+    scripts = {"lib.sh": library(variables), **shell.scripts(__package__, "sh/job")}
+    for case in cases.values():
+        scripts |= case.needs
+    files = {f"bin/{name}": text for name, text in scripts.items()}
+    return files | {f"cases/{name}.sh": case.text for name, case in cases.items()}
 
 
 def call(
@@ -58,7 +46,7 @@ def call(
             shell.function("write_files", writes),
             *(shell.function(f"list_{key}", (f"pp_say {shell.quote(item)}" for item in lists[key])) for key in lists),
             f"set -- {shell.join(map(str, arguments))}\n",
-            _script(f"calls/{name}"),
+            shell.script(__package__, f"sh/calls/{name}.sh"),
         ]
     )
 

@@ -8,20 +8,24 @@ from pathlib import PurePath, PurePosixPath
 from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.experiment.scripts import asked_variables
+from pipeline.jobs.calls import CaseScript
 from pipeline.jobs.slurm import sbatch_options
+from pipeline.profilers.profiler import Target
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import PlannedCase, digest_of
 
+_HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
 _BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
 
 
-def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str = "") -> str:
+def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str = "") -> CaseScript:
     """`folder` is the experiment's own. With several profilers the script serves only to probe them."""
     settings = case.settings
+    target, target_files = find_target(settings)
     stop_after = settings.timeout if settings.duration is None else settings.delay + settings.duration
     values = {
         "profiler": " ".join(profilers),
-        **_shell_lines(case),
+        **_shell_lines(case, target),
         "named_variables": " ".join(sorted(_named_variables(settings))),
         "delay": _seconds(settings.delay),
         "duration": _seconds(settings.duration),
@@ -35,17 +39,17 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
         "control_run": "yes" * (settings.control_run and not settings.attach),
         "stamp": stamp,
-        "driver": settings.setup.driver,
-        "restart_mpss": settings.setup.restart_mpss,
-        "card": "" if settings.card is None else f"mic{settings.card}",
-        "card_script": "",
+        "needs_root": "yes" * bool(settings.setup.model_dump(exclude_defaults=True, exclude={"sysctl"})),
+        "target": target.name,
+        "target_hooks": target.task_script,
+        "target_script": "",
     }
     if settings.machine == "local":
         values["local_tool"] = str(next(filter(None, (PROFILERS[name].tool_to_lend() for name in profilers)), ""))
     home = shell.quote(folder) if settings.machine == "local" else '"$HOME"'
     functions: dict[str, Iterable[str]] = {
         "copy_files": _copy_files(case),
-        "apply_sysctl": [f"set_sysctl {shell.join(setting)}" for setting in settings.setup.sysctl.items()],
+        "for_each_sysctl": [f'"$1" {shell.join(setting)}' for setting in settings.setup.sysctl.items()],
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
         "list_typed_secrets": [f"pp_say {shell.quote(f'SECRET={shell.quote(one)}')}" for one in case.secrets.values()],
@@ -56,38 +60,46 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
     if settings.mpi and settings.has_ranks:
         functions["list_launcher"] = [f"find_program {shell.expand(settings.mpi.launcher)}"]
         functions["exec_launcher"] = [f'exec {shell.expand_all(settings.mpi.launch)} "$@"']
-    if settings.runs_on_card:
-        values["card_script"] = _script(case, {"on_card": "yes"}, _program(case, settings, '"$HOME"'), settings.attach)
-        settings = Settings.model_construct(profiler_args=settings.profiler_args)
-    functions |= _program(case, settings, home)
-    if not case.settings.runs_on_card:
+    if target.runs_program:
+        values["target_script"] = _script(case, {"is_on_target": "yes"}, _program(case, settings, target, '"$HOME"'))
+        values["attach"] = ""
+        functions |= _program(case, Settings.model_construct(profiler_args=settings.profiler_args), _HOST, home)
+        functions |= {name: [f"list_on_target {name}"] for name in ("list_program", "list_declared", "list_arguments")}
+        functions["exec_bare_program"] = ["exec_on_target"]
+    else:
+        functions |= _program(case, settings, target, home)
         functions["set_environment"] = ["PATH=$pp_user_path", *functions["set_environment"]]
     if len(profilers) == 1:
-        values |= PROFILERS[profilers[0]].variables(case.settings)
-        functions |= PROFILERS[profilers[0]].commands(case.settings)
-    return _script(case, values, functions, settings.attach)
+        values |= PROFILERS[profilers[0]].variables(settings)
+        functions |= PROFILERS[profilers[0]].commands(settings)
+    # Control runs and the ranks that are not profiled use `none`.
+    needs = {name: text for profiler in ("none", *profilers) for name, text in PROFILERS[profiler].scripts().items()}
+    return CaseScript(_script(case, values, functions), needs | target_files)
 
 
-def _script(
-    case: PlannedCase, values: Mapping[str, str], functions: Mapping[str, Iterable[str]], attach: str | None
-) -> str:
+def find_target(settings: Settings) -> tuple[Target, dict[str, str]]:
+    """The device that the case measures, and the shell files of the profiler that reaches it."""
+    found = ((target, one.scripts()) for one in PROFILERS.values() if (target := one.target(settings)))
+    return next(found, (_HOST, {}))
+
+
+def _script(case: PlannedCase, values: Mapping[str, str], functions: Mapping[str, Iterable[str]]) -> str:
     return "".join(
         [
-            *(f"pp_{name}={shell.quote(value)}\n" for name, value in {**values, "attach": attach or ""}.items()),
+            shell.assignments({"attach": case.settings.attach or "", **values}),
             *(f"{line}\n" for line in _assignments(case, _named_variables(case.settings))),
-            f'pp_work="$pp_site"/work/{case.work or "none"}\n',
+            f'pp_work="$pp_scratch_dir"/work/{case.work or "none"}\n',
             *(shell.function(name, lines) for name, lines in functions.items()),
         ]
     )
 
 
-def _shell_lines(case: PlannedCase) -> dict[str, str]:
+def _shell_lines(case: PlannedCase, target: Target) -> dict[str, str]:
     """The commands that the user's own shell gets, in which nothing of ours can be called. See init.sh."""
     settings = case.settings
     secrets = _assignments(case, _named_variables(settings))
-    enter = [f"command cd -- {shell.expand(settings.workdir)}"] if settings.workdir else []
-    environment = {} if settings.runs_on_card else _environment(settings)
-    enter = [] if settings.runs_on_card else enter
+    enter = [f"command cd -- {shell.expand(settings.workdir)}"] if settings.workdir and not target.runs_program else []
+    environment = {} if target.runs_program else target.environment | settings.environment
     like_program = [*secrets, *enter, *_exports(environment, checked=False)]
 
     def command(lines: str, preparation: Iterable[str] = (), end: str = "") -> str:
@@ -118,14 +130,14 @@ def _named_variables(settings: Settings) -> set[str]:
     return {name for word in filter(None, words) for name in shell.variables(word)}
 
 
-def _program(case: PlannedCase, settings: Settings, home: str) -> dict[str, Iterable[str]]:
+def _program(case: PlannedCase, settings: Settings, target: Target, home: str) -> dict[str, Iterable[str]]:
     """The functions that belong where the program runs."""
     declared = [*filter(None, [settings.stdin]), *settings.inputs]
     stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin else ""
     return {
-        "enter_base": ['cd "$pp_work"' if case.contents else f"cd {home}"],
+        "enter_case_dir": ['cd "$pp_work"' if case.contents else f"cd {home}"],
         "enter_workdir": _using([settings.workdir], "cd -- {}"),
-        "set_environment": _exports(_environment(settings)),
+        "set_environment": _exports(target.environment | settings.environment),
         "require_variables": _requirements(
             [*settings.command, *declared, *settings.profiler_args, *(settings.mpi.launch if settings.mpi else ())]
         ),
@@ -133,19 +145,7 @@ def _program(case: PlannedCase, settings: Settings, home: str) -> dict[str, Iter
         "list_declared": [f"list_paths {shell.expand_all(declared)}"],
         "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
         "exec_bare_program": [f"exec {shell.expand_all(settings.launched)}{stdin}"],
-        "exec_program": ["exec_bare_program"],
     }
-
-
-def _environment(settings: Settings) -> dict[str, str]:
-    """Offloaded code gets MIC_NAME as NAME only under a prefix, and Intel MPI reaches a card only if told to."""
-    implied = {}
-    if settings.target.startswith("mic-host-launch"):
-        if any(name.startswith("MIC_") and name != "MIC_LD_LIBRARY_PATH" for name in settings.environment):
-            implied["MIC_ENV_PREFIX"] = "MIC"
-        if settings.starts_mpi:
-            implied["I_MPI_MIC"] = "enable"
-    return implied | settings.environment
 
 
 def inherited_variables(settings: Settings) -> set[str]:
@@ -169,7 +169,7 @@ def _seconds(seconds: float | None) -> str:
 
 def _copy_files(case: PlannedCase) -> Iterator[str]:
     if case.contents:
-        sources = " ".join(f'"$pp_site"/files/{shell.quote(mirror_path(path))}' for path in case.settings.files)
+        sources = " ".join(f'"$pp_scratch_dir"/files/{shell.quote(mirror_path(path))}' for path in case.settings.files)
         yield f'rm -rf "$pp_work" && mkdir "$pp_work" && cp -Rp {sources} "$pp_work"'
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePosixPath
 
 from pipeline import shell
@@ -39,33 +40,38 @@ def marked_folder(marker: str) -> str:
 
 def list_files(job: Job, watch: Watch, *, for_job: bool = False, patched: bool = False) -> Listing:
     """With `for_job`, the next job starts from this listing."""
-    function = shell.function("list_watched", _commands(watch, job.site))
+    function = shell.function("list_watched", _commands(watch, job.scratch_dir))
     newer = f"awk -v since={watch.listed:f} '$2 > since'"
     packages = [f"list_files {folder} -name __pycache__ -prune -o | {newer}" for folder in _package_folders(watch)]
     unread = [path for path, file in watch.unexplained().items() if for_job and watch.sees_reads and not file.read]
     script = calls.call("list", job.variables, MOST_FILES, "keep" * for_job, files={"list.sh": function}, unread=unread)
-    answer = job.machine.read(function + shell.function("list_newer_in_packages", packages * patched) + script)
-    head, _, body = answer.decode(errors="backslashreplace").partition("\nfiles\n")
-    said = Answer.parse(head).lines
-    listed = dict(map(parse_listed, body.split("\n")[:-1]))
-    mounts = [value.split()[1:4] for key, value in said if key == "mount"]
-    has_fine_times = all("." in file.changed for file in list(listed.values())[:1])
+    script = function + shell.function("list_newer_in_packages", packages * patched) + script
+    head, listed = job.machine.persist(lambda: _read_listing(job, script))
+    mounts = [value.split()[1:4] for value in head.all("mount")]
+    has_fine_times = all("." in file.changed for file in islice(listed.values(), 1))
     return Listing(
         files=listed,
-        clock=calls.seconds(dict(said)["clock"]),
-        boot=float(dict(said)["boot"]),
-        last_job=float(dict(said).get("last-job", "0 inf").split()[1]),
-        patched=[parse_listed(value)[0] for key, value in said if key == "patched"],
+        clock=calls.seconds(head.all("clock")[0]),
+        boot=float(head.all("boot")[0]),
+        last_job=float((head.last("last-job") or "0 inf").split()[1]),
+        patched=[parse_listed(value)[0] for value in head.all("patched")],
         sees_reads=has_fine_times and all(_notes_reads(root, mounts) for root in _roots(watch, "project", "top")),
     )
 
 
+def _read_listing(job: Job, script: str) -> tuple[Answer, dict[str, Listed]]:
+    """The files are parsed while the machine is still finding them."""
+    with job.machine.converse(script) as remote:
+        head = Answer(list(Answer.stream(remote.stdout, "files", "backslashreplace")))
+        files = Answer.stream(remote.stdout, "listed", "backslashreplace")
+        return head, dict(parse_listed(value) for _, value in files)
+
+
 def examine(job: Job, paths: Iterable[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
     """The digest of each file, and of each YAML file the lines that are not indented."""
-    sums, _, rest = f"\n{_ask(job, paths, 'digests')}".partition("\nkeys\n")
-    digests = {path: digest[:16] for digest, path in map(split_listed, sums.split("\n"))}
-    texts = (text.split("\nline ") for text in f"\n{rest}".removesuffix("\n").split("\nfile ")[1:])
-    return digests, {path: lines for path, *lines in texts}
+    (_, sums), *files = _ask(job, paths, "digests").sections("yaml")
+    digests = {path: digest[:16] for digest, path in map(split_listed, sums.all("sum"))}
+    return digests, {path: file.all("line") for path, file in files}
 
 
 def follow_reads(job: Job, paths: Iterable[str]) -> None:
@@ -75,10 +81,10 @@ def follow_reads(job: Job, paths: Iterable[str]) -> None:
 
 def mentioned(job: Job, words: Iterable[str], paths: Iterable[str]) -> set[str]:
     """Those of the words that one of the files holds, or one that `files` copied."""
-    return set(_ask(job, ["/dev/null", *paths], "mentions", *words).splitlines())
+    return set(_ask(job, ["/dev/null", *paths], "mentions", *words).all("found"))
 
 
-def _ask(job: Job, paths: Iterable[str], *arguments: str) -> str:
+def _ask(job: Job, paths: Iterable[str], *arguments: str) -> Answer:
     listed = "".join(f"{path}\n" for path in paths).encode()
 
     def once() -> str:
@@ -87,7 +93,7 @@ def _ask(job: Job, paths: Iterable[str], *arguments: str) -> str:
             remote.stdin.close()
             return remote.stdout.read().decode(errors="backslashreplace")
 
-    return job.machine.persist(once) if listed else ""
+    return Answer.parse(job.machine.persist(once) if listed else "")
 
 
 def _roots(watch: Watch, *kinds: str) -> list[str]:
@@ -102,13 +108,13 @@ def _package_folders(watch: Watch) -> list[str]:
     return [*map(shell.quote, named), *(f"{shell.quote(folder)}/lib/python*/site-packages" for folder in others)]
 
 
-def _commands(watch: Watch, site: str) -> Iterator[str]:
+def _commands(watch: Watch, scratch_dir: str) -> Iterator[str]:
     def literally(path: str) -> str:
         return re.sub(r"[][*?\\]", r"\\\g<0>", path)
 
     # Every experiment has a folder like this one in the scratch folder.
-    sites = f"{literally(str(PurePosixPath(site).parent))}/*-{'[0-9a-f]' * 12}"
-    skipped = [sites, *(literally(marked_folder(marker)) for marker in watch.markers)]
+    experiments = f"{literally(str(PurePosixPath(scratch_dir).parent))}/*-{'[0-9a-f]' * 12}"
+    skipped = [experiments, *(literally(marked_folder(marker)) for marker in watch.markers)]
     tests = "".join(f" -o -path {shell.quote(pattern)}" for pattern in skipped)
     if folders := _roots(watch, "project", "folder"):
         # Git's own files change with each fetch, and Python derives its bytecode from the sources.

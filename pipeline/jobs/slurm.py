@@ -3,33 +3,22 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
 from pipeline.jobs import calls
-from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
+from pipeline.jobs.job import JobState, Task
+from pipeline.jobs.runner import MEASURES_REST, OnEvent, Runner
+from pipeline.jobs.slurm_states import ending_in
+from pipeline.store.record import Attempt
 
 # Slurm's default MaxArraySize is 1001.
 _LARGEST_ARRAY = 1000
 _NEVER = "BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit"
 _NEVER_PREFIXES, _NEVER_SUFFIXES = ("QOSMax", "AssocMax", "QOSMin"), ("PerJobLimit", "PerJob", "NotSatisfied")
-
-ENDINGS = {
-    "time-limit": ("DUE TO TIME LIMIT", "TIMEOUT", "DEADLINE"),
-    "node-failure": ("DUE TO NODE FAILURE", "NODE_FAIL", "BOOT_FAIL"),
-    "requeued": ("DUE TO JOB REQUEUE",),
-    "preempted": ("DUE TO PREEMPTION", "PREEMPTED"),
-    "out-of-memory": ("OUT_OF_MEMORY",),
-    "cancelled": ("CANCELLED",),
-}
-"""Slurm's words for each way to cut a task off. Its log says CANCELLED for all of them, so that comes last."""
-
-
-def ending_in(text: str) -> str | None:
-    return next((ending for ending, words in ENDINGS.items() if any(word in text for word in words)), None)
 
 
 @dataclass(frozen=True)
@@ -41,16 +30,16 @@ class Part:
     measures: bool = True
 
 
-def divide(tasks: Sequence[Task], settings_of: Callable[[int], Settings]) -> list[Part]:
+def _divide(tasks: Sequence[Task], settings_of: Mapping[int, Settings]) -> list[Part]:
     """A run may land on any node, so each brings its own trial and warm-ups, and is resolved there."""
     trials = {int(case): task for task in tasks if task.kind == "trial" for case in task.name.split(",")}
     parts = []
     for task in (task for task in tasks if task.kind == "measure"):
-        settings = settings_of(task.case)
+        settings = settings_of[task.case]
         trial = [trials[task.case]._replace(name=str(task.case))] if task.case in trials else []
         warmups = [task._replace(kind="warmup")] * settings.warmup
         parts.append(Part(settings, [*trial, *warmups, task, task._replace(kind="resolve")]))
-    return parts or [Part(settings_of(task.case), [task], measures=False) for task in tasks]
+    return parts or [Part(settings_of[task.case], [task], measures=False) for task in tasks]
 
 
 def sbatch_options(settings: Settings, *, runs: int = 1, measures: bool = True) -> list[str]:
@@ -69,50 +58,67 @@ def sbatch_options(settings: Settings, *, runs: int = 1, measures: bool = True) 
     return [*words, *["--exclusive"] * (slurm.exclusive and measures), *slurm.options]
 
 
-def submit(job: Job, parts: Sequence[Part], cases: Mapping[str, str], *, fail_fast: bool = False) -> None:
-    """Parts that need the same resources share an array."""
-    alike: dict[tuple[str, ...], list[Part]] = {}
-    for part in parts:
-        alike.setdefault(tuple(sbatch_options(part.settings, measures=part.measures)), []).append(part)
-    queue, submissions, count = [], [], 0
-    for array, members in enumerate(alike.values(), 1):
-        size = math.ceil(len(members) / _LARGEST_ARRAY)
-        for place, part in enumerate(members):
-            queue += [f"{array}-{place // size} {kind} {case} {name}\n" for kind, case, name in part.tasks]
-        last = (len(members) - 1) // size
-        options = sbatch_options(members[0].settings, runs=size, measures=members[0].measures)
-        assert members[0].settings.slurm
-        at_once = members[0].settings.slurm.parallel if members[0].measures else last + 1
-        submissions.append(f"submit_array {array} {last} {at_once} {shell.expand_all(options)}\n")
-        count += last + 1
-    files = job.files({**cases, "submissions": "".join(submissions)}, fail_fast) | {"queue": "".join(queue)}
-    job.machine.run(calls.call("submit", job.variables, count, files=files))
+class Slurm(Runner):
+    name = "slurm"
+
+    def start(self, tasks: Sequence[Task], settings: Mapping[int, Settings], files: Mapping[str, str]) -> None:
+        """Parts that need the same resources share an array."""
+        alike: dict[tuple[str, ...], list[Part]] = {}
+        for part in _divide(tasks, settings):
+            alike.setdefault(tuple(sbatch_options(part.settings, measures=part.measures)), []).append(part)
+        queue, submissions, count = [], [], 0
+        for array, members in enumerate(alike.values(), 1):
+            size = math.ceil(len(members) / _LARGEST_ARRAY)
+            for place, part in enumerate(members):
+                queue += [f"{array}-{place // size} {kind} {case} {name}\n" for kind, case, name in part.tasks]
+            last = (len(members) - 1) // size
+            options = sbatch_options(members[0].settings, runs=size, measures=members[0].measures)
+            assert members[0].settings.slurm
+            at_once = members[0].settings.slurm.parallel if members[0].measures else last + 1
+            submissions.append(f"submit_array {array} {last} {at_once} {shell.expand_all(options)}\n")
+            count += last + 1
+        files = {**files, "cases/submissions.sh": "".join(submissions), "queue": "".join(queue)}
+        self.job.machine.run(calls.call("submit", self.job.variables, count, files=files))
+
+    def follow(self, on_event: OnEvent) -> JobState:
+        """Slurm can't be waited on, so this asks: once for all tasks, and less often as the wait grows."""
+        began, events = time.monotonic(), _Events()
+        while True:
+            state = self.job.state()
+            for event in events.since_last(state):
+                on_event(events.count, event)
+            if hopeless := next(filter(_can_never_start, _pending(state)), None):
+                self.job.stop()
+                fix = "Ask for what the partition has: check `slurm` and `mpi.ranks` against `sinfo` and your limits."
+                raise PerfplanError(f"{self.job.machine.name}: Slurm can never start this request ({hopeless}).", fix)
+            if not state.alive:
+                return state
+            time.sleep(min(30, max(0.5, (time.monotonic() - began) / 10)))
+
+    def explain(self, state: JobState) -> PerfplanError | None:
+        """The cause is taken from the states that Slurm remembers, or else from its messages in the logs."""
+        unfinished, log = int(state.answer.last("unfinished") or 0), state.answer.all("log")
+        if (error := super().explain(state)) or not unfinished:
+            return error
+        what = f"{self.job.machine.name}: {unfinished} task(s) of the Slurm job did not finish"
+        for lines in [task_state for task_state, _ in _tasks(state)], log:
+            if endings := {ending.replace("-", " ") for ending in map(ending_in, lines) if ending} - {"requeued"}:
+                return PerfplanError(f"{what}: {', '.join(sorted(endings))}.", MEASURES_REST)
+        fix = f"{MEASURES_REST} The compute nodes must see the scratch folder, {self.job.scratch_dir}."
+        return PerfplanError("\n".join([f"{what}, and Slurm does not say why.", *log[-5:]]), fix)
+
+    def describe(self, state: JobState) -> str:
+        reasons = ", ".join(dict.fromkeys(_pending(state)))
+        return f"{state.job}, pending in Slurm ({reasons})" if reasons else state.job
 
 
-def follow_queue(job: Job, on_event: Callable[[int, list[str]], None]) -> JobState:
-    """Slurm can't be waited on, so this asks: once for all tasks, and less often as the wait grows."""
-    began, events = time.monotonic(), _Events()
-    while True:
-        state = job.state()
-        for event in events.since_last(state):
-            on_event(events.count, event)
-        if hopeless := next(filter(_can_never_start, state.pending), None):
-            job.stop()
-            fix = "Ask for what the partition has: check `slurm` and `mpi.ranks` against `sinfo` and your limits."
-            raise PerfplanError(f"{job.machine.name}: Slurm can never start this request ({hopeless}).", fix)
-        if not state.alive:
-            return state
-        time.sleep(min(30, max(0.5, (time.monotonic() - began) / 10)))
+def _tasks(state: JobState) -> list[list[str]]:
+    """The state of each task that Slurm remembers, and its reason."""
+    return [value.split(" ", 2)[1:] for value in state.answer.all("slurm")]
 
 
-def explain_unfinished(job: Job, state: JobState) -> PerfplanError:
-    """By the states that Slurm remembers, else by its words in the logs."""
-    what = f"{job.machine.name}: {state.unfinished_tasks} task(s) of the Slurm job did not finish"
-    for lines in [task_state for task_state, _ in state.slurm_tasks], state.log:
-        if endings := {ending.replace("-", " ") for ending in map(ending_in, lines) if ending} - {"requeued"}:
-            return PerfplanError(f"{what}: {', '.join(sorted(endings))}.", MEASURES_REST)
-    fix = f"{MEASURES_REST} The compute nodes must see the scratch folder, {job.site}."
-    return PerfplanError("\n".join([f"{what}, and Slurm does not say why.", *state.log[-5:]]), fix)
+def _pending(state: JobState) -> list[str]:
+    return [reason for task_state, reason in _tasks(state) if task_state == "PENDING"]
 
 
 def _can_never_start(reason: str) -> bool:
@@ -136,22 +142,25 @@ class _Events:
     def _all(self, state: JobState) -> Iterator[list[str]]:
         done = {attempt: known.verdict for attempt, known in state.attempts.items() if known.verdict != "unfinished"}
         if not self.count:
-            self._told |= done.keys() - state.queued
-            yield ["queued", str(len(state.queued))]
+            queued = set(map(Attempt.named, state.answer.all("queued")))
+            self._told |= done.keys() - queued
+            yield ["queued", str(len(queued))]
         reasons = Counter(
-            reason for reason in state.pending if reason not in ("None", "Dependency", "JobArrayTaskLimit")
+            reason for reason in _pending(state) if reason not in ("None", "Dependency", "JobArrayTaskLimit")
         )
         if reasons.keys() - self._pending:
             yield ["note", "pending in Slurm:", ", ".join(f"{reason} ({count})" for reason, count in reasons.items())]
         self._pending |= reasons.keys()
         yield from (
-            ["note", "Slurm requeued a task"] for line in state.log if ending_in(line) == "requeued" and self._new(line)
+            ["note", "Slurm requeued a task"]
+            for line in state.answer.all("log")
+            if ending_in(line) == "requeued" and self._new(line)
         )
         yield from (["begin", "measure", attempt.name] for attempt in state.current if self._new(attempt.name))
         for attempt in sorted(filter(self._new, done)):
             began, self._last_end = self._last_end, time.monotonic()
             yield ["end", "measure", attempt.name, done[attempt], str(began), str(self._last_end)]
-        yield from (["end", *chore.split(), "failed"] for chore in state.failed_tasks if self._new(chore))
+        yield from (["end", *task.split(), "failed"] for task in state.answer.all("failed") if self._new(task))
 
     def _new(self, what: object) -> bool:
         known = what in self._told

@@ -14,14 +14,11 @@ class Survey:
     cases: dict[int, Answer]
 
 
-def survey(machine: Machine, site: str, cases: Mapping[str, str], variables: Iterable[str]) -> Survey:
-    """Until the site is known there are no work folders, so any name will do."""
-    context = {"site": site or "/nonexistent", "job": "/nonexistent"}
+def survey(
+    machine: Machine, scratch_dir: str, cases: Mapping[str, calls.CaseScript], variables: Iterable[str]
+) -> Survey:
+    """Until the scratch folder is known there are no work folders, so any name will do."""
+    context = {"scratch_dir": scratch_dir or "/nonexistent", "job": "/nonexistent"}
     script = calls.call("survey", context, *cases, files=calls.job_files(context, cases), variables=variables)
-    found = Survey(probe := Answer(), {})
-    for key, value in Answer.parse(machine.run(script)).lines:
-        if key == "case":
-            probe = found.cases[int(value)] = Answer()
-        else:
-            probe.lines.append((key, value))
-    return found
+    (_, of_machine), *probes = Answer.parse(machine.run(script)).sections("case")
+    return Survey(of_machine, {int(number): probe for number, probe in probes})

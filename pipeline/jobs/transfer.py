@@ -11,6 +11,7 @@ from pipeline.errors import PerfplanError
 from pipeline.jobs import calls
 from pipeline.jobs.job import Job
 from pipeline.machines.machine import Shell
+from pipeline.protocol import Answer
 from pipeline.store.checksums import split_listed
 from pipeline.store.record import Attempt, SourceFile
 
@@ -23,7 +24,7 @@ _WORTH_CONTINUING = 4 << 20
 def mirror(
     job: Job, folder: str, wanted: Mapping[str, SourceFile | None], work_folders: Iterable[str], on_wait: OnWait
 ) -> int:
-    """Makes a folder of the site equal to `wanted`, and says how many files it had to send."""
+    """Makes a folder in the scratch folder equal to `wanted`, and says how many files it had to send."""
     script = calls.call("mirror", job.variables, folder, *work_folders)
     return job.machine.persist(lambda: _mirror(job, script, wanted, on_wait))
 
@@ -49,12 +50,10 @@ def _mark(entry: SourceFile | None) -> set[str]:
 
 def _read_listing(stream: IO[bytes]) -> dict[str, set[str]]:
     present: dict[str, set[str]] = {}
-    for line in stream:
-        if line == b"listed\n":
-            return present
-        mark, name = split_listed(line.decode(errors="surrogateescape"))
+    for key, value in Answer.stream(stream, until="listed", errors="surrogateescape"):
+        mark, name = split_listed(value) if key == "sum" else (key, value.removeprefix("./"))
         present.setdefault(name, set()).add(mark)
-    raise EOFError("the list of files ended early")
+    return present
 
 
 def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
@@ -123,8 +122,6 @@ def extract(stream: IO[bytes], attempts: set[str], into: Path) -> None:
 @contextmanager
 def _locked(job: Job, script: str, on_wait: OnWait) -> Iterator[Shell]:
     with job.machine.converse(script) as shell:
-        while (line := shell.stdout.readline()) != b"locked\n":
-            if not line:
-                raise EOFError("the transfer did not start")
-            on_wait(line.decode(errors="replace").removeprefix("waiting ").strip())
+        for _, holder in Answer.stream(shell.stdout, until="locked"):
+            on_wait(holder)
         yield shell

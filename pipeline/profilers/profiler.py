@@ -74,10 +74,27 @@ class Imported(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class Target(NamedTuple):
+    """A device beside the machine, which a profiler reaches. docs/architecture.md lists its shell functions."""
+
+    name: str
+    runs_program: bool
+    """Whether the program starts on the device. If not, it starts on the machine and uses the device."""
+    environment: dict[str, str]
+    """The variables that the program needs there, unless the case sets them."""
+    task_script: str
+    """The profiler's shell file that every task of the case loads."""
+    path_script: str
+    """The profiler's shell file that reads the device's paths."""
+
+
 Export = Callable[[Settings, Path], None]
 """Runs the profiler's export on this computer, in a folder that is laid out like an attempt's."""
 Obstacle = tuple[str, str]
 """What stands in the way, and what to do."""
+NAME_GENERATED_CODE = (
+    "Have the runtime write a map of its code: node --perf-basic-prof, or java -XX:+DumpPerfMapAtExit."
+)
 NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
 
 
@@ -159,8 +176,16 @@ class Profiler(ABC):
         """The experiment that equals one of its own command lines."""
         return None
 
+    def target(self, settings: Settings) -> Target | None:
+        """The case's device, if this is the profiler that reaches it."""
+        return None
+
     def script(self) -> str:
         return shell.script(type(self).__module__.rpartition(".")[0], f"{self.name}.sh")
+
+    def scripts(self) -> dict[str, str]:
+        """All shell files of its folder, by name. A job gets them only if one of its cases needs this profiler."""
+        return shell.scripts(type(self).__module__.rpartition(".")[0]) | {f"{self.name}.sh": self.script()}
 
     def knobs(self, settings: Settings) -> dict[str, str]:
         """The case's knobs over the defaults."""

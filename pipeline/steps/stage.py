@@ -82,7 +82,7 @@ def _stamps_of(work: MachineWork, work_folder: str) -> str:
 def _check_deferred(work: MachineWork, cases: list[PlannedCase]) -> None:
     record, job = work.result.record, work.job
     inspection = Inspector(
-        job.machine, cases, record.folder, work.result.path.parent, record.profilers, job.site
+        job.machine, cases, record.folder, work.result.path.parent, record.profilers, job.scratch_dir
     ).inspect()
     inspection.require_clear(work.name)
     work.to_lend |= inspection.lent

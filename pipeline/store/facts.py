@@ -1,5 +1,6 @@
 """Reads what the job noted about an attempt."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -72,11 +73,11 @@ def read_facts(read: Callable[[str], str]) -> Facts:
     if {"start", "end", "exit"} <= noted.keys():
         facts.exit_code = int(noted["exit"])
         facts.timing = _timing(noted["start"], noted.get("duration") or noted.get("timeout") or noted["end"])
-        times = re.findall(r"(\d+)m *([\d.]+)s", read("times").replace(",", "."))
         # The processes of a program that we end are not waited for, and so not counted.
         if not facts.cut and not facts.timed_out:
-            user, facts.system_time = [int(minutes) * 60 + float(seconds) for minutes, seconds in times[2:]] or [0, 0]
-            facts.cpu_time = round(user + facts.system_time, 3)
+            user, system = map(operator.sub, _children(read("times")), _children(read("times.before")))
+            facts.cpu_time = max(0, round(user + system - int(noted.get("held", 0)) / 1e9, 3))
+            facts.system_time = min(system, facts.cpu_time)
         if "ticks-start" in noted and "ticks-end" in noted:
             start, end = ([int(ticks) for ticks in noted[key].split()[:8]] for key in ("ticks-start", "ticks-end"))
             spent = [(after - before) / 100 for before, after in zip(start, end, strict=True)]
@@ -86,6 +87,12 @@ def read_facts(read: Callable[[str], str]) -> Facts:
         facts.unobserved = (program_ended - profiler_stopped).total_seconds()
     facts.inputs = _inputs(read, facts)
     return facts
+
+
+def _children(times: str) -> list[float]:
+    """The user and the system time of a shell's children, as its `times` prints them."""
+    found = re.findall(r"(\d+)m *([\d.]+)s", times.replace(",", "."))
+    return [int(minutes) * 60 + float(seconds) for minutes, seconds in found[2:]] or [0, 0]
 
 
 def _timing(start: str, end: str) -> Timing:

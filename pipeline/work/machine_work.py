@@ -6,21 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipeline.errors import PerfplanError
-from pipeline.jobs import slurm
-from pipeline.jobs.case_script import case_script
-from pipeline.jobs.job import MEASURES_REST, Job, JobState, Task
+from pipeline.jobs.calls import CaseScript, job_files
+from pipeline.jobs.case_script import case_script, find_target
+from pipeline.jobs.job import Job, JobState, Task
 from pipeline.jobs.listing import MOST_FILES
+from pipeline.jobs.runner import Runner
+from pipeline.jobs.runners import RUNNERS, runner_for
+from pipeline.protocol import Answer
 from pipeline.store.record import Attempt, PlannedCase, digest_of
 from pipeline.store.result import Result
 from pipeline.store.watch import Snapshot
 from pipeline.work.session import Session
 from pipeline.work.snapshots import packages, take_snapshot
-
-_ENDINGS = {
-    "stopped": "The job on {} was stopped.",
-    "killed": "The job on {} was killed, or could not go on.",
-    "rebooted": "{} was rebooted while the job ran.",
-}
 
 
 class SetupTask(NamedTuple):
@@ -37,9 +34,11 @@ class SetupTask(NamedTuple):
 def job_of(session: Session, result: Result, machine: str) -> Job:
     record = result.record
     label = f"{record.experiment}/{result.path.resolve().name}".replace("\n", " ")
-    settings = next(case.settings for case in record.cases if case.settings.machine == machine)
+    cases = [case.settings for case in record.cases if case.settings.machine == machine]
+    targets = map(find_target, {settings.target: settings for settings in cases}.values())
+    path_script = "".join({files.get(target.path_script, "") for target, files in targets})
     known = record.machines[machine]
-    return Job(session.machine(settings), known.site, job_id(result, machine), label, known.slurm)
+    return Job(session.machine(cases[0]), known.site, job_id(result, machine), label, known.slurm, path_script)
 
 
 def job_id(result: Result, machine: str) -> str:
@@ -76,11 +75,13 @@ class MachineWork:
         return job_of(self.session, self.result, self.name)
 
     @property
+    def runner(self) -> Runner:
+        return RUNNERS[self.state.runner](self.job)
+
+    @property
     def was_cut_short(self) -> bool:
         """Whether the job that this command attached to ended badly. It is then not started again unasked."""
-        return not self.may_measure or (
-            self.attached and bool(self.failed or self.state.job in _ENDINGS or self.state.unfinished_tasks)
-        )
+        return not self.may_measure or (self.attached and bool(self.failed or self.runner.explain(self.state)))
 
     def note(self, text: str) -> None:
         self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
@@ -115,28 +116,22 @@ class MachineWork:
         self.result.save_snapshot(self.name, self.known_files)
         self.result.save()
 
-    def start(self, tasks: Iterable[Task], scripts: Mapping[Any, str] | None = None) -> None:
+    def start(self, tasks: Iterable[Task], scripts: Mapping[Any, CaseScript] | None = None) -> None:
         """`scripts` are those beside, or in place of, the cases' own."""
         tasks = list(tasks)
         scripts = {str(name): script for name, script in (scripts or {}).items()}
         for number in {task.case for task in tasks if str(task.case) not in scripts}:
             scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
-        in_slurm = self.result.case(tasks[0].case).settings.slurm and tasks[0].kind != "build"
+        settings = {task.case: self.result.case(task.case).settings for task in tasks}
+        runner = runner_for(tasks[0], settings[tasks[0].case])(self.job)
+        files = job_files(self.job.variables | {"fail_fast": "yes" * self.session.request.fail_fast}, scripts)
         # Recorded first, so that no job is ever running unknown to its result.
         self.mark_in_use(True)
         with self._starting:
             if self.session.cancelled.is_set():
                 raise PerfplanError(f"Nothing more was started on {self.name}.")
-            if in_slurm:
-                slurm.submit(
-                    self.job,
-                    slurm.divide(tasks, lambda number: self.result.case(number).settings),
-                    scripts,
-                    fail_fast=self.session.request.fail_fast,
-                )
-            else:
-                self.job.start(tasks, scripts, fail_fast=self.session.request.fail_fast)
-        self.state.job, self.state.unfinished_tasks = "alive", 0 if in_slurm else None
+            runner.start(tasks, settings, files)
+        self.state.job, self.state.runner, self.state.answer = "alive", runner.name, Answer()
         if self.session.halted.is_set():
             self.job.halt()
 
@@ -157,20 +152,17 @@ class MachineWork:
                 if event[:2] == ["end", "measure"] and event[3] == "failed":
                     self.on_failure()
 
-        self.state = slurm.follow_queue(self.job, on_event) if self.state.under_slurm else self.job.follow(on_event)
+        self.state = self.runner.follow(on_event)
         if self.session.cancelled.is_set():
             raise PerfplanError(f"The job on {self.name} was interrupted.")
-        if self.state.disk_full:
+        if self.state.answer.all("full"):
             fix = "Free some space there. The same command then goes on."
-            raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.site} is full.", fix)
-        if ending := _ENDINGS.get(self.state.job):
-            message = "\n".join([ending.format(self.name), *(self.state.log if self.state.job == "killed" else [])])
-            self.session.errors.append(PerfplanError(message, MEASURES_REST))
-        elif self.state.unfinished_tasks:
-            self.session.errors.append(slurm.explain_unfinished(self.job, self.state))
+            raise PerfplanError(f"{self.name}: the disk of the scratch folder {self.job.scratch_dir} is full.", fix)
+        if error := self.runner.explain(self.state):
+            self.session.errors.append(error)
         return told
 
-    def script(self, case: PlannedCase, profiler: str) -> str:
+    def script(self, case: PlannedCase, profiler: str) -> CaseScript:
         return case_script(case, self.result.record.folder, [profiler])
 
     def output_of(self, task: SetupTask) -> str:

@@ -15,6 +15,7 @@ from pipeline.git.origin import origin
 from pipeline.git.repository import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
 from pipeline.plan.sources import read_source
+from pipeline.plan.profilers import objections
 from pipeline.profile.model import Function, Labels, Profile
 from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import Reading
@@ -65,7 +66,8 @@ def test_a_program_with_a_launchers_name_is_measured(lab, measure, name):
     ],
 )
 def test_only_a_real_launcher_is_refused(command, is_refused):
-    assert bool(list(conflicts(Settings.model_construct(command=tuple(command.split()))))) == is_refused
+    settings = Settings.model_construct(command=tuple(command.split()))
+    assert bool([*conflicts(settings), *objections(settings)]) == is_refused
 
 
 def test_mpi_time_is_in_its_libraries_and_standard_calls():

@@ -10,7 +10,7 @@ from tests.support.needs import need
 @pytest.mark.parametrize("shell", [["sh"], ["bash"], ["busybox", "sh"]], ids=" ".join)
 def test_a_job_that_is_killed_as_it_starts_its_guard_leaves_no_lock(tmp_path, shell):
     need(shell[0])
-    files = job_files({"site": str(tmp_path), "job": str(tmp_path), "id": "1", "label": "test"}, {})
+    files = job_files({"scratch_dir": str(tmp_path), "job": str(tmp_path), "id": "1", "label": "test"}, {})
     starts_guard = next(line for line in files["bin/job.sh"].splitlines() if "guard.sh" in line)
     files["bin/job.sh"] = files["bin/job.sh"].replace(starts_guard, f"{starts_guard}\nkill -KILL $$")
     (tmp_path / "bin").mkdir()

@@ -13,7 +13,7 @@ from tests.support.needs import need
 from tests.support.places import at
 
 SOURCE = "".join(file.read_text() for file in Path(pipeline.__file__).parent.rglob("*.sh"))
-GENERATED = {"set_environment", "enter_base", "enter_workdir", "exec_program", "exec_bare_program", "list_program"}
+GENERATED = {"set_environment", "enter_case_dir", "enter_workdir", "exec_profiler", "exec_bare_program", "list_program"}
 TOOLS = {"cat", "grep", "sleep", "awk", "mkfifo", "read", "printf", "kill", "wait", "cd", "echo"}
 FUNCTIONS = sorted({*re.findall(r"^ *(\w+)\(\) ", SOURCE, re.MULTILINE), *GENERATED})
 VARIABLES = sorted(set(re.findall(r"\bpp_\w+", SOURCE)))

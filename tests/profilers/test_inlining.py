@@ -116,9 +116,8 @@ def test_a_library_that_was_replaced_in_mid_run_without_a_build_id_is_a_finding(
 def test_each_address_is_looked_up_once_for_a_build(lab):
     need("perf")
     lab.compile("split.c")
-    lab.script(
-        "bin/addr2line", f"case $* in *without-symbols) tee -a '{lab.root}/asked' ;; *) cat ;; esac | {need('addr2line')} \"$@\""
-    )
+    spy = f"case $* in *without-symbols) tee -a '{lab.root}/asked' ;; *) cat ;; esac"
+    lab.script("bin/addr2line", f'{spy} | {need("addr2line")} "$@"')
     lab.environment["PATH"] = f"{lab.folder}/bin:{lab.environment['PATH']}"
     # A hook makes the job resolve one run after the other.
     lab.experiment(profiler="perf", command="./app 0.1", repeat=3, before="true")

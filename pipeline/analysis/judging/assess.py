@@ -9,7 +9,7 @@ from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
 from pipeline.analysis.judging.metrics import reread_metrics
 from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
-from pipeline.jobs.slurm import ending_in
+from pipeline.jobs.slurm_states import ending_in
 from pipeline.profile.details import hot_lines, thread_times
 from pipeline.profile.findings import Finding, worst_effect
 from pipeline.profile.ledger import close_ledger

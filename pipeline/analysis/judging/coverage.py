@@ -7,6 +7,7 @@ from pipeline.analysis.judging.evidence import Evidence
 from pipeline.profile.findings import Effect, Finding
 from pipeline.profile.model import GENERATED, UNKNOWN, Profile, Stack
 from pipeline.profile.ranks import is_mpi
+from pipeline.profilers.profiler import NAME_GENERATED_CODE
 from pipeline.profilers.registry import PROFILERS
 
 _FEW_SAMPLES = 30
@@ -42,7 +43,7 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
             "Build with -g, unstripped. Or install its debug symbols, or list them in `symbols`, and `resolve --redo`."
         )
         if modules[:1] == [GENERATED]:
-            fix = "Have the runtime write a map of its code: node --perf-basic-prof, or java -XX:+DumpPerfMapAtExit."
+            fix = NAME_GENERATED_CODE
         yield Finding("unresolved-symbols", f"{sum(nameless.values()):.0%} of the profile has no name: {shares}.", fix)
 
 

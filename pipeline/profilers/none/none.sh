@@ -1,3 +1,5 @@
+# It calls hold_program, release_program from program.sh.
+
 probe_profiler() {
     :
 }

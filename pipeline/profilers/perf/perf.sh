@@ -1,4 +1,8 @@
 # perf attaches to the held program from a session of its own, so a launcher that kills the program spares the data.
+# It calls hold_program, drop_program, release_program, finish_profiler from program.sh; show from support.sh.
+# Inputs from the case's script, with exec_profiler.
+: "${pp_analysis-}" "${pp_attach-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_needed_event-}" "${pp_delay-}"
+: "${pp_case-}" "${pp_dir-}" "${pp_job-}" "${pp_signature-}" "${pp_alarm-}" # Inputs from task.sh.
 
 probe_profiler() {
     command -v perf >/dev/null || pp_fail "perf is not on the PATH"

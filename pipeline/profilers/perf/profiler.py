@@ -50,6 +50,9 @@ class Perf(Profiler):
     def script(self) -> str:
         return "\n".join([super().script(), *(shell.script(__package__, name) for name in ("export.sh", "symbols.sh"))])
 
+    def scripts(self) -> dict[str, str]:
+        return {f"{self.name}.sh": self.script()}
+
     def variables(self, settings: Settings) -> dict[str, str]:
         event = self._event(settings)
         is_optional = event_name(event) in CLOCKS or (settings.analysis == "counters" and "event" not in settings.knobs)

@@ -2,6 +2,8 @@
 # For each file with samples it prints "module STATE PATH", and then for each address "at KEY", followed with tabs by
 # a function and its FILE:LINE, from the innermost outwards. A key is an offset in the file less a distance: "119a-1".
 # The job remembers the answers for each build, so that it asks for no address twice.
+: "${pp_job-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_signature-}" # Inputs from task.sh, with sign_path.
+: "${pp_program-}" "${pp_kept_program-}" # Inputs from resolve.sh.
 
 look_up_symbols() {
     list_addresses | while IFS=$(printf '\t') read -r pp_is_hot pp_module pp_keys; do

@@ -1,8 +1,11 @@
 # py-spy hides the exit status of a program that it starts, and may only attach to its own descendants.
 # So a shell starts the program's timer, and then becomes py-spy.
+# It calls hold_program, release_program, finish_profiler from program.sh.
+: "${pp_local_tool-}" "${pp_delay-}" # Inputs from the case's script, with set_environment, list_program, exec_profiler.
+: "${pp_dir-}" "${pp_scratch_dir-}" # Inputs from task.sh.
 
 prepare_profiler() {
-    for pp_spy in "${pp_local_tool-}" "$(command -v py-spy)" "$pp_site/tools/py-spy"; do
+    for pp_spy in "${pp_local_tool-}" "$(command -v py-spy)" "$pp_scratch_dir/tools/py-spy"; do
         [ ! -f "$pp_spy" ] || [ ! -x "$pp_spy" ] || return 0
     done
     pp_fail "py-spy is not on the PATH"

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
 from pipeline.profilers.messages.message import Message
-from pipeline.profilers.profiler import Document, Export, Imported, Obstacle, Profiler, Reading
+from pipeline.profilers.profiler import Document, Export, Imported, Obstacle, Profiler, Reading, Target
 from pipeline.profilers.vtune import rules, setup
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
@@ -54,6 +54,9 @@ class VTune(Profiler):
     def trial_advice(self, settings: Settings, *, hung: bool) -> str:
         is_the_cards = hung and settings.card is not None
         return setup.cure_for_hang(settings) if is_the_cards else super().trial_advice(settings, hung=hung)
+
+    def target(self, settings: Settings) -> Target | None:
+        return None if settings.card is None else setup.card_target(settings)
 
     def setup_steps(self, settings: Settings) -> dict[str, str]:
         return setup.steps(settings)
@@ -110,7 +113,8 @@ class VTune(Profiler):
         allowed, uses_driver = settings.setup, rules.uses_driver(settings)
         curable = uses_driver and (allowed.driver if settings.card is None else allowed.restart_mpss) != "never"
         switches = {"uses_driver": uses_driver, "wants_stacks": rules.wants_stacks(settings), "curable": curable}
-        return {name: "yes" * on for name, on in switches.items()} | {"fatal": FATAL, "driver_fault": DRIVER_FAULT}
+        values = {"driver": allowed.driver, "restart_mpss": allowed.restart_mpss, "fatal": FATAL}
+        return {name: "yes" * on for name, on in switches.items()} | values | {"driver_fault": DRIVER_FAULT}
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
         search = [word for path in settings.symbols for word in ("-search-dir", path, "-source-search-dir", path)]
@@ -118,7 +122,7 @@ class VTune(Profiler):
         reports = [name for name in REPORTS if name != "hw-events" or rules.uses_driver(settings)]
         stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin and not settings.runs_on_card else ""
         return {
-            "exec_program": [f"exec {shell.expand_all(_collect(settings))}{stdin}"],
+            "exec_profiler": [f"exec {shell.expand_all(_collect(settings))}{stdin}"],
             "finalize_result": [f'{finalize} "$@" $pp_in_full'],
             "list_processes": [shell.expand_all([*_PROCESSES, *AS_CSV])],
             "write_reports": [f'{shell.expand_all(report_command(name))} "$@"' for name in reports],
@@ -175,5 +179,5 @@ def _collect(settings: Settings) -> list[str]:
         ]
     if settings.attach:
         return [*words, "-target-pid", "${pp_attached}"]
-    program = ["${pp_card_site}/launch.sh"] if settings.runs_on_card else settings.launched
+    program = ["${pp_card_dir}/launch.sh"] if settings.runs_on_card else settings.launched
     return [*words, "-follow-child", "-return-app-exitcode", "--", *program]

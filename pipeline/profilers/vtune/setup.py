@@ -3,10 +3,21 @@
 from collections.abc import Iterator
 
 from pipeline.experiment.case import Settings
-from pipeline.profilers.profiler import NO_SUDO, Obstacle
+from pipeline.profilers.profiler import NO_SUDO, Obstacle, Target
 from pipeline.protocol import Answer
 
 _MOST_CLOCK_DIFFERENCE = 60
+
+
+def card_target(settings: Settings) -> Target:
+    """Offloaded code gets MIC_NAME as NAME only under a prefix, and Intel MPI reaches a card only if told to."""
+    implied = {}
+    if not settings.runs_on_card:
+        if any(name.startswith("MIC_") and name != "MIC_LD_LIBRARY_PATH" for name in settings.environment):
+            implied["MIC_ENV_PREFIX"] = "MIC"
+        if settings.starts_mpi:
+            implied["I_MPI_MIC"] = "enable"
+    return Target(f"mic{settings.card}", settings.runs_on_card, implied, "card-host.sh", "card.sh")
 
 
 def steps(settings: Settings) -> dict[str, str]:

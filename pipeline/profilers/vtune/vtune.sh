@@ -1,15 +1,21 @@
-# VTune starts the program itself, with no shell between them, so the case's exec_program is VTune's command line.
+# VTune starts the program itself, with no shell between them, so the case's exec_profiler is VTune's command line.
+# It calls show from support.sh; list_cards, on_card, stage_target, write_launcher, finish_on_target from card-host.sh.
+# Inputs from the case's script, with finalize_result, list_processes, write_reports.
+: "${pp_target-}" "${pp_curable-}" "${pp_driver_fault-}" "${pp_target_script-}" "${pp_delay-}" "${pp_duration-}" "${pp_fatal-}"
+: "${pp_work-}" "${pp_launcher-}"
+: "${pp_dir-}" "${pp_run_dir-}" "${pp_case-}" "${pp_job-}" "${pp_id-}" "${pp_signature-}" "${pp_task_dir-}" # Inputs from task.sh.
+: "${pp_pid-}" # Inputs from program.sh, with allow_for_start_up, hold_program, release_program, judge_status.
 pp_starts_program=yes
 
 list_vtune_candidates() {
     # No version since 2018 knows the cards, and those from 2020 keep an amplxe-cl that only warns.
-    [ -z "$pp_card" ] || find_program amplxe-cl || printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r
+    [ -z "$pp_target" ] || find_program amplxe-cl || printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r
     find_program vtune
     find_program amplxe-cl
     for pp_root in "${VTUNE_PROFILER_DIR-}" /opt/intel/oneapi/vtune/latest "${HOME-}/intel/oneapi/vtune/latest"; do
-        [ -n "$pp_card" ] || pp_say "$pp_root/bin64/vtune"
+        [ -n "$pp_target" ] || pp_say "$pp_root/bin64/vtune"
     done
-    [ -n "$pp_card" ] || printf '%s\n' /opt/intel/vtune_profiler*/bin64/vtune | sort -r
+    [ -n "$pp_target" ] || printf '%s\n' /opt/intel/vtune_profiler*/bin64/vtune | sort -r
     printf '%s\n' /opt/intel/vtune_amplifier_20*/bin64/amplxe-cl | sort -r
     printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r
 }
@@ -38,21 +44,29 @@ prepare_profiler() {
 probe_profiler() {
     prepare_profiler
     pp_say "$pp_vtune_version"
-    [ -n "$pp_card" ] || pp_group=$("$pp_vtune_root/sepdk/src/insmod-sep" -q 2>&1 | sed -n 's/^sep.*group "\([^"]*\)".* "660".*/\1/p')
+    [ -n "$pp_target" ] || pp_group=$("$pp_vtune_root/sepdk/src/insmod-sep" -q 2>&1 | sed -n 's/^sep.*group "\([^"]*\)".* "660".*/\1/p')
     [ -z "${pp_group-}" ] || id -Gn | grep -qwF "$pp_group" || [ "$(id -u)" = 0 ] || pp_note "driver-group $pp_group"
 }
 
 describe_profiler() {
     show "$pp_vtune_root/sepdk/src/insmod-sep" -q
-    [ -z "$pp_card" ] || show "$pp_vtune_root/bin64/sep" -version -mic
+    [ -z "$pp_target" ] || show "$pp_vtune_root/bin64/sep" -version -mic
     for pp_checker in "$pp_vtune_root"/bin64/*-self-checker.sh; do
         [ ! -x "$pp_checker" ] || show "$pp_checker"
     done
+    [ -z "$pp_target" ] || show list_cards
+    export AMPLXE_LOG_DIR="$pp_dir/logs"
 }
 
 trial_worked() {
     set -- raw/vtune*
     [ -d "$1" ]
+}
+
+# After a failed trial, prints the set-up steps that may cure it, and then a note for the user.
+print_cure() {
+    [ -n "$pp_curable" ] && { grep -q '^timeout' facts || grep -Eq "$pp_driver_fault" profiler.log; } || return 0
+    printf '%s\n' "driver mpss" "the trial collection hung or met a fault of the driver; setting up again"
 }
 
 # command_vtune COMMAND SECONDS
@@ -76,7 +90,7 @@ halt_profiler() {
 # The guard calls this when the job is stopped, before it ends the processes.
 interrupt_profiler() {
     { read -r pp_vtune; read -r PATH; } <"$pp_dir/tools"
-    [ -z "$pp_card_script" ] || within 3 on_card end_program &
+    [ -z "$pp_target_script" ] || within 3 on_card end_program &
     command_vtune stop 2
     wait
 }
@@ -93,11 +107,11 @@ card_run_name() {
 }
 
 profile_program() {
-    if [ -n "$pp_card" ]; then
-        stage_on_card && { [ -z "$pp_card_script" ] || write_launcher; } || exit
+    if [ -n "$pp_target" ]; then
+        stage_target && { [ -z "$pp_target_script" ] || write_launcher; } || exit
     fi 2>>"$pp_dir/profiler.log"
     printf '%s\n' "$pp_vtune" "$PATH" >"$pp_run_dir/tools"
-    printf '%s\n' "$pp_case" "$pp_run_dir" >"$pp_own/interruptible"
+    printf '%s\n' "$pp_case" "$pp_run_dir" >"$pp_task_dir/interruptible"
     : >"$pp_dir/stderr"
     [ -z "$pp_delay" ] || resume_after_delay >/dev/null 2>&1 &
     allow_for_start_up
@@ -106,9 +120,9 @@ profile_program() {
     release_program
     read -r pp_ended _ </proc/uptime
     end_tree "${PERFPLAN_TREE}program/"
-    rm -f "$pp_own/interruptible" "$pp_run_dir/tools"
+    rm -f "$pp_task_dir/interruptible" "$pp_run_dir/tools"
     separate_messages
-    [ -z "$pp_card" ] || take_card_status
+    [ -z "$pp_target" ] || take_card_status
     # The status of a program that -duration ended means nothing. The controller judges more finely.
     if [ -n "$pp_duration" ] && ! grep -Eq '^(timeout|hung)' "$pp_dir/facts"; then
         [ $((${pp_ended%.*} - ${pp_began%.*})) -lt "${pp_duration%.*}" ] || pp_say ok >"$pp_dir/result"
@@ -123,7 +137,7 @@ separate_messages() {
 }
 
 take_card_status() {
-    pp_answer=$(on_card finish_run "$(card_run_name)" 2>>"$pp_dir/profiler.log")
+    pp_answer=$(finish_on_target "$(card_run_name)" 2>>"$pp_dir/profiler.log")
     pp_say "$pp_answer" | sed -n 's/^stderr //p' >>"$pp_dir/stderr"
     pp_status=$(pp_say "$pp_answer" | sed -n 's/^exit //p')
     [ -z "$pp_status" ] || grep -Eq '^(timeout|duration)' "$pp_dir/facts" || { rm -f "$pp_dir/result" && judge_status; }
@@ -131,14 +145,14 @@ take_card_status() {
 
 export_profile() {
     prepare_profiler
-    [ -z "$pp_card" ] || stage_on_card
+    [ -z "$pp_target" ] || stage_target
     rm -rf "$pp_dir/raw/exported"
     pp_status=0
     # Under MPI, VTune adds the host or the rank to the name.
     for pp_result in "$pp_dir"/raw/vtune "$pp_dir"/raw/vtune.*; do
         [ ! -d "$pp_result" ] || export_result || pp_status=1
     done >&2
-    [ -z "$pp_card" ] || on_card release_run "$(card_run_name)" >&2
+    [ -z "$pp_target" ] || on_card release_run "$(card_run_name)" >&2
     return $pp_status
 }
 

@@ -40,7 +40,7 @@ def mentions(group: list[PlannedCase]) -> str:
     return "".join(shell.function(name, body) for name, body in functions.items() if words)
 
 
-def roots(probe: Answer, site: str) -> dict[str, Root]:
+def roots(probe: Answer, scratch_dir: str) -> dict[str, Root]:
     """Work folders follow from `files` and `build`. Our own checkout is no package of the program's."""
     found: dict[str, Any] = {}
     own = Path(__file__).parents[3].as_posix()
@@ -51,7 +51,7 @@ def roots(probe: Answer, site: str) -> dict[str, Root]:
         is_ours = path == own and kind != "project"
         if (
             not is_ours
-            and not is_within(path, site)
+            and not is_within(path, scratch_dir)
             and not _PROBE_FOLDER.search(path)
             and found.get(path) != "project"
         ):
@@ -59,5 +59,5 @@ def roots(probe: Answer, site: str) -> dict[str, Root]:
     return found
 
 
-def is_within(path: str, site: str) -> bool:
-    return bool(site) and path.startswith(f"{site}/")
+def is_within(path: str, scratch_dir: str) -> bool:
+    return bool(scratch_dir) and path.startswith(f"{scratch_dir}/")

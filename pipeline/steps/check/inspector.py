@@ -56,7 +56,7 @@ class Inspector:
     series: Path
     earlier: Mapping[int, str]
     """The profiler that each case had in the latest result. It is kept while it works."""
-    staged_site: str = ""
+    staged_dir: str = ""
     """The experiment's folder on the machine, once it is staged. Until then, missing files are no obstacle."""
     with_trials: bool = False
     """If not set, a trial is made only to choose between profilers, since `collect` makes its own."""
@@ -100,9 +100,9 @@ class Inspector:
         paths = {
             name: path
             for name, path in probe.table("found").items()
-            if not dependencies.is_within(path, self.staged_site)
+            if not dependencies.is_within(path, self.staged_dir)
         }
-        if not case.contents or self.staged_site:
+        if not case.contents or self.staged_dir:
             machine.surroundings |= {f"what {name} leads to#{group}": path for name, path in paths.items()}
         if case.settings.init:
             known = {
@@ -111,7 +111,7 @@ class Inspector:
                 if dependencies.is_compared(name, value)
             }
             machine.surroundings |= {f"${name}#{group}": digest_of(value)[:4] for name, value in known.items()}
-        machine.watch.roots |= dependencies.roots(probe, self.staged_site)
+        machine.watch.roots |= dependencies.roots(probe, self.staged_dir)
         if self.machine.name == "local" and not case.contents:
             machine.surroundings["the experiment's folder"] = self.folder
 
@@ -140,7 +140,7 @@ class Inspector:
                 )
                 for case, *_ in groups
             }
-            tried = survey(self.machine, self.staged_site, scripts, ()).cases if scripts else {}
+            tried = survey(self.machine, self.staged_dir, scripts, ()).cases if scripts else {}
             for group in (group for group in groups if tried[group[0].number].last("verdict") == "failed"):
                 name = best[group[0].number]
                 obstacle, fix = explain_trial(group[0], name, "\n".join(tried[group[0].number].all("log")))
@@ -162,16 +162,16 @@ class Inspector:
         return is_ready and (self.with_trials or len(names) > 1)
 
     def _is_deferred(self, case: PlannedCase) -> bool:
-        return bool(case.work and not self.staged_site)
+        return bool(case.work and not self.staged_dir)
 
     def _survey(self, groups: list[list[PlannedCase]]) -> Survey:
         cases = [first for first, *_ in groups]
-        scripts = {
-            str(case.number): case_script(case, self.folder, choice.worth_probing(case)) + dependencies.mentions(group)
-            for case, group in zip(cases, groups, strict=True)
-        }
+        scripts = {}
+        for case, group in zip(cases, groups, strict=True):
+            script = case_script(case, self.folder, choice.worth_probing(case))
+            scripts[str(case.number)] = script._replace(text=script.text + dependencies.mentions(group))
         names = sorted({name for case in cases for name in inherited_variables(case.settings)})
-        found, name = survey(self.machine, self.staged_site, scripts, names), self.machine.name
+        found, name = survey(self.machine, self.staged_dir, scripts, names), self.machine.name
         if tool := found.machine.last("lacks"):
             raise PerfplanError(f"{name} has no `{tool}`.", "Install coreutils and util-linux, or BusyBox.")
         if not found.cases:
@@ -183,14 +183,14 @@ class Inspector:
         scratch = next(filter(None, (probe.last("scratch") for probe in found.cases.values())), "")
         typed = {name: short_hash(value) for case in self.cases for name, value in case.secrets.items()}
         return MachineRecord(
-            site=scratch and f"{scratch}/{site_name(self.series, self.machine.name)}",
+            site=scratch and f"{scratch}/{scratch_dir_name(self.series, self.machine.name)}",
             facts={key: value for key, value in found.machine.lines if key not in _PASSING_FACTS},
             surroundings={f"${name}": digest for name, digest in (found.machine.table("variable") | typed).items()},
             inherited=found.machine.table("inherited"),
         )
 
 
-def site_name(series: Path, machine: str) -> str:
+def scratch_dir_name(series: Path, machine: str) -> str:
     """The name of the experiment's folder in a scratch folder. A copy of the repository gets another."""
     owner = digest_of([platform.node(), str(series.resolve()), machine])[:12]
     return f"{re.sub(r'[^A-Za-z0-9_.-]', '_', series.name)}-{owner}"

@@ -3,9 +3,16 @@
 from collections.abc import Iterable, Mapping
 
 from pipeline.experiment.sections import Setup
+from pipeline.jobs.calls import CaseScript
 from pipeline.jobs.case_script import case_script
 from pipeline.profilers.registry import PROFILERS
+from pipeline.protocol import Answer
 from pipeline.store.record import PlannedCase
+
+_ENDINGS = {
+    "trial-ended-in-init": "It got no further than `init` and finding the profiler, on {}.",
+    "trial-hung": "The trial collection hung, and was stopped after {} s.",
+}
 
 
 def alike_in_trial(cases: Iterable[PlannedCase], profilers: Mapping[int, str]) -> list[list[PlannedCase]]:
@@ -19,7 +26,7 @@ def alike_in_trial(cases: Iterable[PlannedCase], profilers: Mapping[int, str]) -
     return list(groups.values())
 
 
-def trial_script(case: PlannedCase, folder: str, profiler: str, *, anywhere: bool = False) -> str:
+def trial_script(case: PlannedCase, folder: str, profiler: str, *, anywhere: bool = False) -> CaseScript:
     """With `anywhere` it needs no work folder, and changes nothing."""
     settings = PROFILERS[profiler].trial(case.settings)
     assert settings
@@ -39,9 +46,11 @@ def explain_trial(case: PlannedCase, profiler: str, output: str) -> tuple[str, s
     what = f"a trial collection with {profiler} failed"
     if cause := next((found for found in diagnose(output) if found.severity == "fatal"), None):
         return f"{what}. {cause.cause}\n    {cause.said}", cause.fix
-    lines = output.strip().splitlines()
+    answer = Answer.parse(output)
+    lines = [line for line in output.strip().splitlines() if line.partition(" ")[0] not in _ENDINGS]
+    lines += (sentence.format(value) for key, sentence in _ENDINGS.items() for value in answer.all(key))
     errors = [line for line in lines if line.strip().lower().startswith("error")]
     said = "".join(f"\n    {line.strip()}" for line in errors[:2] or lines[-8:])
-    if "no further than `init`" in output:
+    if answer.all("trial-ended-in-init"):
         return f"{what}:{said}", f"`init` must succeed there. {PROFILERS[profiler].how_to_install} Or set `profiler`."
-    return f"{what}:{said}", PROFILERS[profiler].trial_advice(case.settings, hung="collection hung" in output)
+    return f"{what}:{said}", PROFILERS[profiler].trial_advice(case.settings, hung=bool(answer.all("trial-hung")))

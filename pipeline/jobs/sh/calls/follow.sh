@@ -1,4 +1,5 @@
 # Prints the job's events as they come. When it has ended: "ended", all its events again, and its state.
+: "${pp_job-}" "${pp_watcher-}" # Inputs from the controller and lib/.
 if job_is_alive; then
     tail -n +1 -f "$pp_job/events" &
     pp_tail=$!

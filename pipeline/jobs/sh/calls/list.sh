@@ -1,4 +1,5 @@
 # list LIMIT [keep]: prints the clock, the mounts and the watched files. With "keep", the next job starts from them.
+: "${pp_job-}" # Inputs from the controller, with list_newer_in_packages, list_unread, write_files, list_watched.
 enter_runtime
 pp_say "clock $(date +%s.%N)"
 sed -n 's/^btime /boot /p' /proc/stat
@@ -11,8 +12,9 @@ if [ -n "${2-}" ]; then
     list_unread | tr '\n' '\0' | xargs -0 -r touch -a -c 2>/dev/null
     make_private "$pp_job/runs"
     rm -rf "$pp_job/watch" && mkdir "$pp_job/watch" && cd "$pp_job/watch" && write_files || exit
-    list_watched | head -n "$1" | tee listing
+    list_watched | head -n "$1" | tee listing | LC_ALL=C sed 's/^/file /'
     [ "$(wc -l <listing)" -lt "$1" ] || rm -rf "$pp_job/watch"
 else
-    list_watched | head -n "$1"
+    list_watched | head -n "$1" | LC_ALL=C sed 's/^/file /'
 fi
+pp_say listed

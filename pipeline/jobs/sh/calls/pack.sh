@@ -1,4 +1,5 @@
 # Sends the attempts that list_attempts names as a stream of archives, without the files that list_received names.
+: "${pp_job-}" # Inputs from the controller, with list_attempts, list_received.
 lock_for_transfer
 ! is_under_slurm || keep_slurm_words
 cd "$pp_job/runs" || exit

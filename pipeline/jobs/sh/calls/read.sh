@@ -1,4 +1,5 @@
-# read FILE OFFSET: up to 8 MiB of a log from that byte on, or with a negative offset its last bytes.
+# read FILE OFFSET: prints up to 8 MiB of a log from that byte on, or with a negative offset its last bytes.
+: "${pp_job-}" # Inputs from the controller.
 [ -e "$pp_job/$1" ] || exit 0
 pp_secrets=$(list_secrets "$pp_job/${1%/*}")
 case $2 in

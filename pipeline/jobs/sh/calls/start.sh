@@ -1,13 +1,11 @@
 # Starts the job in a session of its own, unless one is under way.
+: "${pp_job-}" "${pp_id-}" "${pp_shell-}" "${pp_identity-}" # Inputs from the controller and lib/.
 job_is_alive && exit 0
-await_holders "$pp_job/alive.fifo"
-interrupt_run
-end_tree "$pp_id/"
+end_leftovers
 make_private "$pp_job"
 cd "$pp_job" || exit
 ! is_under_slurm || keep_slurm_words
-rm -rf bin cases tasks batch ./*.fifo runner finished stopped halted unreadable
-mkdir -p bin cases tasks runs digests && write_files && : >events && mkfifo alive.fifo lifeline.fifo || exit
+rm -f runner && reset_job && : >events && mkfifo alive.fifo lifeline.fifo || exit
 find_shell
 # bash can give a background job back the INT and QUIT that shells take from it.
 # shellcheck disable=SC2016

@@ -1,4 +1,5 @@
 # submit COUNT: hands the job to Slurm in that many tasks, unless it is there already.
+: "${pp_job-}" "${pp_id-}" "${pp_identity-}" # Inputs from the controller and lib/.
 job_is_alive && exit 0
 ! is_under_slurm || keep_slurm_words
 make_private "$pp_job"
@@ -6,8 +7,7 @@ cd "$pp_job" || exit
 # Until sbatch has answered, this script is the job: whoever comes now must not submit again.
 identify_process $$ && pp_say "$pp_identity" >runner || exit
 trap '' HUP PIPE
-rm -rf bin cases tasks batch finished stopped halted
-mkdir -p bin cases tasks batch runs digests && write_files && pp_say "$1" >batch/count || exit
+reset_job && mkdir batch && pp_say "$1" >batch/count || exit
 
 enter_slurm
 

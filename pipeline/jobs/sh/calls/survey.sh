@@ -1,4 +1,6 @@
 # Describes the machine, then probes the cases that are its arguments. Leaves nothing behind.
+# It calls list_variables, write_files from the controller.
+: "${pp_runtime-}" "${pp_watcher-}" "${pp_alarm-}" "${pp_shell-}" # Inputs from lib/.
 pp_say "system $(uname -s)"
 [ -r /proc/self/stat ] || exit 0
 for pp_tool in awk find grep mkfifo sed seq setsid sha256sum stat tail tar xargs; do

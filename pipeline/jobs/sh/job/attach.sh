@@ -1,4 +1,8 @@
-# For `attach`, in place of program.sh's functions. The process is not ours: it never gets a signal.
+# Under `attach`, measure.sh loads this file last, to replace the functions that start and stop a program.
+# The process is not ours, so it never gets a signal.
+# It calls note_clock from program.sh.
+: "${pp_stop_after-}" # Inputs from the case's script.
+: "${pp_dir-}" "${pp_attached-}" # Inputs from task.sh.
 
 hold_program() {
     pp_pid=$pp_attached

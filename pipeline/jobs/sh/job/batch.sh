@@ -1,4 +1,5 @@
-# One task of a Slurm array: the job, with its own part of the queue and its own folder.
+# Runs the job as one task of a Slurm array, with its own part of the queue and its own folder.
+: "${pp_job-}" "${pp_id-}" "${pp_shell-}" # Inputs from the controller and lib/.
 . "$PWD/bin/lib.sh"
 find_shell
 pp_part=$1-$SLURM_ARRAY_TASK_ID
@@ -6,7 +7,7 @@ export PERFPLAN_TASK="$pp_job/batch/$pp_part" PERFPLAN_TREE="$pp_id/$SLURM_JOB_I
 rm -rf "$PERFPLAN_TASK"
 mkdir "$PERFPLAN_TASK" && mkfifo "$PERFPLAN_TASK/lifeline.fifo" || exit
 
-# After a requeue, a run that was cut off gets its next attempt.
+# After a requeue, a run that was cut off gets its next attempt. No controller may be there to number it.
 sed -n "s/^$pp_part //p" "$pp_job/queue" | while read -r pp_kind pp_case pp_name; do
     while [ "$pp_kind" != trial ] && [ -d "$pp_job/runs/$pp_name" ] && [ ! -s "$pp_job/runs/$pp_name/verdict" ]; do
         pp_name=${pp_name%/*}/$((${pp_name#*/} + 1))

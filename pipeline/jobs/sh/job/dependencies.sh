@@ -1,5 +1,8 @@
 # Ends a probe: notes what the cases may depend on, as "watch KIND PATH". See `Root` in store/watch.py for the kinds.
 # The case's list_words prints the words of the commands and variables, list_build the build, and list_lines all shell.
+: "${pp_dir-}" # Inputs from task.sh.
+# Inputs from the case's script, with list_arguments, list_program, list_words, list_build, list_lines, set_environment.
+: "${pp_target_script-}"
 
 # A folder that holds other people's files or other projects is not searched.
 is_shared_folder() {
@@ -117,7 +120,7 @@ note_program() {
 
 note_dependencies() {
     pp_wrapper=
-    [ -n "$pp_card_script" ] || note_program
+    [ -n "$pp_target_script" ] || note_program
     note_project .
     list_words | while IFS= read -r pp_word; do
         note_path "$pp_word" data

@@ -1,6 +1,11 @@
 # The user's shell lines get a shell of their own, which has none of our functions and variables.
 # The task becomes that shell, which runs `init` and then starts the task again: so the environment, the limits and the
 # umask carry over, and nothing else. What stands before this file in a task runs twice, unless it asks pp_after_init.
+# Inputs from task.sh.
+: "${pp_dir-}" "${pp_hooks-}" "${pp_phase_alarm-}" "${pp_no_imports-}" "${pp_case-}" "${pp_run_dir-}" "${pp_mode-}"
+: "${pp_after_init-}" "${pp_base-}" "${pp_shell-}"
+: "${pp_init-}" "${pp_named_variables-}" # Inputs from the case's script.
+: "${pp_on_exit-}" "${pp_folder-}" "${pp_fifo-}" "${pp_value-}" # The function `quote` sets these.
 
 # quote NAME WORD: sets the variable to the word in quotes.
 quote() {

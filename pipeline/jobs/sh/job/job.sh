@@ -1,6 +1,11 @@
 # The measuring job. It works through its queue alone, so it needs neither the controller nor the link.
+: "${pp_job-}" "${pp_fail_fast-}" "${pp_label-}" "${pp_task_dir-}" "${pp_shell-}" # Inputs from the controller and lib/.
 . "${0%/*}/lib.sh"
 find_shell
+
+is_array_task() {
+    [ "$pp_task_dir" != "$pp_job" ]
+}
 
 # run_task SCRIPT CASE FOLDER [MODE]: in a session of its own, of which nothing is left afterwards.
 run_task() {
@@ -14,7 +19,7 @@ run_task() {
     pp_task=$!
     wait $pp_task 2>/dev/null && pp_verdict=ok || pp_verdict=failed
     # Slurm's signal may reach the program first. It must reach us before we call that a failure.
-    [ "$pp_verdict" = ok ] || [ "$pp_own" = "$pp_job" ] || sleep 1
+    [ "$pp_verdict" = ok ] || ! is_array_task || sleep 1
     end_tree "$pp_mark" $pp_task
 }
 
@@ -33,7 +38,7 @@ await_resolvers() {
 measure_attempt() {
     may_measure "$1" && [ ! -d "$pp_job/runs/$2" ] || return 0
     mkdir -p "$pp_job/runs/$2/raw" || exit
-    [ "$pp_own" = "$pp_job" ] || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} ${pp_own##*/}" >"$pp_job/runs/$2/slurm-task"
+    ! is_array_task || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} ${pp_task_dir##*/}" >"$pp_job/runs/$2/slurm-task"
     pp_say "begin measure $2"
     expect_changes "$1"
     run_task measure "$1" "$pp_job/runs/$2"
@@ -45,7 +50,7 @@ measure_attempt() {
     scan_files_if_due
 }
 
-# The program without its profiler, to tell which of them is at fault. Once for a case, and never a measurement.
+# Runs the program without its profiler, to tell which of them is at fault. This happens once for a case.
 run_control() {
     case $pp_controlled in *" $1 "*) return 0 ;; esac
     pp_controlled="$pp_controlled $1 "
@@ -57,36 +62,40 @@ run_control() {
 
 warm_up() {
     may_measure "$1" || return 0
-    mkdir -p "$pp_own/warmup/raw" || exit
+    mkdir -p "$pp_task_dir/warmup/raw" || exit
     pp_say "begin warmup $2"
     expect_changes "$1"
-    run_task measure "$1" "$pp_own/warmup"
-    rm -rf "$pp_own/warmup"
+    run_task measure "$1" "$pp_task_dir/warmup"
+    rm -rf "$pp_task_dir/warmup"
     announce_end warmup "$2"
 }
 
-# do_chore SCRIPT CASE [forced]
-do_chore() {
-    rm -rf "$pp_own/tasks/$1-$2"
-    mkdir -p "$pp_own/tasks/$1-$2" || exit
+# run_setup_task SCRIPT CASE [forced]
+run_setup_task() {
+    rm -rf "$pp_task_dir/tasks/$1-$2"
+    mkdir -p "$pp_task_dir/tasks/$1-$2" || exit
     pp_say "begin $1 $2"
-    run_task "$1" "$2" "$pp_own/tasks/$1-$2" "${3#-}"
+    run_task "$1" "$2" "$pp_task_dir/tasks/$1-$2" "${3#-}"
     announce_end "$1" "$2"
     [ "$pp_verdict" = ok ] && return
-    # Where the controller looks.
-    [ "$pp_own" = "$pp_job" ] || cp -R "$pp_own/tasks/$1-$2" "$pp_job/tasks/" 2>/dev/null
+    # The controller looks for a failed task's log in the job's folder, also under Slurm.
+    ! is_array_task || cp -R "$pp_task_dir/tasks/$1-$2" "$pp_job/tasks/" 2>/dev/null
     pp_say "$1 $2" >"$pp_job/tasks/$1-$2/failed"
     return 1
 }
 
-# try_collection CASE CASES: bars the cases if it fails. A fault of the driver gets its cure once.
+# cure CASE: runs the set-up steps that the profiler has proposed after a failed trial. A job does this only once.
+cure() {
+    [ -z "$pp_cured" ] && { read -r pp_steps && read -r pp_reason; } 2>/dev/null <"$pp_task_dir/tasks/trial-trial-$1/cure" || return
+    pp_cured=yes
+    pp_say "note $pp_reason"
+    for pp_step in $pp_steps; do run_setup_task "$pp_step" "$1" forced || return; done
+}
+
+# try_collection CASE CASES: if the trial of the case fails, none of the cases is measured.
 try_collection() {
-    do_chore trial "trial-$1" - && return
-    if [ -e "$pp_own/tasks/trial-trial-$1/curable" ] && [ -z "$pp_cured" ]; then
-        pp_cured=yes
-        pp_say "note the trial collection hung or met a fault of the driver; setting up again"
-        do_chore driver "$1" forced && do_chore mpss "$1" forced && do_chore trial "trial-$1" - && return
-    fi
+    run_setup_task trial "trial-$1" - && return
+    cure "$1" && run_setup_task trial "trial-$1" - && return
     pp_barred=$pp_barred,$2
     halt_if_asked
 }
@@ -100,7 +109,7 @@ may_measure() {
     [ ! -e "$pp_job/halted" ]
 }
 
-# `resolve` alone never starts the program.
+# Only an attempt that this job measured gets a control run, since `resolve` alone must not start the program.
 is_fit_for_control() {
     case $pp_measured in *" $1 "*) ;; *) return 1 ;; esac
     [ -e "$pp_job/runs/$1/control-limit" ] && [ ! -e "$pp_job/runs/$1/binary-changed" ]
@@ -113,49 +122,49 @@ resolve_attempt() {
         exec 4>&- 5>&- 9>&-
         pp_say "begin resolve $2"
         run_task resolve "$1" "$pp_job/runs/$2" "$pp_lanes"
-        # With room again, the same raw data will resolve.
+        # After a full disk the attempt stays unsealed, so that a later command resolves it again.
         [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
         if [ "$pp_verdict" != ok ] && is_fit_for_control "$2"; then
-            pp_say "$1 $2" >>"$pp_own/unreadable"
+            pp_say "$1 $2" >>"$pp_task_dir/unreadable"
         fi
         seal_attempt "$pp_job/runs/$2" && announce_end resolve "$2"
     ) </dev/null &
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))
 }
 
-exec >>"$pp_own/events"
+exec >>"$pp_task_dir/events"
 enter_runtime
-pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_own/queue")"
+pp_say "queued $(grep -cE '^(measure|warmup) ' "$pp_task_dir/queue")"
 # Under Slurm, exclusive nodes keep others away.
-pp_ticket=$pp_own/no-ticket
-[ "$pp_own" != "$pp_job" ] || take_lock "$PERFPLAN_TREE" "the job of $pp_label"
+pp_ticket=$pp_task_dir/no-ticket
+is_array_task || take_lock "$PERFPLAN_TREE" "the job of $pp_label"
 restore_sysctl
 pp_mark=$PERFPLAN_TREE
-# Opened first: were we killed in between, the guard would wait for a writer for ever, and keep the lock.
-exec 4<>"$pp_own/lifeline.fifo"
-PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_own/lifeline.fifo" 4>&- &
+# The FIFO is opened before the guard starts. Otherwise a kill in between would leave the guard waiting with the lock.
+exec 4<>"$pp_task_dir/lifeline.fifo"
+PERFPLAN_TREE='' setsid "$pp_shell" "$pp_job/bin/guard.sh" "$pp_mark" "$pp_ticket" <"$pp_task_dir/lifeline.fifo" 4>&- &
 
 pp_cores=$(nproc 2>/dev/null || echo 1)
 [ "$pp_cores" -le 8 ] || pp_cores=8
 # With fewer runs than cores, each is resolved on several.
-pp_lanes=$(awk -v cores="$pp_cores" '$1 == "resolve" { runs++ } END { print (runs && runs < cores ? int(cores / runs) : 1) }' "$pp_own/queue")
+pp_lanes=$(awk -v cores="$pp_cores" '$1 == "resolve" { runs++ } END { print (runs && runs < cores ? int(cores / runs) : 1) }' "$pp_task_dir/queue")
 pp_resolvers='' pp_busy=0 pp_barred='' pp_cured='' pp_measured='' pp_controlled=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers
     case $pp_kind in
-        driver | mpss | build) do_chore "$pp_kind" "$pp_case" "$pp_name" ;;
         trial) try_collection "$pp_case" "$pp_name" ;;
         warmup) warm_up "$pp_case" "$pp_name" ;;
         measure) measure_attempt "$pp_case" "$pp_name" ;;
         resolve) resolve_attempt "$pp_case" "$pp_name" ;;
+        *) run_setup_task "$pp_kind" "$pp_case" "$pp_name" ;;
     esac
-done <"$pp_own/queue"
+done <"$pp_task_dir/queue"
 await_resolvers
-if [ -e "$pp_own/unreadable" ]; then
+if [ -e "$pp_task_dir/unreadable" ]; then
     while read -r pp_case pp_name; do
         run_control "$pp_case" "$pp_name"
         seal_attempt "$pp_job/runs/$pp_name"
-    done <"$pp_own/unreadable"
+    done <"$pp_task_dir/unreadable"
 fi
 scan_files
-: >"$pp_own/finished"
+: >"$pp_task_dir/finished"

@@ -1,4 +1,12 @@
 # One run: init, before, the program under its profiler, after.
+# It calls note_clock, starts_ranks from program.sh; profile_ranks from mpi.sh; finish_on_target from the target's profiler.
+# Inputs from task.sh.
+: "${pp_work-}" "${pp_bin-}" "${pp_status-}" "${pp_dir-}" "${pp_own_path-}" "${pp_user_path-}" "${pp_after_init-}" "${pp_case-}" "${pp_job-}"
+: "${pp_signature-}" "${pp_attached-}"
+# Inputs from the case's script, with set_environment, list_program, list_declared, list_arguments, enter_workdir,
+# require_variables, for_each_sysctl.
+: "${pp_profiler-}" "${pp_launcher-}" "${pp_attach-}" "${pp_before-}" "${pp_after-}" "${pp_control_run-}" "${pp_target_script-}"
+: "${pp_starts_program-}" # Inputs from the profiler, with prepare_profiler, profile_program.
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
 . "$pp_bin/$pp_profiler.sh"
@@ -51,7 +59,7 @@ pp_hooks=${pp_before:+before}${pp_after:+ after}
 . "$pp_bin/init.sh"
 case $pp_case in trial-* | support-*) find_trial_program ;; esac
 enter_workdir && (set_environment && require_variables && note_variables program) || exit
-apply_sysctl
+for_each_sysctl set_sysctl
 prepare_profiler
 end_phase
 
@@ -71,12 +79,12 @@ pp_note "project $pp_folder"
 pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
 [ -z "$pp_attach" ] || find_attached || pp_fail "$pp_attached"
-(profile_program)
+if starts_ranks; then (profile_ranks); else (profile_program); fi
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
 [ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || ! grep -q '^start' "$pp_dir/facts" || note_suspicion
 run_hook after "$pp_after"
 note_written
 pp_note "phase done"
-[ -z "$pp_card_script" ] || [ "$pp_profiler" != none ] || on_card finish_run
+[ -z "$pp_target_script" ] || [ "$pp_profiler" != none ] || finish_on_target
 [ "$pp_result" = ok ]

@@ -1,13 +1,17 @@
-# For `mpi`, in place of the profiler's profile_program: the launcher starts rank.sh, which profiles one rank.
+# A run under `mpi`: the launcher starts rank.sh, which profiles one rank.
+# It calls allow_for_start_up, hold_program, release_program from program.sh.
+: "${pp_launcher-}" # Inputs from the case's script, with require_variables, exec_launcher.
+: "${pp_own_path-}" "${pp_no_imports-}" "${pp_bin-}" "${pp_case-}" "${pp_dir-}" "${pp_mode-}" "${pp_shell-}" # Inputs from task.sh.
+: "${pp_starts_program-}" # Inputs from the profiler, with profiler_has_ended, separate_messages.
 
-# Plain srun starts as many worlds of one rank.
+# Without a PMI, srun would start each rank as an MPI program of its own.
 choose_pmi() {
     [ -z "${SLURM_MPI_TYPE-}" ] && scontrol show config | grep -Eq '^MpiDefault *= (none|\(null\))' || return 0
     export SLURM_MPI_TYPE=pmi2
     if [ "$(mpi_of_program)" = "Open MPI" ] && srun --mpi=list 2>&1 | grep -q pmix; then SLURM_MPI_TYPE=pmix; fi
 }
 
-exec_program() {
+exec_ranks() {
     require_variables
     [ "$pp_launcher" != srun ] || choose_pmi
     export PERFPLAN_PREPARED=yes PERFPLAN_PATH="$pp_own_path"
@@ -34,11 +38,7 @@ await_profilers() {
     done
 }
 
-halt_profiler() {
-    :
-}
-
-profile_program() {
+profile_ranks() {
     find_shell
     mkdir "$pp_dir/ranks" || exit
     # Each rank keeps `duration` itself.

@@ -1,4 +1,8 @@
 # Looks at what a case needs, without running it.
+# It calls probe_profiler from the profiler; probe_target from the target's profiler.
+: "${pp_dir-}" "${pp_after_init-}" "${pp_bin-}" "${pp_user_path-}" "${pp_own_path-}" "${pp_newline-}" # Inputs from task.sh.
+# Inputs from the case's script, with print_scratch, for_each_sysctl, try_submission.
+: "${pp_has_files-}" "${pp_init-}" "${pp_profiler-}" "${pp_build-}" "${pp_needs_root-}" "${pp_target-}" "${pp_target_script-}"
 . "${0%/*}/task.sh"
 
 note_scratch() {
@@ -14,19 +18,6 @@ note_scratch() {
     { [ -d "$pp_scratch/" ] && [ -w "$pp_scratch/" ]; } || pp_note "unwritable ${pp_scratch:-/}"
     ! disk_is_full "$pp_scratch/" || pp_note full
     pp_note "free $(df -Pk "$pp_scratch/" 2>/dev/null | awk 'END { print $4 }')"
-}
-
-note_card() {
-    pp_note cards
-    list_cards | sed 's/^/card /' >>"$pp_dir/facts"
-    is_online "$pp_card" || return
-    if ! pp_text=$(card_ssh "$pp_card" true 2>&1 </dev/null); then
-        pp_note "card-login $(pp_say "$pp_text" | tail -n 1)"
-        return 1
-    fi
-    pp_note "host-clock $(date +%s)"
-    [ -z "$pp_uses_mpi" ] || on_card find_mpi_proxy "'$(find_program pmi_proxy)'" >>"$pp_dir/facts"
-    on_card probe_card >>"$pp_dir/facts"
 }
 
 if [ -z "$pp_after_init" ]; then
@@ -51,23 +42,21 @@ done
 describe_environment >>"$pp_dir/facts"
 # Our own tools run under another PATH.
 [ "$pp_user_path" = "$pp_own_path" ] || pp_note "environment PATH $pp_user_path"
-set_sysctl() {
+probe_sysctl() {
     pp_value=$(read_sysctl "$1" 2>/dev/null) || { pp_note "no-sysctl $1" && return; }
     [ "$pp_value" = "$2" ] || pp_note sysctl-differs
 }
-apply_sysctl
-if { [ "$pp_driver$pp_restart_mpss" != nevernever ] || grep -q '^sysctl-differs' "$pp_dir/facts"; } && [ "$(id -u)" != 0 ]; then
+for_each_sysctl probe_sysctl
+if { [ -n "$pp_needs_root" ] || grep -q '^sysctl-differs' "$pp_dir/facts"; } && [ "$(id -u)" != 0 ]; then
     sudo -n -l >/dev/null 2>&1 || pp_note no-sudo
 fi
-if command -v try_submission >/dev/null && ! pp_text=$(try_submission 2>&1); then
-    pp_note "sbatch-refuses $(pp_say "$pp_text" | tr '\n' ' ')"
-fi
 if command -v try_submission >/dev/null; then
+    pp_text=$(try_submission 2>&1) || pp_note "sbatch-refuses $(pp_say "$pp_text" | tr '\n' ' ')"
     pp_path=$(find_program sbatch)
     pp_note "slurm slurm_folder ${pp_path%/*}"
     pp_note "slurm slurm_config ${SLURM_CONF-}"
 fi
-pp_note "phase card"
-[ -z "$pp_card" ] || note_card
-[ -n "$pp_card_script" ] || probe_program
+pp_note "phase target"
+[ -z "$pp_target" ] || probe_target
+[ -n "$pp_target_script" ] || probe_program
 . "$pp_bin/dependencies.sh"

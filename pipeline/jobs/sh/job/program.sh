@@ -1,4 +1,9 @@
 # Starting, timing and stopping the program. Each profiler's profile_program is made of these.
+# It calls exec_ranks from mpi.sh.
+# Inputs from the case's script, with exec_profiler, exec_bare_program, set_environment.
+: "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}"
+: "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" # Inputs from task.sh.
+: "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler.
 
 note_clock() {
     # shellcheck disable=SC3028 # date where the shell has no clock
@@ -22,24 +27,32 @@ note_left_running() {
     done
 }
 
-redirect_output() {
-    exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
+# Whether this task starts the launcher of an MPI run, which then starts a task for each rank.
+starts_ranks() {
+    [ -n "$pp_launcher" ] && [ -z "$pp_rank" ]
 }
 
-# In a group of its own, the program's `kill 0` spares us.
-start_process_group() {
-    [ -z "${BASH_VERSION-}" ] || set -m
+exec_program() {
+    if starts_ranks; then
+        exec_ranks
+    elif [ -n "${pp_starts_program-}" ]; then
+        exec_profiler
+    else
+        exec_bare_program
+    fi
 }
 
 # Forks the program and holds it just before its exec, so that a profiler can attach. Sets pp_pid.
 hold_program() {
     mkfifo "$pp_dir/gate.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
-    start_process_group
+    # In a group of its own, the program's `kill 0` spares us. A rank must stay in the group that its launcher knows.
+    [ -z "${BASH_VERSION-}" ] || [ -n "$pp_rank" ] || set -m
     (
         trap - INT QUIT
         exec 3>&-
-        redirect_output
+        # The output of ranks is gathered by their launcher.
+        [ -n "$pp_rank" ] || exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
         export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
         set_environment
         read -r _ <&6
@@ -50,9 +63,11 @@ hold_program() {
     set +m
 }
 
-# Lets the program go and waits for it. This shell has waited for no other child, so `times` is the program's.
+# Lets the program go and waits for it. What `times` gains meanwhile is the program's, and the held shell's before it.
 release_program() {
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
+    times >"$pp_dir/times.before"
+    { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
     note_ticks ticks-start
     note_clock start
     echo >&6
@@ -91,12 +106,9 @@ allow_for_start_up() {
 stop_program() {
     note_clock "$1"
     if [ "$1" = duration ]; then pp_say ok; else pp_say failed; fi >"$pp_dir/result"
-    halt_profiler "$1"
+    [ -z "${pp_profiler_pid-}" ] || kill -INT "$pp_profiler_pid"
+    [ -z "${pp_starts_program-}" ] || starts_ranks || halt_profiler "$1"
     end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
-}
-
-halt_profiler() {
-    [ -z "$pp_profiler_pid" ] || kill -INT "$pp_profiler_pid"
 }
 
 # Asks the profiler to write its data, and gives it five minutes.
@@ -106,7 +118,7 @@ finish_profiler() {
     wait "$pp_profiler_pid" 2>/dev/null
     pp_status=$?
     pp_note "profiler-exit $pp_status"
-    # perf ends by the signal that stopped it.
+    # A profiler may end by the signal that stopped it, which is no crash.
     case $pp_status in
         130 | 143) ;;
         129 | 1[3-5]?) [ ! -e "$pp_dir/profiler.log" ] || { pp_note profiler-crashed && pp_say failed >"$pp_dir/result"; } ;;

@@ -1,4 +1,7 @@
 # One rank of an MPI run, started by the launcher on any node.
+# It calls prepare_profiler, profile_program from the profiler.
+: "${pp_launcher-}" "${pp_profiled_ranks-}" "${pp_stop_reason-}" # Inputs from the case's script, with enter_workdir.
+: "${pp_after_init-}" "${pp_bin-}" "${pp_user_path-}" "${pp_id-}" # Inputs from task.sh.
 . "${0%/*}/task.sh"
 
 # Under sbatch and mpirun, SLURM_PROCID is 0 in every rank, so it comes last.
@@ -23,9 +26,9 @@ case " $pp_profiled_ranks " in
 esac
 . "$pp_bin/program.sh"
 . "$pp_bin/$pp_profiler.sh"
-[ "$pp_profiler" != none ] || exec_program() { exec_bare_program; }
 
 if [ -n "${PERFPLAN_PREPARED-}" ] && [ -z "$pp_after_init" ]; then
+    # The launcher has passed on the program's environment, and setting it again would double its search paths.
     set_environment() { PATH=$pp_user_path; }
 else
     # Open MPI takes no environment to other nodes.
@@ -34,9 +37,7 @@ else
     enter_workdir || exit
 fi
 
-# The launcher gathers the output, and must find the program in the rank's process group.
-redirect_output() { :; }
-start_process_group() { :; }
+# The task that started the launcher keeps the timeout for all ranks.
 pp_timeout=
 [ "$pp_stop_reason" = duration ] || pp_stop_after=
 

@@ -1,5 +1,8 @@
 # Turns raw data into names, here, where the binaries are, and notes which files have samples.
 # Its mode is how many cores it may use.
+: "${pp_job-}" "${pp_bin-}" "${pp_run_dir-}" "${pp_mode-}" "${pp_digest-}" # Inputs from task.sh.
+: "${pp_profiler-}" "${pp_launcher-}" # Inputs from the case's script, with waive_secrets, enter_workdir.
+: "${pp_starts_program-}" # Inputs from the profiler, with export_profile, list_sampled_files.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
 

@@ -12,7 +12,7 @@ pp_say() {
     printf '%s\n' "$*"
 }
 
-# The user's own folder on this node, for locks and passing files.
+# Sets pp_runtime, the user's own folder on this node for locks and passing files.
 enter_runtime() {
     pp_runtime=${PERFPLAN_RUNTIME_DIR:-/tmp/perfplan-$(id -u)}
     [ -d "$pp_runtime" ] || (umask 077 && mkdir -p "$pp_runtime") || exit

@@ -1,4 +1,6 @@
-# What the files that a run reads hold. A version of a file is hashed once, and known again by its signature.
+# Hashes the files that a run reads. A version of a file is hashed once, and known again by its signature.
+# It calls sign_remote_path, digest_remote_path from the target's profiler.
+: "${pp_job-}" "${pp_newline-}" # Inputs from the controller and lib/.
 
 # list_folder FOLDER COMMAND...: what the command says of each file. Links are followed, and results left out.
 list_folder() (
@@ -20,11 +22,15 @@ list_results() {
     done
 }
 
+# A path on a target is written NAME:/path. The target's profiler gives the functions that read it.
+is_remote() {
+    case $1 in [!/]*:/*) command -v sign_remote_path >/dev/null ;; *) return 1 ;; esac
+}
+
 # Sets pp_signature, which changes whenever the file is written.
 sign_path() {
-    if is_on_card "$1"; then
-        # shellcheck disable=SC2016
-        pp_signature=$(ask_about_path "$1" 'stat -L -c card-%i-%s-%Z "$path"')
+    if is_remote "$1"; then
+        pp_signature=$(sign_remote_path "$1")
     elif [ ! -e "$1" ]; then
         return 1
     elif [ ! -f "$1" ] && [ ! -d "$1" ]; then
@@ -45,9 +51,8 @@ digest_path() {
     pp_digest=
     sign_path "$1" || return
     { read -r pp_digest <"$pp_job/digests/$pp_signature"; } 2>/dev/null && return
-    if is_on_card "$1"; then
-        # shellcheck disable=SC2016
-        pp_digest=$(ask_about_path "$1" 'sha256sum <"$path"') || return
+    if is_remote "$1"; then
+        pp_digest=$(digest_remote_path "$1") || return
     elif [ "$pp_signature" = special ]; then
         pp_digest=special
     elif [ -d "$1" ]; then

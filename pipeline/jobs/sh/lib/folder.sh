@@ -1,7 +1,8 @@
-# A result's folder on the machine, $pp_job, inside the folder of its experiment, $pp_site.
+# Looks after a result's folder on the machine, $pp_job, which lies in the folder of its experiment, $pp_scratch_dir.
+: "${pp_job-}" "${pp_id-}" "${pp_scratch_dir-}" "${pp_label-}" # Inputs from the controller, with write_files.
 
-# The folder of one job's queue and events. Under Slurm, each task is a job with its own.
-pp_own=${PERFPLAN_TASK:-${pp_job-}}
+# This folder holds the job's queue and events. Under Slurm, each task of the array has its own.
+pp_task_dir=${PERFPLAN_TASK:-${pp_job-}}
 
 job_is_alive() {
     pp_node=
@@ -14,11 +15,30 @@ job_is_alive() {
     is_under_slurm && slurm_has_job
 }
 
-# A profiler that must be asked to stop, or has processes on a card, leaves word of its case and folder.
+# A profiler that must be asked to stop, or has processes on a target, notes its case and folder in `interruptible`.
 interrupt_run() {
-    { { read -r pp_case && read -r pp_dir; } <"$pp_own/interruptible"; } 2>/dev/null || return 0
-    rm -f "$pp_own/interruptible"
+    { { read -r pp_case && read -r pp_dir; } <"$pp_task_dir/interruptible"; } 2>/dev/null || return 0
+    rm -f "$pp_task_dir/interruptible"
     sh "$pp_job/bin/interrupt.sh" "$pp_case" "$pp_dir" </dev/null >/dev/null 2>&1 5>&- 9>&-
+}
+
+# Waits until a job that has ended is gone with its guard. Should the guard have died too, this does its work.
+end_leftovers() {
+    await_holders "$pp_job/alive.fifo"
+    interrupt_run
+    end_tree "$pp_id/"
+}
+
+# Clears the job's folder of all but its attempts, and writes the new job's files there.
+reset_job() {
+    rm -rf bin cases tasks batch ./*.fifo finished stopped halted unreadable
+    mkdir -p bin cases tasks runs digests && write_files
+}
+
+print_results() {
+    for pp_other in "$pp_scratch_dir"/result-*; do
+        [ ! -d "$pp_other" ] || pp_say "result ${pp_other##*/result-}"
+    done
 }
 
 print_state() {
@@ -45,7 +65,7 @@ print_state() {
         [ ! -e "$pp_attempt/SHA256SUMS" ] || pp_sealed=sealed
         pp_say "attempt ${pp_attempt#"$pp_job"/runs/} ${pp_verdict:-unfinished} $pp_sealed"
     done
-    for pp_stamp in "$pp_site"/work/*.stamp; do
+    for pp_stamp in "$pp_scratch_dir"/work/*.stamp; do
         { read -r pp_text <"$pp_stamp"; } 2>/dev/null && pp_say "staged $pp_text"
     done
     return 0
@@ -70,7 +90,7 @@ unpack_archive() {
 
 # Calls that move data wait for whoever is measuring on this node.
 lock_for_transfer() {
-    take_lock "transfer:${pp_site##*/}" "a transfer for $pp_label"
+    take_lock "transfer:${pp_scratch_dir##*/}" "a transfer for $pp_label"
     trap release_lock EXIT
     trap 'exit 1' HUP PIPE TERM
     pp_say locked

@@ -3,6 +3,7 @@
 # A ticket is a FIFO that its owner holds open on descriptor 9, so it dies with its owner and a waiter sleeps in
 # `read`. Tickets sort by age, and the lock is held once all older ones are dead. Whoever finds a younger ticket
 # steps back, because its owner may have looked before ours was there.
+: "${pp_scratch_dir-}" "${pp_runtime-}" "${pp_identity-}" # Inputs from the controller and lib/.
 
 # take_lock MARK DESCRIPTION: prints "waiting DESCRIPTION" for each holder that it waits for.
 take_lock() {
@@ -18,7 +19,7 @@ take_lock() {
         [ "$pp_older" != "$pp_ticket" ] || break
         outlive_ticket "$pp_older"
     done
-    # Of one who died while drawing a ticket.
+    # These files were left by a process that died while it queued for the lock.
     for pp_file in "$pp_runtime"/*.ticket.owner; do
         pp_owner=${pp_file%.ticket.owner}
         pp_owner=${pp_owner##*-}
@@ -51,7 +52,7 @@ outlive_ticket() {
     pp_owner='' pp_owner_mark=''
     { read -r pp_owner pp_owner_mark pp_description <"$1.owner"; } 2>/dev/null
     if is_alive "$pp_owner"; then
-        if [ "$pp_owner_mark" = "transfer:${pp_site##*/}" ]; then
+        if [ "$pp_owner_mark" = "transfer:${pp_scratch_dir##*/}" ]; then
             # An experiment makes one transfer at a time, so this one was stranded by a link that stalled.
             end_tree "$pp_owner_mark" "${pp_owner%%:*}"
         else

@@ -1,4 +1,10 @@
-# What a case needs, where its program runs.
+# Looks for what a case needs, in the place where its program runs.
+# It calls pp_note from task.sh.
+: "${pp_scratch-}" # Inputs from probe.sh.
+: "${pp_digest-}" # Inputs from lib/.
+# Inputs from the case's script, with set_environment, require_variables, enter_workdir, list_program, list_declared,
+# list_launcher.
+: "${pp_launcher-}" "${pp_attach-}"
 
 probe_program() {
     [ -z "${pp_scratch-}" ] || ! is_noexec "$pp_scratch" || pp_note noexec-scratch

@@ -1,5 +1,6 @@
 # Keeps the values of secret variables out of logs. Each task lists the variables that it saw in files `variables.*`.
 # What looks secret is defined in experiment/secrets.py, which gives us pp_secret_rules.
+: "${pp_secret_rules-}" # Inputs from the controller.
 
 # For awk. find_secrets puts a variable's secrets among the keys of `secrets`, and says whether it has any.
 pp_find_secrets=$pp_secret_rules'

@@ -1,10 +1,11 @@
 # A job under Slurm goes by its name, so that it is found even if its id never got back to us.
+: "${pp_job-}" "${pp_slurm_folder-}" "${pp_slurm_config-}" "${pp_id-}" "${pp_slurm_final_states-}" # Inputs from the controller.
 
 is_under_slurm() {
     [ -d "$pp_job/batch" ]
 }
 
-# Slurm's commands as the probe found them after `init`, without the user's filters, which would hide our job.
+# Sets up Slurm's commands as the probe found them after `init`, without the user's filters, which would hide our job.
 enter_slurm() {
     [ -z "${pp_slurm_folder-}" ] || command -v squeue >/dev/null || PATH=$PATH:$pp_slurm_folder
     [ -z "${pp_slurm_config-}" ] || export SLURM_CONF="$pp_slurm_config"
@@ -24,12 +25,12 @@ ask_slurm() {
 
 slurm_has_job() {
     ask_slurm
-    pp_say "$pp_queue" | grep -Ev '^[0-9]+ (BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT) ' |
-        grep -q .
+    pp_say "$pp_queue" | grep -Ev "^[0-9]+ ($pp_slurm_final_states) " | grep -q .
 }
 
-# Its own words in a task's log outlast its memory, and need no slurmdbd.
+# Slurm soon forgets a task, but its messages stay in the task's log. So the logs are sent too.
 print_slurm_state() {
+    pp_say "runner slurm"
     [ -n "${pp_queue+asked}" ] || ask_slurm
     { read -r pp_first <"$pp_job/batch/first"; } 2>/dev/null
     awk '$2 == "measure" { print "queued " $4 }' "$pp_job/queue"
@@ -40,8 +41,8 @@ print_slurm_state() {
         { last = $0 }
         END { if (last ~ /^begin measure /) print "current " substr(last, 15) }' {} +
     pp_say "unfinished $(find "$pp_job/batch" -maxdepth 2 -name finished | awk -v all="$(cat "$pp_job/batch/count")" 'END { print all - NR }')"
-    for pp_chore in "$pp_job"/tasks/*/failed; do
-        [ ! -e "$pp_chore" ] || pp_say "failed $(cat "$pp_chore")"
+    for pp_failure in "$pp_job"/tasks/*/failed; do
+        [ ! -e "$pp_failure" ] || pp_say "failed $(cat "$pp_failure")"
     done
 }
 

@@ -1,4 +1,5 @@
-# What is known to affect performance, as lines of a key and a value.
+# Describes what is known to affect performance.
+: "${pp_find_secrets-}" # Inputs from lib/.
 
 describe_machine() {
     pp_say "architecture $(uname -m)"
@@ -11,10 +12,10 @@ describe_machine() {
         END { if (cpu) print "cpu " cpu; print "cores " cores }' /proc/cpuinfo /proc/meminfo
     sed -n 's/^PRETTY_NAME="\{0,1\}\([^"]*\).*/distribution \1/p' /etc/os-release 2>/dev/null
     for pp_file in governor:/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor smt:/sys/devices/system/cpu/smt/control \
-        no-turbo:/sys/devices/system/cpu/intel_pstate/no_turbo huge-pages:/sys/kernel/mm/transparent_hugepage/enabled \
-        perf-event-paranoid:/proc/sys/kernel/perf_event_paranoid; do
+        no_turbo:/sys/devices/system/cpu/intel_pstate/no_turbo huge_pages:/sys/kernel/mm/transparent_hugepage/enabled \
+        perf_event_paranoid:/proc/sys/kernel/perf_event_paranoid; do
         { read -r pp_text <"${pp_file#*:}"; } 2>/dev/null && pp_say "${pp_file%%:*} $pp_text"
-    done
+    done | awk '{ gsub("_", "-", $1); print }'
     sed -n 's/^Cpus_allowed_list:./affinity /p' /proc/self/status
     awk -F '  +' '/^Max (stack size|open files|locked memory|address space)/ {
         gsub(" ", "-", $1); print "limit" substr($1, 4) " " $2 }' /proc/self/limits

@@ -1,6 +1,8 @@
 # Kernel settings are changed only under the node's lock, and noted first, so that anyone can put them back.
+# It calls pp_tell from task.sh.
+: "${pp_runtime-}" # Inputs from lib/.
 
-# Without our mark and session, so that a service it starts is not taken for a leftover of the job.
+# The command loses our mark and session, so that a service that it starts is not taken for a leftover of the job.
 run_as_root() {
     (
         unset PERFPLAN_TREE
@@ -25,7 +27,7 @@ set_sysctl() {
     pp_tell "as root: sysctl $1=$2 (was $pp_value)"
 }
 
-# A reboot has put them back already.
+# Settings that were noted before a reboot are skipped, since the reboot has put them back.
 restore_sysctl() {
     enter_runtime
     [ -e "$pp_runtime/sysctl" ] || return 0
@@ -36,7 +38,7 @@ restore_sysctl() {
     rm -f "$pp_runtime/sysctl"
 }
 
-# After a job that was killed with its guard. Settings that a live job holds are left to it.
+# Restores the settings of a job that was killed together with its guard. Settings that a live job holds are left to it.
 restore_abandoned_sysctl() {
     enter_runtime
     [ -e "$pp_runtime/sysctl" ] && ! lock_is_held || return 0

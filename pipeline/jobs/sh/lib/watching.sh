@@ -1,5 +1,6 @@
 # The job compares the watched files with their last listing, to learn which of them change while it measures.
 # The controller leaves that listing in $pp_job/watch, with the function list_watched that made it.
+: "${pp_job-}" "${pp_newline-}" "${pp_task_dir-}" # Inputs from the controller and lib/, with list_watched.
 
 # list_files FIND_ARGUMENT...: prints "SIZE CHANGED READ PATH" for each file that is not empty.
 list_files() {
@@ -13,16 +14,16 @@ list_files() {
 
 # Until a scan has followed it, a run's case stands in the file `unscanned`.
 expect_changes() {
-    [ ! -d "$pp_job/watch" ] || pp_say "$1" >"$pp_own/unscanned"
+    [ ! -d "$pp_job/watch" ] || pp_say "$1" >"$pp_task_dir/unscanned"
 }
 
 scan_files() {
-    { read -r pp_scanned_case <"$pp_own/unscanned"; } 2>/dev/null || return 0
+    { read -r pp_scanned_case <"$pp_task_dir/unscanned"; } 2>/dev/null || return 0
     read -r pp_scan_began _ </proc/uptime
     # shellcheck disable=SC3028 # date where the shell has no clock
     pp_scan=${EPOCHREALTIME:-$(date +%s.%N)}
     . "$pp_job/watch/list.sh"
-    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_own/listing.new LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
+    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing.new LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
         function path_of(line) { sub(/^[^ ]* [^ ]* [^ ]* /, "", line); return line }
         function tell(kind, line) { if (++told <= 20000) print kind " " line }
         BEGIN {
@@ -44,8 +45,8 @@ scan_files() {
             if (kind != "read" && !(path in followed)) print path >>followed_file
         }
         END { for (path in before) if (!(path in seen)) tell("deleted", before[path]) }' >"$pp_job/watch/scan-$pp_scan-$$" &&
-        mv "$pp_own/listing.new" "$pp_job/watch/listing"
-    : >"$pp_own/unscanned"
+        mv "$pp_task_dir/listing.new" "$pp_job/watch/listing"
+    : >"$pp_task_dir/unscanned"
     # In a large project, scans are spaced so that they take at most a tenth of the job's time.
     read -r pp_scan_ended _ </proc/uptime
     pp_scan_ended=${pp_scan_ended%.*}${pp_scan_ended#*.}

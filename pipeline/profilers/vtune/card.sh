@@ -1,9 +1,5 @@
 # A Xeon Phi card is reached through its host's own ssh, as VTune does. A path on it is written mic0:/path.
 
-is_on_card() {
-    case $1 in mic[0-9]*:/*) ;; *) return 1 ;; esac
-}
-
 card_ssh() {
     pp_host=$1
     shift
@@ -15,3 +11,8 @@ ask_about_path() {
     pp_say "${1#*:}" | card_ssh "${1%%:*}" "IFS= read -r path && test -f \"\$path\" && $2" 2>/dev/null |
         awk 'END { if (!NF) exit 1; print $1 }'
 }
+
+# shellcheck disable=SC2016
+sign_remote_path() { ask_about_path "$1" 'stat -L -c card-%i-%s-%Z "$path"'; }
+# shellcheck disable=SC2016
+digest_remote_path() { ask_about_path "$1" 'sha256sum <"$path"'; }

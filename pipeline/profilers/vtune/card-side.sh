@@ -1,22 +1,25 @@
-# What runs on a card. Its answers have keys, since a login there may print.
+# The functions that run on a card. Their answers have keys, since a login there may print other lines.
+: "${pp_scratch_dir-}" "${pp_id-}" # Inputs from the controller.
+# Inputs from the case's script, with enter_case_dir, enter_workdir, set_environment, require_variables, exec_bare_program.
+: "${pp_is_on_target-}"
 
 pp_note() {
     pp_say "$*"
 }
 
-open_site() {
-    PERFPLAN_RUNTIME_DIR=${pp_site%/*}
+make_card_dir() {
+    PERFPLAN_RUNTIME_DIR=${pp_scratch_dir%/*}
     enter_runtime
-    mkdir -p "$pp_site/awaited"
+    mkdir -p "$pp_scratch_dir/awaited"
 }
 
 launch_program() {
     (
         export PERFPLAN_TREE="card-$pp_id/"
-        enter_base && enter_workdir && set_environment && require_variables && exec_program
-    ) 2>"$pp_site/stderr"
+        enter_case_dir && enter_workdir && set_environment && require_variables && exec_bare_program
+    ) 2>"$pp_scratch_dir/stderr"
     pp_status=$?
-    pp_say $pp_status >"$pp_site/status"
+    pp_say $pp_status >"$pp_scratch_dir/status"
     exit $pp_status
 }
 
@@ -26,28 +29,28 @@ end_program() {
 
 # Reports how the program ended, and marks the run: VTune reads the card's binaries when it finalizes.
 finish_run() {
-    pp_say "exit $(cat "$pp_site/status" 2>/dev/null)"
+    pp_say "exit $(cat "$pp_scratch_dir/status" 2>/dev/null)"
     end_program
-    sed 's/^/stderr /' "$pp_site/stderr" 2>/dev/null
-    rm -f "$pp_site/status" "$pp_site/stderr"
-    [ -z "${1-}" ] || : >"$pp_site/awaited/$1"
+    sed 's/^/stderr /' "$pp_scratch_dir/stderr" 2>/dev/null
+    rm -f "$pp_scratch_dir/status" "$pp_scratch_dir/stderr"
+    [ -z "${1-}" ] || : >"$pp_scratch_dir/awaited/$1"
 }
 
 release_run() {
-    rm -f "$pp_site/awaited/$1"
+    rm -f "$pp_scratch_dir/awaited/$1"
 }
 
 # The work folder's own files are known from the host.
 list_there() {
-    enter_base && enter_workdir && set_environment && "$1" | while IFS= read -r pp_path; do
-        case $pp_path in "$pp_site"/*) ;; *) pp_say "path $pp_path" ;; esac
+    enter_case_dir && enter_workdir && set_environment && "$1" | while IFS= read -r pp_path; do
+        case $pp_path in "$pp_scratch_dir"/*) ;; *) pp_say "path $pp_path" ;; esac
     done
 }
 
 probe_card() {
     pp_note "card-clock $(date +%s)"
-    [ -n "${pp_on_card-}" ] || return 0
-    enter_base 2>/dev/null || cd / || exit
+    [ -n "${pp_is_on_target-}" ] || return 0
+    enter_case_dir 2>/dev/null || cd / || exit
     probe_program
 }
 
@@ -56,7 +59,7 @@ find_mpi_proxy() {
     [ -x "$1" ] || command -v pmi_proxy >/dev/null || pp_note "card-lacks-proxy $1"
 }
 
-# What a restart would destroy. Offloaded work runs as micuser, under coi_daemon.
+# Lists the work that a restart would destroy. Offloaded work runs as micuser, under coi_daemon.
 list_work() {
     for pp_run in /tmp/perfplan-*/*/awaited/*; do
         [ ! -e "$pp_run" ] || pp_say "work a run that is not resolved yet ($pp_run)"

@@ -1,13 +1,14 @@
-# VTune's sampling drivers: built and loaded on the host, or installed for the cards.
+# Builds and loads VTune's sampling drivers on the host, or installs them for the cards.
+# It calls is_online from card-host.sh.
+: "${pp_driver-}" "${pp_wants_stacks-}" "${pp_restart_mpss-}" "${pp_target-}" "${pp_uses_driver-}" # Inputs from the case's script.
+: "${pp_bin-}" # Inputs from task.sh.
+: "${pp_vtune_root-}" "${pp_vtune_year-}" # Inputs from vtune.sh.
+: "${pp_restart_owed-}" # Inputs from root.sh, with as_root, is_due, mark_done, card_has_driver.
 . "${0%/*}/task.sh"
 [ "$pp_driver" != never ] || exit 0
 . "$pp_bin/root.sh"
-. "$pp_bin/vtune.sh"
-enter_setup_folder
-. "$pp_bin/init.sh"
-prepare_profiler
 
-# Its exit status also counts drivers that we don't need.
+# The output of the query decides, since its exit status also counts drivers that we don't need.
 host_has_driver() {
     pp_loaded=$("$pp_vtune_root/sepdk/src/insmod-sep" -q 2>&1 | sed -n 's/^\([a-z]*\)[0-9_]* driver is loaded.*/\1/p')
     for pp_needed in pax sep; do
@@ -28,13 +29,13 @@ install_on_host() {
 
 install_on_cards() {
     [ "$pp_restart_mpss" != never ] ||
-        pp_fail "The driver reaches $pp_card only through a restart. Add \`restart-mpss: if-needed\` to \`setup\`."
+        pp_fail "The driver reaches $pp_target only through a restart. Add \`restart-mpss: if-needed\` to \`setup\`."
     pp_installer=$pp_vtune_root/bin64/k1om/micboot_install.sh
     [ -e "$pp_installer" ] || pp_fail "This VTune has no driver for a card: $pp_installer is missing."
     cd "${pp_installer%/*}" && as_root "$pp_installer" && : >"$pp_restart_owed" || exit
 }
 
-if [ -z "$pp_card" ]; then
+if [ -z "$pp_target" ]; then
     if is_due "$pp_driver" driver || { [ -n "$pp_uses_driver" ] && ! host_has_driver; }; then
         install_on_host
         mark_done driver
@@ -42,6 +43,6 @@ if [ -z "$pp_card" ]; then
 elif is_due "$pp_driver" card-driver; then
     install_on_cards
     mark_done card-driver
-elif [ ! -e "$pp_restart_owed" ] && is_online "$pp_card" && ! card_has_driver; then
+elif [ ! -e "$pp_restart_owed" ] && is_online "$pp_target" && ! card_has_driver; then
     install_on_cards
 fi
