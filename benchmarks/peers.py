@@ -132,7 +132,7 @@ def samples(shop):
         race(
             f"120,000 samples, 65 frames deep, to a flame graph ({call_graph})",
             perfplan=to_flame_graph,
-            **{"perf script": lambda: shop.time("perf", "script", "--no-inline")},
+            **{"perf script": lambda: shop.time("perf", "script", "--inline")},
         )
 
 

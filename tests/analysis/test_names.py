@@ -14,8 +14,8 @@ from pipeline.experiment.conflicts import conflicts
 from pipeline.git.origin import origin
 from pipeline.git.repository import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
-from pipeline.plan.sources import read_source
 from pipeline.plan.profilers import objections
+from pipeline.plan.sources import read_source
 from pipeline.profile.model import Function, Labels, Profile
 from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import Reading
