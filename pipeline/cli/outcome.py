@@ -21,20 +21,26 @@ def show_result(active: ActiveResult, console: Console) -> int:
         )
         console.documents.append(summary.model_dump(mode="json"))
         return 0
-    console.note(f"\n{terminal.closing_table(summary)}")
-    status = show_troubles(active, console, summary)
+    settings = {case.identity: case.settings for case in active.result.record.cases}
+    console.note(f"\n{terminal.closing_text(summary, settings)}")
+    console.documents.append(summary.model_dump(mode="json"))
     gate_status = show_comparisons(active.result, summary, console, active.repeated)
+    status = _tell_troubles(active, console, summary)
     gate = ", but the gate failed" if gate_status and not status else ""
     console.note(f"\n{summary.status}{gate}: {active.result}/{active.result.report_file.name}")
     return status or gate_status
 
 
-def show_troubles(active: ActiveResult, console: Console, summary: Summary | None = None) -> int:
+def show_troubles(active: ActiveResult, console: Console) -> int:
     console.end_progress()
-    summary = summary or active.summary()
+    summary = active.summary()
+    console.documents.append(summary.model_dump(mode="json"))
+    return _tell_troubles(active, console, summary)
+
+
+def _tell_troubles(active: ActiveResult, console: Console, summary: Summary) -> int:
     for paragraph in terminal.troubles(summary, partial(_last_output, active)):
         console.note(f"\n{paragraph}")
-    console.documents.append(summary.model_dump(mode="json"))
     return 1 if summary.status == "failed" else 0
 
 

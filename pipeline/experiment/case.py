@@ -5,7 +5,7 @@ It validates one top-level key at a time, so a rule between such keys belongs in
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -104,6 +104,9 @@ class Settings(Section):
     mpi: Mpi | None = Field(default=None, description="Start the command as an MPI program, with a profile a rank.")
     slurm: Slurm | None = Field(default=None, description="Measure through Slurm. `machine` is then the login node.")
     compare: Compare = Field(default=Compare(), description="What is compared at the end, and the gate.")
+    scaling: Literal["strong", "weak"] = Field(
+        default="strong", description="strong if more workers share the same work, weak if the work grows with them."
+    )
     setup: Setup = Field(default=Setup(), description="All that may be done as root, through sudo -n.")
 
     @property

@@ -1,9 +1,11 @@
-"""A profile by thread and by source line."""
+"""A profile by thread, by source line and by place of waiting."""
 
 import heapq
+from collections import defaultdict
 from dataclasses import dataclass
 
-from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, RUNNABLE, WAITING, WAITING_FOR_GIL, Profile
+from pipeline.profile.activity import is_system
+from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, RUNNABLE, UNKNOWN, WAITING, WAITING_FOR_GIL, Function, Profile
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,24 @@ class HotLine:
     file: str
     line: int
     self: float
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The innermost function outside the system's libraries in which threads slept, and for how long."""
+
+    function: str
+    module: str
+    seconds: float
+
+
+def longest_waits(profile: Profile, count: int = 5) -> list[Wait]:
+    waits: dict[Function, float] = defaultdict(float)
+    for stack, weight in profile.stacks_by(lambda sample: None, ["waiting"]).get(None, {}).items():
+        if place := next((one for one in reversed(stack) if not is_system(one) and one.name != UNKNOWN), None):
+            waits[place] += weight
+    longest = heapq.nlargest(count, waits, key=waits.__getitem__)
+    return [Wait(place.name, place.module, round(waits[place], 9)) for place in longest]
 
 
 def thread_times(profile: Profile) -> list[ThreadTimes]:

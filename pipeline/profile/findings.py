@@ -44,7 +44,8 @@ KINDS = {
     "kernel-time-hidden": Kind(
         "ok", "25% or more of the CPU time was in a kernel that can't be sampled. Past 90%, invalid."
     ),
-    "unseen-time": Kind("ok", "The profile covers less than 60% of the program's CPU time. Under 10%, invalid."),
+    "unseen-time": Kind("ok", "20% or more of the program's CPU time is `[not sampled]`. Past 90%, invalid."),
+    "mostly-waiting": Kind("ok", "The program waited for over half of its wall time, which the profile does not show."),
     "inflated-time": Kind("ok", "The samples add up to more than twice the program's CPU time."),
     "noisy": Kind("ok", "Other work filled the machine during the run, or a case's times scatter by over 15%."),
     "profiler-at-fault": Kind("ok", "After a failure, the program did well in a control run without the profiler."),

@@ -1,29 +1,13 @@
-"""The ranks of an MPI run: their sum, their time inside MPI, and their imbalance."""
+"""The ranks of an MPI run: their sum, their own work, and their imbalance."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
-from pipeline.profile.model import NOT_SAMPLED, Function, Labels, Profile, Sample
+from pipeline.profile.activity import Activity, activity
+from pipeline.profile.model import Function, Labels, Profile, Sample
 from pipeline.profile.naming import unify
-
-# The files of MPI's implementations, of their transports, and of mpi4py.
-_MPI_LIBRARY = re.compile(
-    r"(libmpi(ch)?(fort|cxx|f90|\+\+)?(_(mpifh|usempi|cxx|java|cray|gnu|intel|nvidia|ibm|gtl|mt|dbg)\w*)?"
-    r"|libuc[tpsm](_\w+)?|libopen-(pal|rte)|libfabric|lib\w+-fi|libpsm(2|_infinipath)|libpmi[2x]?"
-    r"|libmca_common_\w+|mca_(bml|btl|coll|fbtl|fcoll|io|mtl|op|osc|pmix|pml)_\w+|MPI)([-.][\w.-]*)?\.so[.\d]*"
-)
-# MPI may be linked into the program. Then only the standard's own calls tell, which no program can define again.
-_MPI_CALL = re.compile(
-    r"p?mpi_(init(_thread)?|finalize|(wait|test)(all|any|some)?|start(all)?|sendrecv(_replace)?|r?(put|get|accumulate)"
-    r"|i?([bsr]?send|m?recv|m?probe|barrier|bcast|(all)?reduce|reduce_scatter(_block)?|(ex)?scan|scatterv?"
-    r"|(neighbor_)?((all)?gatherv?|alltoall[vw]?))|comm_(dup|split|create|spawn)"
-    r"|win_(create|allocate|free|fence|wait|complete|(lock|unlock|flush)(_all)?)"
-    r"|file_(open|close|sync|i?(read|write)(_at)?(_all)?))(_f08)?_{0,2}",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -43,20 +27,19 @@ class Imbalance:
     functions: list[Excess]
 
 
-@cache
-def is_mpi(frame: Function) -> bool:
-    # C writes MPI_Wait, and Fortran's compilers mpi_wait_. A plain mpi_wait is neither.
-    is_call = _MPI_CALL.fullmatch(frame.name) and (frame.name.endswith("_") or "MPI_" in frame.name)
-    return bool(is_call or _MPI_LIBRARY.fullmatch(frame.module))
-
-
 def own_work(profile: Profile) -> dict[Function, float]:
-    """Self weights outside MPI. A waiting rank spins, so with its MPI time every rank looks equally busy."""
+    """Self weights of useful work. A worker that waits spins, so with that time every rank looks equally busy."""
     own: dict[Function, float] = defaultdict(float)
-    for stack, weight in profile.stacks().items():
-        if not any(map(is_mpi, stack)) and stack[-1] != NOT_SAMPLED:
+    for stack, weight in profile.running_stacks().items():
+        if activity(stack) == "work":
             own[stack[-1]] += weight
     return own
+
+
+def weight_in(profile: Profile, kind: Activity) -> float:
+    """A sleep inside MPI is MPI's time too. One in the OpenMP runtime is no spinning."""
+    stacks = profile.stacks() if kind == "mpi" else profile.running_stacks()
+    return round(sum(weight for stack, weight in stacks.items() if activity(stack) == kind), 9)
 
 
 def imbalance(own: Mapping[int, Mapping[Function, float]]) -> Imbalance | None:

@@ -6,7 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from pipeline.analysis.comparison.model import CaseChange, Comparison, Difference, FunctionChange, Shift
+from pipeline.profile.model import NOT_SAMPLED
+from pipeline.profile.naming import display_names
 from pipeline.reports import markdown, text
+from pipeline.reports.sentences import names_of
 
 _MOST_FUNCTIONS = 8
 _MOST_UNSURE = 3
@@ -48,7 +51,8 @@ def as_brief_text(comparison: Comparison) -> str:
     changed = [case for case in _worst_first(comparison.cases) if _has_changed(case)]
     for case in changed[:_MOST_DETAILED_CASES]:
         leaders = (function for function in case.functions[:1] if function.self.significant)
-        cause = "".join(f", most of all in {text.shorten(function.name)}" for function in leaders)
+        names = names_of(function.function for function in case.functions)
+        cause = "".join(f", most of all in {names[function.function]}" for function in leaders)
         change = f"{case.verdict}, {_percent(case.change)} ({_interval(case)}){cause}"
         lines.append(text.printable(f"    {case.label}: {change}" if case.params else f"    {change}"))
     if changed:
@@ -76,7 +80,7 @@ def _paragraphs(comparison: Comparison, style: _Style) -> Iterator[str]:
 
 
 def _headline(comparison: Comparison, style: _Style) -> str:
-    what = style.quote(comparison.metric) if comparison.metric else "time"
+    what = style.quote(comparison.metric) if comparison.metric else "wall time"
     direction = " (higher is better)" if comparison.higher_is_better else ""
     old = f"{'the baseline ' if comparison.kind == 'baseline' else ''}{style.quote(comparison.old)}"
     counts = Counter(case.verdict or "without a verdict" for case in _worst_first(comparison.cases))
@@ -129,9 +133,10 @@ def _function_paragraphs(case: CaseChange, style: _Style) -> Iterator[str]:
         return "" if not shift.change else ("{}" if shift.significant else "({})").format(amount(shift.change, "+"))
 
     shown = _shown_functions(case)
+    names = display_names((function.function for function in case.functions), shows_module=True)
     rows = [
         [
-            style.quote(text.shorten(function.name)),
+            style.quote(text.shorten(function.name) + names[function.function].removeprefix(function.name)),
             style.quote(text.shorten(function.module)),
             amount(function.self.old),
             amount(function.self.new),
@@ -143,11 +148,13 @@ def _function_paragraphs(case: CaseChange, style: _Style) -> Iterator[str]:
         for function in shown
     ]
     where = f" of {style.quote(case.label)}" if case.params else ""
-    unit = "" if case.unit == "seconds" else f", in {style.quote(case.unit or '')}"
+    unit = f", in {case.weight if case.unit == 'seconds' else style.quote(case.unit or '')}"
     significant = sum(function.significant for function in case.functions)
     tested = any(function.total.p_value is not None for function in shown)
     count = f"{significant} of {len(case.functions)} changed beyond noise" if tested else "these runs allow no test"
     legend = " A change in brackets may be noise." if any("(" in row[4] + row[5] for row in rows) else ""
+    if any(function.function == NOT_SAMPLED for function in shown):
+        legend += f" {style.quote(NOT_SAMPLED.name)} is CPU time that no sample saw."
     yield f"Functions{where}{unit}: {count}.{legend}"
     header = ["function", "module", "old self", "new self", "self change", "total change", "explains", "note"]
     yield _filled_table(header, rows, style)

@@ -1,39 +1,71 @@
 """A result as terminal text."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 
-from pipeline.experiment.case import label_of
-from pipeline.profile.findings import KINDS
-from pipeline.reports.findings import grouped_findings
+from pipeline.analysis.scaling import Scaling, scaling_of
+from pipeline.analysis.weights import weight_name
+from pipeline.experiment.case import Identity, Settings, label_of
+from pipeline.profile.model import NOT_SAMPLED, Function
+from pipeline.reports.findings import causes
+from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
 from pipeline.reports.text import indent, printable, seconds, shorten, table
-from pipeline.store.cases import CaseRuns, cases_of, ok
+from pipeline.store.cases import CaseRuns, cases_of, ok, typical
 from pipeline.store.summary import RunSummary, Summary
 
 _MOST_MESSAGES = 3
 _MOST_FIGURES = 8
 
 
-def closing_table(summary: Summary) -> str:
+def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str:
+    """The table of cases, and in words what it can't show."""
     cases = cases_of(summary, lambda run: None)
+    return "\n\n".join([_closing_table(cases, scaling_of(cases, settings)), *_explanations(cases)])
+
+
+def _closing_table(cases: list[CaseRuns], scaling: Scaling) -> str:
     axes = list(cases[0].params)
-    metrics = list(dict.fromkeys(name for run in summary.runs for name in _figures(run)))
+    metrics = list(dict.fromkeys(name for case in cases for run in case.runs for name in _figures(run)))
+    weights = {case.identity: weight_name(ok(case.runs)) for case in cases if _shares(case)}
+    shared = next(iter(weights.values())) if len(set(weights.values())) == 1 else None
     rows = [
         [
             *(case.params[axis] for axis in axes),
             ", ".join(f"{count} {status}" for status, count in case.statuses.items()),
             *_times(case),
             *(_mean_metric(case, name) for name in metrics),
+            *_scaling(case, scaling),
             *_mpi(case),
-            _hottest(case),
+            _hottest(case) + (f" ({weights[case.identity]})" if not shared and case.identity in weights else ""),
         ]
         for case in cases
     ]
-    columns = zip(
-        [*axes, "runs", "time", "range", *metrics, "in MPI", "imbalance", "hottest functions"], *rows, strict=True
-    )
-    header, *filled = zip(*(column for column in columns if any(column[1:])), strict=True)
+    titles = [
+        *(*axes, "runs", "wall time", "range", "CPU time", *metrics),
+        *("workers", "weak efficiency" if scaling.weak else "efficiency", "limit", "in MPI", "imbalance"),
+        f"hottest functions ({shared})" if shared else "hottest functions",
+    ]
+    header, *filled = zip(*(column for column in zip(titles, *rows, strict=True) if any(column[1:])), strict=True)
     return table(header, filled)
+
+
+def _explanations(cases: list[CaseRuns]) -> Iterator[str]:
+    """For the slowest case of each kind that needs words, and for the one with the most workers."""
+    profiled = [case for case in cases if _shares(case)]
+    by_kind = {_what_functions_miss(case): case for case in sorted(profiled, key=lambda one: one.elapsed or ())}
+    for case in (case for kind, case in by_kind.items() if kind):
+        runs = ok(case.runs)
+        text = hot_spot(runs, _shares(case), sum(run.total or 0 for run in runs) / len(runs), weight_name(runs))
+        yield printable(f"In {case.label or 'this profile'}, {text}")
+    if parallel := [run for case in profiled if (run := typical(ok(case.runs))).parallel]:
+        run = max(parallel, key=lambda one: (one.workers, one.elapsed))
+        yield printable(" ".join([f"{label_of(run.params)}:"] * bool(run.params) + list(parallel_time(run))))
+
+
+def _what_functions_miss(case: CaseRuns) -> str:
+    if mostly_waits(ok(case.runs)) or typical(ok(case.runs)).waits:
+        return "waits"
+    return "samples" if _shares(case).get(NOT_SAMPLED, 0) >= NOTABLY_UNSEEN else ""
 
 
 def status_table(summary: Summary) -> str:
@@ -48,18 +80,22 @@ def status_table(summary: Summary) -> str:
         ]
         for run in summary.runs
     )
-    return table(["run", "case", "status", "attempt", "time"], rows)
+    return table(["run", "case", "status", "attempt", "wall time"], rows)
 
 
 def troubles(summary: Summary, last_output: Callable[[RunSummary], str]) -> Iterator[str]:
-    """A paragraph for each finding, told once for all runs that share it. A failed run shows its last output."""
-    for (code, fix), by_message in grouped_findings(summary).items():
-        for message, runs in list(by_message.items())[:_MOST_MESSAGES]:
-            output = last_output(runs[0]) if KINDS[code].effect == "failed" else ""
-            lines = [f"{_name_runs(runs)}: {printable(message)} [{code}]", indent(output), fix]
-            yield "\n".join(filter(None, lines))
-        if untold := sum(map(len, list(by_message.values())[_MOST_MESSAGES:])):
-            yield f"{untold} more run(s) have the finding {code}."
+    """A paragraph for each cause, told once for all runs that share it. A failed run shows its last output."""
+    told: Counter[str] = Counter()
+    untold: Counter[str] = Counter()
+    for finding, runs in causes(summary):
+        told[finding.code] += 1
+        if told[finding.code] > _MOST_MESSAGES:
+            untold[finding.code] += len(runs)
+            continue
+        output = last_output(runs[0]) if finding.effect == "failed" else ""
+        lines = [f"{_name_runs(runs)}: {printable(finding.message)} [{finding.code}]", indent(output), finding.fix]
+        yield "\n".join(filter(None, lines))
+    yield from (f"{count} more run(s) have the finding {code}." for code, count in untold.items())
     unjudged = [run for run in summary.runs if run.status == "failed" and not run.findings]
     for run in unjudged[:_MOST_MESSAGES]:
         yield "\n".join(filter(None, [f"{_name_runs([run])} failed.", indent(last_output(run))]))
@@ -75,9 +111,20 @@ def _name_runs(runs: list[RunSummary]) -> str:
 
 def _times(case: CaseRuns) -> list[str]:
     if not case.elapsed:
-        return ["", ""]
+        return ["", "", ""]
     mean, low, high = case.elapsed
-    return [seconds(mean) + (" (cut)" if case.cut else ""), f"{low:.3f}-{high:.3f}" if low < high else ""]
+    cpu_time = "" if case.cpu_time is None else seconds(case.cpu_time)
+    return [seconds(mean) + (" (cut)" if case.cut else ""), f"{low:.3f}-{high:.3f}" if low < high else "", cpu_time]
+
+
+def _scaling(case: CaseRuns, scaling: Scaling) -> list[str]:
+    workers, gain = scaling.workers.get(case.identity, 1), scaling.gains.get(case.identity)
+    split = typical(ok(case.runs)).parallel if ok(case.runs) else None
+    return [
+        str(workers) if gain or workers > 1 else "",
+        f"{gain.efficiency:.0%}" if gain else "",
+        (split and split.limit) or "",
+    ]
 
 
 def _figures(run: RunSummary) -> dict[str, float]:
@@ -92,21 +139,29 @@ def _mean_metric(case: CaseRuns, name: str) -> str:
 
 def _mpi(case: CaseRuns) -> list[str]:
     ranks = [rank for run in ok(case.runs) for rank in run.ranks]
-    total = sum(rank.own + rank.mpi for rank in ranks)
+    total = sum(rank.own + rank.mpi + rank.spinning for rank in ranks)
     share = f"{sum(rank.mpi for rank in ranks) / total:.0%}" if total else ""
     found = sorted((run.imbalance for run in ok(case.runs) if run.imbalance), key=lambda one: one.ratio)
     if not found:
         return [share, ""]
-    typical = found[len(found) // 2]
-    cause = "".join(f" in {shorten(function.name)}" for function in typical.functions[:1])
-    return [share, f"{typical.ratio:.2f}x, rank {typical.slowest_rank}{cause}"]
+    median = found[len(found) // 2]
+    cause = "".join(f" in {shorten(function.name)}" for function in median.functions[:1])
+    return [share, f"{median.ratio:.2f}x, rank {median.slowest_rank}{cause}"]
+
+
+def _shares(case: CaseRuns) -> dict[Function, float]:
+    """Each function's share of the case's profiles, by self weight."""
+    total = sum(run.total or 0 for run in ok(case.runs))
+    shares: dict[Function, float] = defaultdict(float)
+    for function in (function for run in ok(case.runs) for function in run.functions if total):
+        shares[function.function] += function.self / total
+    return shares
 
 
 def _hottest(case: CaseRuns) -> str:
-    total = sum(run.total or 0 for run in ok(case.runs))
-    shares: Counter[str] = Counter()
-    for run in ok(case.runs):
-        for function in run.functions:
-            name = f"{function.name} in {function.module}" if function.name.startswith(("[unk", "<")) else function.name
-            shares[name] += round(1e6 * function.self / total) if total else 0
-    return ", ".join(f"{shorten(name)} {share / 1e6:.0%}" for name, share in shares.most_common(3) if share >= 1e4)
+    """What no sample saw is no function, so it comes last."""
+    shares = _shares(case)
+    names, unseen = names_of(shares), shares.pop(NOT_SAMPLED, 0)
+    hottest = sorted(shares, key=lambda function: -round(shares[function], 6))[:3]
+    told = [f"{names[function]} {shares[function]:.0%}" for function in hottest if shares[function] >= 0.01]
+    return ", ".join(told + [f"{NOT_SAMPLED.name} {unseen:.0%}"] * (unseen >= 0.05))

@@ -59,6 +59,11 @@ class CaseRuns:
         times = [run.elapsed for run in ok(self.runs) if run.elapsed is not None]
         return Spread(sum(times) / len(times), min(times), max(times)) if times else None
 
+    @property
+    def cpu_time(self) -> float | None:
+        times = [run.cpu_time for run in ok(self.runs) if run.cpu_time is not None]
+        return sum(times) / len(times) if times else None
+
     @cached_property
     def functions(self) -> list[FunctionCost]:
         return self.profile.functions() if self.profile.total else []
@@ -78,6 +83,11 @@ def gather(runs: list[RunSummary], profile_of: ProfileOf) -> CaseRuns:
 
 def ok(runs: list[RunSummary]) -> list[RunSummary]:
     return [run for run in runs if run.status == "ok"]
+
+
+def typical(runs: list[RunSummary]) -> RunSummary:
+    """The run with the median time. It stands for its case in what can't be averaged, such as threads and ranks."""
+    return sorted(runs, key=lambda run: run.elapsed or 0)[(len(runs) - 1) // 2]
 
 
 def mean_profile(profiles: list[Profile]) -> Profile:

@@ -31,6 +31,10 @@ class Facts:
     system_time: float = 0
     busy: tuple[float, float] | None = None
     """The CPU seconds that the whole machine used meanwhile, and those that it had."""
+    runnable: int | None = None
+    """How many threads of the whole machine wanted a core, at the start or at the end."""
+    forks: int = 0
+    """How many threads and processes the whole machine started meanwhile."""
     unobserved: float = 0
     """How long the program ran on after its profiler had stopped."""
     written: set[str] = field(default_factory=set)
@@ -82,6 +86,9 @@ def read_facts(read: Callable[[str], str]) -> Facts:
             start, end = ([int(ticks) for ticks in noted[key].split()[:8]] for key in ("ticks-start", "ticks-end"))
             spent = [(after - before) / 100 for before, after in zip(start, end, strict=True)]
             facts.busy = (sum(spent) - spent[3] - spent[4], sum(spent)) if any(spent) else None
+        if all(loads := [re.search(r"(\d+)/\d+ (\d+)", noted.get(key, "")) for key in ("load-start", "load-end")]):
+            runnable, last_pids = zip(*(map(int, load.groups()) for load in loads if load), strict=True)
+            facts.runnable, facts.forks = max(runnable), max(0, last_pids[1] - last_pids[0])
     if len(writes := noted.get("last-writes", "").split(",")[:-1]) == 2:
         profiler_stopped, program_ended = map(datetime.fromisoformat, writes)
         facts.unobserved = (program_ended - profiler_stopped).total_seconds()

@@ -16,6 +16,7 @@ NOT_MEASURED: dict[str, Any] = {
     "symbols": True,
     "ssh": True,
     "compare": True,
+    "scaling": True,
     "control_run": True,
     "metrics": True,
     "slurm": {"time", "account", "parallel"},

@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pipeline.profile.details import HotLine, ThreadTimes
+from pipeline.profile.details import HotLine, ThreadTimes, Wait
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import FunctionCost
+from pipeline.profile.parallel import Parallel
 from pipeline.profile.ranks import Imbalance
 
 FORMAT = 2
@@ -25,8 +26,9 @@ class RankSummary(Stored):
     rank: int
     host: str
     exit_code: int | None
-    own: float = Field(description="The weight of its samples outside MPI.")
+    own: float = Field(description="The weight of its samples outside MPI and the OpenMP runtime.")
     mpi: float = Field(description="The weight of its samples inside MPI, which is mostly waiting.")
+    spinning: float = Field(0, description="The weight of its samples in the OpenMP runtime.")
     functions: list[FunctionCost]
 
 
@@ -60,8 +62,11 @@ class RunSummary(Stored):
     functions: list[FunctionCost] = Field([], description="The top 50 by self and by total, sorted by self.")
     lines: list[HotLine] = Field([], description="The 20 source lines with the most self weight.")
     threads: list[ThreadTimes] = Field([], description="The 64 busiest threads.")
+    waits: list[Wait] = Field([], description="Under `analysis: threading`, the 5 places with the longest waits.")
     ranks: list[RankSummary] = Field([], description="Under MPI, each profiled rank. `functions` is their sum.")
     imbalance: Imbalance | None = None
+    workers: int | None = Field(None, description="Ranks times threads, where the settings or the profile tell.")
+    parallel: Parallel | None = Field(None, description="With several workers, where their time went.")
     findings: list[Finding] = []
 
 

@@ -16,8 +16,8 @@ from pipeline.git.repository import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
 from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source
+from pipeline.profile.activity import is_mpi
 from pipeline.profile.model import Function, Labels, Profile
-from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import Reading
 from pipeline.store.facts import Facts, Timing
 from pipeline.store.record import InputFile

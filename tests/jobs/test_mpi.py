@@ -60,8 +60,21 @@ def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mp
     assert busy["own"] / idle["own"] == pytest.approx(4, rel=0.25)
     assert idle["mpi"] > busy["mpi"]
     assert (run["imbalance"]["slowest_rank"], run["imbalance"]["functions"][0]["name"]) == (0, "integrate")
-    assert run["total"] == pytest.approx(sum(rank["own"] + rank["mpi"] for rank in run["ranks"]))
+    split = run["parallel"]
+    assert run["total"] == pytest.approx(split["work"] + split["mpi"] + split["not_sampled"], abs=1e-4)
     assert "rank 0 in integrate" in outcome.output
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_threads_that_spin_in_openmp_do_no_work(lab, mpi):
+    lab.compile("workers.c", "-fopenmp", "-DWITH_MPI", compiler="mpicc.mpich")
+    environment = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "active"}
+    lab.experiment(profiler="perf", command="./app", mpi=mpi, environment=environment)
+    outcome = lab.do()
+    [run] = outcome.runs
+    assert (run["workers"], run["imbalance"]["ratio"]) == (4, pytest.approx(1.6, abs=0.1))
+    assert run["ranks"][1]["spinning"] > 0.1
+    assert "unresolved-symbols" not in outcome.codes
 
 
 def test_profiles_survive_an_abort_and_a_crash(lab, mpi):

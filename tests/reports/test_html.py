@@ -50,7 +50,7 @@ def test_sections_without_data_do_not_show(open_page):
 
 def test_cases_sort_by_time_and_numerically_by_axis(open_page):
     page = open_page(report(*(run({"n": n}, elapsed=time) for n, time in [("10", 2), ("9", 1), ("100", 3)])))
-    page.click("#cases button:text-is('time')")
+    page.click("#cases button:text-is('wall time')")
     assert names(page, "#cases") == ["100", "10", "9"]
     page.click("#cases button:text-is('n')")
     assert names(page, "#cases") == ["9", "10", "100"]
@@ -59,7 +59,7 @@ def test_cases_sort_by_time_and_numerically_by_axis(open_page):
 @pytest.mark.parametrize(
     ("axis", "values", "settings"),
     [
-        ("threads", ["8", "2"], lambda params: {}),
+        ("threads", ["8", "2"], lambda params: {"init": f"export RAYON_NUM_THREADS={params['threads']}"}),
         (
             "team",
             ["big", "few"],
@@ -71,7 +71,7 @@ def test_cases_sort_by_time_and_numerically_by_axis(open_page):
 def test_an_axis_of_threads_or_ranks_has_speed_up_and_efficiency(open_page, axis, values, settings):
     page = open_page(report(run({axis: values[0]}, elapsed=2), run({axis: values[1]}, elapsed=6), settings=settings))
     assert plotted(page) == {
-        f"time by {axis}": [[6, 2]],
+        f"wall time by {axis}": [[6, 2]],
         f"speed-up by {axis}": [[1, 3], [1, 4]],
         f"efficiency by {axis}": [[1, 0.75], [1, 1]],
     }
@@ -83,8 +83,8 @@ def test_other_axes_and_cut_runs_have_no_speed_up_and_metrics_can_be_plotted(ope
         for size in "12"
         for threads in "12"
     ]
-    page = open_page(report(*runs))
-    assert plotted(page) == {"time by size": [[1, 2]], "time by threads": [[1, None], [2, None]]}
+    page = open_page(report(*runs, settings=lambda params: {"environment": {"OMP_NUM_THREADS": params["threads"]}}))
+    assert plotted(page) == {"wall time by size": [[1, 2]], "wall time by threads": [[1, None], [2, None]]}
     page.select_option("#measure", label="rate")
     assert plotted(page)["rate by size"] == [[1, 1], [2, 2]]
 
@@ -109,10 +109,10 @@ def test_a_result_with_nothing_measured_opens(open_page, runs):
 
 
 def test_a_finding_that_runs_share_is_told_once(open_page):
-    findings = [Finding("few-samples", "Only 3 samples.", "Run for longer.")]
-    page = open_page(report(run({}, findings=findings), run({}, findings=findings)))
+    findings = [Finding("few-samples", f"Only {count} samples.", "Run for longer.") for count in (3, 12)]
+    page = open_page(report(*(run({}, findings=[finding]) for finding in findings)))
     expect(page.locator("#findings article")).to_have_text(
-        ["few-samples Only 3 samples. (runs 0, 1) Fix: Run for longer."]
+        ["few-samples Only 3 samples. (run 0; also 1) Fix: Run for longer."]
     )
 
 

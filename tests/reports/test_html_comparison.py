@@ -17,8 +17,12 @@ def answer(*runs, **options):
 
 def test_the_baseline_comparison_names_the_slower_function_and_greys_noise(open_page):
     page = open_page(report(*repeated(OLD, BEFORE), *repeated(NEW, AFTER), settings=against(**OLD)))
-    expect(page.locator("#answer")).to_contain_text("baseline v=old, the case v=new is slower, by +40.0% in time (99%")
-    expect(page.locator("#answer")).to_contain_text("The largest change is in parse, partly offset by gone.")
+    expect(page.locator("#answer")).to_contain_text(
+        "baseline v=old, the case v=new is slower, by +40.0% in wall time (99%"
+    )
+    expect(page.locator("#answer")).to_contain_text(
+        "The largest change in CPU time is in parse, partly offset by gone."
+    )
     [(case, baseline, change, _, verdict)] = rows(page, "#comparison")
     assert (case, baseline, change, verdict) == ("v=new", "v=old", "+40.0%", "slower")
     verdicts = [(row[0], row[-1]) for row in rows(page, "#changes")]
@@ -80,8 +84,8 @@ def test_a_baseline_that_was_not_measured_gives_no_verdict(open_page):
 
 def test_the_answer_gives_a_supported_difference_with_its_interval():
     assert answer(*repeated(OLD, {"a": 1}), *repeated(NEW, {"b": 3})) == (
-        "v=old has the lowest mean time, 1.000 s. v=new has the highest and is 3.0 times as slow "
-        "(99% interval 2.9 to 3.1). In v=new, b accounts for 100% of the time."
+        "v=old has the lowest mean wall time, 1.000 s. v=new has the highest and is 3.0 times as slow "
+        "(99% interval 2.9 to 3.1). In v=new, b accounts for 100% of the CPU time."
     )
 
 

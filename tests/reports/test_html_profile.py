@@ -120,7 +120,7 @@ def test_the_profile_of_a_hung_program_is_shown_and_marked(open_page):
     timeout = Finding("timeout", "It took too long.", "Raise timeout.")
     page = open_page(report(run({}, {"main;spin": 9}, "failed", elapsed=9, findings=[timeout])))
     expect(page.locator("#answer")).to_have_text(
-        "No run is ok: 1 failed. In the failed run, spin accounts for 100% of the time."
+        "No run is ok: 1 failed. In the failed run, spin accounts for 100% of the CPU time."
     )
     expect(page.locator("#case-warning")).to_contain_text("the failed run 0 (timeout)")
     expect_width(page, "spin", 1)
@@ -144,7 +144,7 @@ def test_lines_and_metrics_are_means_and_threads_and_ranks_are_the_typical_run_s
     assert rows(page, "#run-metrics") == [["GHz", "4"]]
     assert rows(page, "#threads") == [["worker", "2.000 s", "0.250 s", ""]]
     assert rows(page, "#ranks") == [["0", "n1", "2.000 s", "0.500 s", "", "dot"]]
-    expect(page.locator("#answer")).to_contain_text("Rank 0 has 1.50 times the mean work outside MPI")
+    expect(page.locator("#answer")).to_contain_text("Rank 0 has 1.50 times the mean useful work")
 
 
 def test_event_counts_are_not_called_seconds(open_page):

@@ -49,7 +49,7 @@ class Outcome:
     def codes(self):
         """Without those that other tests cause, by running beside this one."""
         codes = (finding["code"] for run in self.runs for finding in run["findings"])
-        return [code for code in codes if code not in ("noisy", "inflated-time", "unseen-time")]
+        return [code for code in codes if code not in ("noisy", "inflated-time", "unseen-time", "mostly-waiting")]
 
     @property
     def result(self):

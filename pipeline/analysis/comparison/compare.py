@@ -7,6 +7,7 @@ from pipeline.analysis.comparison.functions import compare_functions
 from pipeline.analysis.comparison.gate import decide
 from pipeline.analysis.comparison.model import CaseChange, Comparison
 from pipeline.analysis.comparison.verdict import Runs, judge
+from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, identity_of, label_of
 from pipeline.experiment.sections import Compare
 from pipeline.store.cases import ProfileOf
@@ -30,6 +31,7 @@ def compare_runs(
     """Each side is all runs of one case, whatever their status."""
     case = judge(old_runs, new_runs, gate or Compare())
     case.unit, case.functions = compare_functions(old_runs, new_runs, old_profile_of, new_profile_of)
+    case.weight = weight_name(old_runs + new_runs)
     return case
 
 

@@ -83,6 +83,8 @@ class CaseChange:
     regression: bool = False
     unit: str | None = None
     """What the functions' weights count."""
+    weight: str = "CPU time"
+    """The same in words, which tell one kind of seconds from another."""
     functions: list[FunctionChange] = field(default_factory=list)
     """All of them: first those whose self change is significant, then by its size."""
     differences: list[Difference] = field(default_factory=list)

@@ -9,8 +9,10 @@ from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
 from pipeline.analysis.judging.metrics import reread_metrics
 from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
+from pipeline.analysis.judging.waiting import mostly_waiting
+from pipeline.analysis.judging.workers import summarize_workers
 from pipeline.jobs.slurm_states import ending_in
-from pipeline.profile.details import hot_lines, thread_times
+from pipeline.profile.details import hot_lines, longest_waits, thread_times
 from pipeline.profile.findings import Finding, worst_effect
 from pipeline.profile.ledger import close_ledger
 from pipeline.profile.model import Profile, top_functions
@@ -44,10 +46,13 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         if evidence.ranks:
             summarize_ranks(summary, evidence)
     failed = failure(evidence)
-    findings = [failed] if failed else flaws(evidence)
-    conclude(summary, [*findings, *blame(evidence)])
+    findings = [failed] if failed else list(flaws(evidence))
     if profile := evidence.reading.profile:
         close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence), rescale=PROFILERS[profiler].overcounts)
+    if not failed and all(finding.effect == "ok" or finding.code == "no-samples" for finding in findings):
+        findings += mostly_waiting(summary, evidence)
+        summarize_workers(summary, evidence)
+    conclude(summary, [*findings, *blame(evidence)])
     summarize_profile(summary, profile)
     reread_metrics(summary, folder, case.settings.metrics)
     record = AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs)
@@ -60,8 +65,7 @@ def _sampled_cpu_time(evidence: Evidence) -> float | None:
     """The CPU time of all that was profiled. The job knows it only for a whole run that it has timed itself."""
     if evidence.settings.delay or evidence.cut or PROFILERS[evidence.profiler].starts_program:
         return None
-    parts = [rank for rank in evidence.ranks.values() if rank.reading.profile] or [evidence]
-    return sum(part.facts.cpu_time or 0 for part in parts)
+    return sum(part.facts.cpu_time or 0 for part in evidence.profiled)
 
 
 def adopt_elapsed(summary: RunSummary, reading: Reading) -> None:
@@ -74,6 +78,7 @@ def summarize_profile(summary: RunSummary, profile: Profile | None) -> None:
         summary.unit, summary.samples, summary.total = profile.unit, profile.samples or None, round(profile.total, 9)
         summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
         summary.threads, summary.lines = thread_times(profile)[:_MOST_THREADS], hot_lines(profile)
+        summary.waits = longest_waits(profile)
 
 
 def conclude(summary: RunSummary, findings: list[Finding]) -> None:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pipeline.analysis.judging.evidence import Evidence
+from pipeline.profile.activity import is_runtime
 from pipeline.profile.findings import Effect, Finding
 from pipeline.profile.model import GENERATED, UNKNOWN, Profile, Stack
-from pipeline.profile.ranks import is_mpi
 from pipeline.profilers.profiler import NAME_GENERATED_CODE
 from pipeline.profilers.registry import PROFILERS
 
 _FEW_SAMPLES = 30
+_INTERVALS_MS = 100, 50, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05
 
 
 def gaps(evidence: Evidence, profile: Profile) -> Iterator[Finding]:
@@ -33,8 +34,8 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
     total = sum(running.values())
     for stack, weight in running.items():
         name, module, *_ = stack[-1]
-        # Time in MPI is told apart as such, and needs no names.
-        if (name == UNKNOWN or name.startswith(("func@0x", "0x"))) and not is_mpi(stack[-1]):
+        # Time in MPI or OpenMP is told apart as such, and needs no names.
+        if (name == UNKNOWN or name.startswith(("func@0x", "0x"))) and not is_runtime(stack[-1]):
             nameless[module] += weight / total
     if sum(nameless.values()) >= 0.1:
         modules = sorted((module for module in nameless if nameless[module] >= 0.01), key=lambda one: -nameless[one])
@@ -49,11 +50,43 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
 
 def _unseen_time(evidence: Evidence, profile: Profile, sampled: float) -> Iterator[Finding]:
     """Holds the profile against the CPU time that the kernel accounted."""
-    facts, settings = evidence.facts, evidence.settings
-    if not facts.cpu_time or not facts.timing or settings.delay or profile.unit != "seconds" or evidence.ranks:
+    parts = [part.facts for part in evidence.profiled]
+    cpu_time = sum(facts.cpu_time or 0 for facts in parts)
+    if not cpu_time or not sampled or evidence.settings.delay or profile.unit != "seconds":
         return
     profiler = PROFILERS[evidence.profiler]
-    if sampled and sampled < 0.6 * (expected := profiler.expected_seconds(facts)) - 0.1:
-        message = f"The profile covers {sampled:.2f} s of the {expected:.2f} s that the program ran."
-        effect: Effect = "invalid" if sampled < 0.1 * expected - 0.02 else "ok"
-        yield Finding("unseen-time", message, profiler.why_unseen, effect)
+    expected, unseen = sum(map(profiler.expected_seconds, parts)), cpu_time - sampled
+    # What a profiler of binaries does not expect to see is the kernel's time, which has a finding of its own.
+    unexplained = expected - sampled if profiler.reads_binaries else unseen
+    if profiler.starts_program:
+        # The CPU time includes the profiler's own.
+        is_large = sampled < 0.6 * expected - 0.1
+    else:
+        is_large = unseen >= max(0.2 * cpu_time, 0.15 * len(parts)) and unexplained >= 0.1 * cpu_time
+    if not is_large:
+        return
+    message = (
+        f"The profile covers {sampled:.2f} s of the program's {cpu_time:.2f} s of CPU time. "
+        f"The other {unseen / cpu_time:.0%} is [not sampled]."
+    )
+    fix, interval = profiler.why_unseen, sampled / (profile.samples or 1)
+    forks = max(facts.forks for facts in parts)
+    # Each thread loses what it runs after its last whole interval. One that was never sampled leaves no other trace.
+    if profiler.reads_binaries and profile.samples and forks * interval >= 0.8 * unexplained:
+        message += (
+            f" The machine started about {forks:,} threads or processes meanwhile,"
+            " and one that ends within a sampling-interval gets no sample."
+        )
+        fix = _sample_short_threads(interval, 0.15 * cpu_time / forks)
+    effect: Effect = "invalid" if sampled < 0.1 * expected - 0.02 else "ok"
+    yield Finding("unseen-time", message, fix, effect)
+
+
+def _sample_short_threads(interval: float, enough: float) -> str:
+    """Both are in seconds."""
+    shorter = [one for one in _INTERVALS_MS if one < 600 * interval]
+    if not shorter:
+        return "They are too short for any sampling-interval. Give their work to a few threads that last."
+    advised = next((one for one in shorter if one <= 1000 * enough), shorter[-1])
+    # Copies of the stack at such a rate would overrun the profiler's buffer.
+    return f"Set `knobs: {{sampling-interval: {advised}{', call-graph: fp' * (advised < 0.5)}}}`."

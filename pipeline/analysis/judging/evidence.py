@@ -36,6 +36,11 @@ class Evidence:
             or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
         )
 
+    @property
+    def profiled(self) -> list["Evidence"]:
+        """The ranks that have a profile, or else the run itself."""
+        return [rank for rank in self.ranks.values() if rank.reading.profile] or [self]
+
     def log(self, name: str) -> str:
         return read_log(self.folder, name, last_bytes=1 << 20)
 

@@ -6,7 +6,7 @@ from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.flaws import read_profile
 from pipeline.profile.findings import KINDS, Finding
 from pipeline.profile.model import top_functions
-from pipeline.profile.ranks import imbalance, merge, own_work
+from pipeline.profile.ranks import imbalance, merge, own_work, weight_in
 from pipeline.profilers.profiler import Reading
 from pipeline.store.summary import RankSummary, RunSummary
 
@@ -56,14 +56,14 @@ def summarize_ranks(summary: RunSummary, run: Evidence) -> None:
     for rank, evidence in run.ranks.items():
         facts, profile = evidence.facts, evidence.reading.profile
         if profile:
-            work = sum(own[rank].values())
             summary.ranks.append(
                 RankSummary(
                     rank=rank,
                     host=facts.noted.get("host", ""),
                     exit_code=None if run.cut else facts.exit_code,
-                    own=round(work, 9),
-                    mpi=round(max(0, profile.total - work), 9),
+                    own=round(sum(own[rank].values()), 9),
+                    mpi=weight_in(profile, "mpi"),
+                    spinning=weight_in(profile, "spinning"),
                     functions=top_functions(profile.functions()),
                 )
             )

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Comparison
 from pipeline.analysis.statistics import Sample, p_value
+from pipeline.profile.model import NOT_SAMPLED
 from pipeline.reports.html.changes import remark
-from pipeline.reports.html.profiles import describe_imbalance
 from pipeline.reports.html.shown import Shown
-from pipeline.reports.text import seconds, shorten
+from pipeline.reports.sentences import hot_spot, mostly_waits, names_of, parallel_time
+from pipeline.reports.text import seconds
 from pipeline.store.cases import CaseRuns, ok
 
 _FALSE_ALARMS = 0.05
-_NOTABLE_IMBALANCE = 1.2
 
 
 class Answer(NamedTuple):
@@ -41,10 +41,13 @@ def answer(cases: list[CaseRuns], shown: list[Shown], comparison: Comparison | N
         )
     lead = _against_baseline(comparison) if comparison else _times(cases)
     place = f"In {cases[first].label}" if cases[1:] else "In its profile" if lead else "In this profile"
-    detail = _cause(comparison) or (_hot_spot(shown[first], place) if cases[first].functions else "")
+    cause = _cause(comparison)
+    needs_profile = cases[first].functions and (not cause or mostly_waits(shown[first].runs))
+    detail = _hot_spot(shown[first], place) if needs_profile else ""
+    workers = _workers(cases, shown, first if detail else None)
     if comparison and (notable := _most_notable(comparison)):
         first = next(at for at, case in enumerate(cases) if case.params == notable.params)
-    sentences = [lead, detail, others and f"Runs that don't count: {others}."]
+    sentences = [lead, cause, detail, workers, others and f"Runs that don't count: {others}."]
     return Answer([sentence for sentence in sentences if sentence] or ["The runs have no time and no samples."], first)
 
 
@@ -64,14 +67,14 @@ def _times(cases: list[CaseRuns]) -> str:
     if fast is slow:
         runs = len(ok(fast.runs))
         basis = f"the mean of {runs} runs" if runs > 1 else "in one run"
-        return f"{fast.label or 'The program'} takes {seconds(_time(fast))}, {basis}."
+        return f"{fast.label or 'The program'} takes {seconds(_time(fast))} of wall time, {basis}."
     change = compare_runs(fast.runs, slow.runs)
     if change.verdict == "slower" and _apart(fast, slow, len(timed)):
         return (
-            f"{fast.label} has the lowest mean time, {seconds(_time(fast))}. "
+            f"{fast.label} has the lowest mean wall time, {seconds(_time(fast))}. "
             f"{slow.label} has the highest and is {_difference(change)}."
         )
-    span = f"Times range from {seconds(_time(fast))} ({fast.label}) to {seconds(_time(slow))} ({slow.label})"
+    span = f"Wall times range from {seconds(_time(fast))} ({fast.label}) to {seconds(_time(slow))} ({slow.label})"
     if not change.verdict:
         return f"{span}, with no verdict: {change.reason}."
     if change.verdict == "unchanged":
@@ -89,7 +92,7 @@ def _difference(change: CaseChange, metric: str | None = None) -> str:
     size, low, high = change.change or 0, change.low or 0, change.high or 0
     interval = f"{CONFIDENCE:.0%} interval"
     if metric or -0.5 < size < 1:
-        return f"{change.verdict}, by {size:+.1%} in {metric or 'time'} ({interval} {low:+.1%} to {high:+.1%})"
+        return f"{change.verdict}, by {size:+.1%} in {metric or 'wall time'} ({interval} {low:+.1%} to {high:+.1%})"
     factor, *ends = (1 + one if size > 0 else 1 / (1 + one) for one in (size, low, high))
     return f"{factor:.1f} times as {'slow' if size > 0 else 'fast'} ({interval} {min(ends):.1f} to {max(ends):.1f})"
 
@@ -115,18 +118,26 @@ def _cause(comparison: Comparison | None) -> str:
     notable = _most_notable(comparison) if comparison else None
     real = [one for one in notable.functions if one.self.significant and one.explains] if notable else []
     cause = max(real, key=lambda function: function.explains or 0, default=None)
-    if not cause or not cause.explains or cause.explains < 0:
+    if not notable or not cause or not cause.explains or cause.explains < 0:
         return ""
+    names = names_of(function.function for function in notable.functions)
+    names[NOT_SAMPLED] = "CPU time that no sample saw"
     if cause.explains <= 1.05:
-        return f"{shorten(cause.name)} explains {min(1, cause.explains):.0%} of the change in its profile."
+        return f"{names[cause.function]} explains {min(1, cause.explains):.0%} of the change in {notable.weight}."
     offset = min(real, key=lambda function: function.explains or 0)
-    against = f", partly offset by {shorten(offset.name)}" if (offset.explains or 0) < 0 else ""
-    return f"The largest change is in {shorten(cause.name)}{against}."
+    against = f", partly offset by {names[offset.function]}" if (offset.explains or 0) < 0 else ""
+    return f"The largest change in {notable.weight} is in {names[cause.function]}{against}."
 
 
 def _hot_spot(shown: Shown, place: str) -> str:
-    profile, hottest, imbalance = shown.profile, shown.functions[0], shown.typical.imbalance
-    name = shorten(hottest.name) + (f" in {hottest.module}" if hottest.name.startswith(("[unk", "<")) else "")
-    what = "time" if profile.unit == "seconds" else profile.unit
-    uneven = f" {describe_imbalance(imbalance)}" if imbalance and imbalance.ratio >= _NOTABLE_IMBALANCE else ""
-    return f"{place}, {name} accounts for {hottest.self / profile.total:.0%} of the {what}.{uneven}"
+    total = shown.profile.total
+    shares = {function.function: function.self / total for function in shown.functions}
+    return f"{place}, {hot_spot(shown.runs, shares, total, shown.weight)}"
+
+
+def _workers(cases: list[CaseRuns], shown: list[Shown], just_named: int | None) -> str:
+    """Scaling shows its limit best in the case with the most workers."""
+    told = {at: " ".join(parallel_time(shown[at].typical)) for at, case in enumerate(cases) if ok(case.runs)}
+    widest = max(told, key=lambda at: (bool(told[at]), shown[at].typical.workers or 0, _time(cases[at])))
+    is_named = widest == just_named or not cases[1:] or not told[widest]
+    return told[widest] if is_named else f"{cases[widest].label}: {told[widest]}"

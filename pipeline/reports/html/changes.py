@@ -34,6 +34,7 @@ def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Fr
             "real": change.verdict in ("slower", "faster"),
             "remark": remark(change),
             "unit": change.unit,
+            "weight": change.weight,
             "functions": [_function(function, frames) for function in change.functions[:most]],
             "unlisted": len(change.functions[most:]),
             "differences": [vars(difference) for difference in change.differences],

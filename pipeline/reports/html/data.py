@@ -43,6 +43,7 @@ def _case(case: CaseRuns, shown: Shown, axes: list[str], frames: Frames, room: i
             *([("", "cut by duration")] if case.cut else []),
         ],
         "cut": case.cut,
+        "cpuTime": case.cpu_time,
         "profiler": profilers_of(case.runs),
         "program": PurePosixPath(shown.typical.program or "").name if shown.runs else "",
         "note": shown.note,

@@ -8,12 +8,12 @@ CONFIDENCE = 0.95
 
 
 def measures(cases: list[CaseRuns]) -> list[dict[str, object]]:
-    """The time comes first."""
+    """The wall time comes first."""
     times = [[run.elapsed for run in ok(case.runs) if run.elapsed is not None] for case in cases]
     metrics = [values_by_metric(run.metrics for run in ok(case.runs)) for case in cases]
     names = dict.fromkeys(name for of_case in metrics for name in of_case)
     return [
-        _measure("time", "seconds", times),
+        _measure("wall time", "seconds", times),
         *(_measure(name, "", [of_case.get(name, []) for of_case in metrics]) for name in names),
     ]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline.reports.findings import grouped_findings
+from pipeline.reports.findings import causes
 from pipeline.reports.html.answer import answer
 from pipeline.reports.html.changes import baseline_comparison
 from pipeline.reports.html.data import page_data
@@ -36,7 +36,7 @@ def render(view: View) -> str:
         machines=", ".join(dict.fromkeys(run.machine for run in summary.runs)),
         profilers=", ".join(dict.fromkeys(run.profiler for run in summary.runs if run.profiler)),
         answer=" ".join(sentences),
-        findings=grouped_findings(summary),
+        causes=causes(summary),
         comparison=comparison,
         provenance=provenance_lists(summary),
         experiment_yaml=view.experiment_yaml,

@@ -4,10 +4,9 @@ from collections import Counter
 from itertools import chain
 
 from pipeline.profile.model import FunctionCost
-from pipeline.profile.ranks import Imbalance
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.html.stacks import Frames, bytes_of, pack_stacks, short
-from pipeline.reports.text import shorten
+from pipeline.reports.sentences import describe_imbalance, parallel_time
 
 
 def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
@@ -32,6 +31,7 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         "runs": len(shown.runs),
         "typical": run.name,
         "unit": profile.unit,
+        "weight": shown.weight,
         "total": total,
         "limits": " ".join([*limits, "The function table's figures are exact."]) if limits else "",
         "stacks": stacks.rows,
@@ -43,18 +43,14 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         ],
         "threads": [vars(thread) for thread in run.threads[:most_rows]] if _threads_tell(shown) else [],
         "ranks": [
-            rank.model_dump(include={"rank", "host", "own", "mpi"})
+            rank.model_dump(include={"rank", "host", "own", "mpi", "spinning"})
             | {"frame": frames.use(rank.functions[0].function) if rank.functions else None}
             for rank in ranks
         ],
         "imbalance": describe_imbalance(run.imbalance) if run.imbalance else "",
+        "parallel": " ".join(parallel_time(run)) if run.parallel else "",
         "functionMetrics": _function_metrics(shown, functions, frames, room // 8),
     }
-
-
-def describe_imbalance(imbalance: Imbalance) -> str:
-    cause = "".join(f", most of the excess in {shorten(function.name)}" for function in imbalance.functions[:1])
-    return f"Rank {imbalance.slowest_rank} has {imbalance.ratio:.2f} times the mean work outside MPI{cause}."
 
 
 def _fitting(functions: list[FunctionCost], frames: Frames, room: int) -> list[FunctionCost]:

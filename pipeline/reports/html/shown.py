@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from pipeline.analysis.weights import weight_name
 from pipeline.profile.model import FunctionCost, Profile
-from pipeline.store.cases import CaseRuns, ProfileOf, mean_profile, ok
+from pipeline.store.cases import CaseRuns, ProfileOf, mean_profile, ok, typical
 from pipeline.store.summary import RunSummary
 
 
@@ -16,8 +17,11 @@ class Shown(NamedTuple):
 
     @property
     def typical(self) -> RunSummary:
-        """Threads and ranks don't carry over from run to run, so they are those of the run with the median time."""
-        return sorted(self.runs, key=lambda run: run.elapsed or 0)[(len(self.runs) - 1) // 2]
+        return typical(self.runs)
+
+    @property
+    def weight(self) -> str:
+        return weight_name(self.runs) if self.profile.unit == "seconds" else self.profile.unit
 
 
 def shown_for(case: CaseRuns, profile_of: ProfileOf) -> Shown:

@@ -15,6 +15,7 @@ note_clock() {
 note_ticks() {
     read -r _ pp_ticks </proc/stat
     pp_note "$1 $pp_ticks"
+    ! { read -r pp_load </proc/loadavg; } 2>/dev/null || pp_note "load-${1#*-} $pp_load"
 }
 
 # A command that puts its work in the background returns at once, and would pass for a fast program.

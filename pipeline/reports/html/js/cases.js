@@ -1,5 +1,5 @@
 // The table of cases.
-import { CASES, DATA, hasOkProfile, nameOf, scaleTop } from "page/profile.js";
+import { CASES, DATA, hasOkProfile, isNotSampled, nameOf, scaleTop, weightsOf } from "page/profile.js";
 import { drawTable, numberColumn } from "page/table.js";
 import { bar, element, figure, inUnit, percent, span } from "page/text.js";
 
@@ -10,12 +10,13 @@ export function drawCases(onPick) {
   drawTable("cases", CASES, { onPick }, [
     ...DATA.axes.map(axisColumn),
     { title: "runs", value: (one) => one.badges.join(), show: (_, one) => badges(one) },
-    numberColumn("time", mean(time), duration),
+    numberColumn(time.name, mean(time), duration),
     numberColumn(`${DATA.confidence} interval`, margin(time), (value) => `± ${duration(value)}`, "note"),
     { title: "", kind: "chart", value: (one) => time.values[one.index], show: (value) => whiskerBar(value, longest) },
+    numberColumn("CPU time", (one) => one.cpuTime, duration),
     ...metrics.map(metricColumn),
     { title: "hottest function", kind: "name", value: (one) => hottest(one)?.name },
-    numberColumn("share", (one) => hottest(one)?.share, percent),
+    numberColumn(`share of ${weightsOf(CASES.filter(hasOkProfile))}`, (one) => hottest(one)?.share, percent),
     { title: "", kind: "number", value: (one) => one.profile, show: profileLink },
   ]);
 }
@@ -46,8 +47,8 @@ const profileLink = () => element("a", { href: "#explorer" }, "profile ↓");
 /** @param {Case} one */
 function hottest(one) {
   if (!hasOkProfile(one)) return null;
-  const [frame, self] = one.profile.functions[0];
-  return { name: nameOf(frame), share: self / one.profile.total };
+  const found = one.profile.functions.find(([frame]) => !isNotSampled(frame));
+  return found && { name: nameOf(found[0]), share: found[1] / one.profile.total };
 }
 
 /** @type {(estimate: Estimate, longest: number) => HTMLElement} */

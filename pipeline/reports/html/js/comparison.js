@@ -27,7 +27,8 @@ export function showComparison(selected, onPick) {
   if (!compared) return;
   pickRow("comparison", (row) => row === compared);
   const unlisted = compared.unlisted ? ` ${figure(compared.unlisted)} smaller changes are left out.` : "";
-  byId("changes-note").textContent = `${CASES[compared.case].title} against ${baselineOf(compared)?.title}.${unlisted}`;
+  const pair = `${CASES[compared.case].title} against ${baselineOf(compared)?.title}`;
+  byId("changes-note").textContent = `${pair}, in ${compared.weight}.${unlisted}`;
   drawTable("differences", compared.differences, {}, [
     { title: "kind", kind: "value", value: (row) => row.kind },
     { title: "name", kind: "value", value: (row) => row.name },

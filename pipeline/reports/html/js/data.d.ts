@@ -28,6 +28,7 @@ interface Case {
   params: string[];
   badges: [status: string, text: string][];
   cut: boolean;
+  cpuTime: number | null;
   profiler: string;
   program: string;
   note: string;
@@ -42,6 +43,8 @@ interface Profile {
   /** The name of the run that the threads and ranks come from. */
   typical: string;
   unit: string;
+  /** What the weights mean, such as "CPU time". */
+  weight: string;
   total: number;
   limits: string;
   /** Each stack starts with the first `shared` frames of the one before it. */
@@ -51,8 +54,9 @@ interface Profile {
   unlisted: number;
   lines: { frame: Frame; file: string; line: number; self: number }[];
   threads: { name: string; running: number; runnable: number; waiting: number }[];
-  ranks: { rank: number; host: string; own: number; mpi: number; frame: Frame | null }[];
+  ranks: { rank: number; host: string; own: number; mpi: number; spinning: number; frame: Frame | null }[];
   imbalance: string;
+  parallel: string;
   functionMetrics: { names: string[]; rows: { frame: Frame; values: (number | null)[] }[] };
 }
 
@@ -70,6 +74,8 @@ interface Axis {
   places: number[] | null;
   /** The count of threads or ranks that each value stands for. */
   counts: number[] | null;
+  /** The work grows with the workers. */
+  weak: boolean;
   lines: { label: string; cases: (number | null)[]; speedup: (number | null)[]; efficiency: (number | null)[] }[];
 }
 
@@ -84,6 +90,7 @@ interface Comparison {
   real: boolean;
   remark: string;
   unit: string;
+  weight: string;
   functions: FunctionChange[];
   unlisted: number;
   differences: { kind: string; name: string; old: string | null; new: string | null }[];

@@ -36,25 +36,26 @@ function partColumns(rows, unit, allParts) {
 }
 
 /** @param {Profile} profile */
-export function drawThreads({ threads, unit, typical }) {
+export function drawThreads({ threads, unit, weight, typical }) {
   const parts = partColumns(threads, unit, [
     ["running", unit === "seconds" ? "running" : "self", "own"],
     ["runnable", "waiting for a core", "held"],
     ["waiting", "waiting", "rest"],
   ]);
-  byId("threads-note").textContent = `The busiest of run ${typical}.`;
+  byId("threads-note").textContent = `The busiest of run ${typical}, in ${weight}.`;
   drawTable("threads", threads, {}, [{ title: "thread", kind: "name", value: (row) => row.name }, ...parts]);
 }
 
 /** @param {Profile} profile */
-export function drawRanks({ ranks, imbalance, unit, typical }) {
-  byId("ranks-note").textContent = `Run ${typical}. ${imbalance}`;
+export function drawRanks({ ranks, imbalance, unit, weight, typical }) {
+  byId("ranks-note").textContent = `Run ${typical}, in ${weight}. ${imbalance}`;
   drawTable("ranks", ranks, {}, [
     { title: "rank", value: (row) => row.rank },
     { title: "host", kind: "name note", value: (row) => row.host },
     ...partColumns(ranks, unit, [
       ["own", "own work", "own"],
       ["mpi", "in MPI", "held"],
+      ["spinning", "spinning in OpenMP", "rest"],
     ]),
     nameColumn("hottest function"),
   ]);

@@ -3,7 +3,7 @@ import { drawFunctionMetrics, drawLines, drawRanks, drawRunMetrics, drawThreads 
 import { differenceOf } from "page/difference.js";
 import { drawFlame, drawnWidth, flameParts, frameColor } from "page/flame.js";
 import { drawCalls, drawFunctions } from "page/functions.js";
-import { CASES, FRAMES, framesMatching, hasProfile, stacksOf } from "page/profile.js";
+import { CASES, FRAMES, framesMatching, hasProfile, stacksOf, weightNote } from "page/profile.js";
 import { byId, inUnit, options, percent, signed } from "page/text.js";
 import { pathTo } from "page/tree.js";
 
@@ -18,6 +18,8 @@ export function showProfile(selected) {
   const pair = against && hasProfile(selected) ? differenceOf(selected, against) : null;
   byId("case").value = String(selected.index);
   byId("case-note").textContent = selected.note;
+  byId("weight-note").textContent = selected.profile ? weightNote(selected.profile) : "";
+  byId("parallel").textContent = selected.profile?.parallel ?? "";
   byId("case-warning").textContent = selected.warning;
   byId("difference-note").textContent = pair?.note ?? "";
   byId("limits").textContent = profile?.limits ?? "";

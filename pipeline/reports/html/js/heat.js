@@ -1,5 +1,5 @@
 // The heat map: the self weight of the hottest functions in each case.
-import { CASES, DATA, FRAMES, hasOkProfile, nameOf } from "page/profile.js";
+import { CASES, DATA, FRAMES, hasOkProfile, nameOf, weightsOf } from "page/profile.js";
 import { scrollToPicked } from "page/table.js";
 import { byId, element, figure, inUnit, percent } from "page/text.js";
 
@@ -42,6 +42,7 @@ export function drawHeat(selected, onPick) {
   });
   byId("heat").replaceChildren(element("thead", {}, ...headings), element("tbody", {}, ...rows));
   scrollToPicked("heat");
+  byId("heat-weight").textContent = `Self weight in ${weightsOf(cases)}, summed over threads.`;
   byId("heat-note").textContent =
     all.length > cases.length ? `The ${cases.length} of ${figure(all.length)} cases around the selected one.` : "";
 }

@@ -38,12 +38,12 @@ function chartsAlong(axis, selected) {
   /** @type {(ratio: number | null) => Maybe<Estimate>} */
   const point = (ratio) => (ratio ? [ratio] : null);
   const speedup = chart(
-    "speed-up",
+    axis.weak ? "scaled speed-up" : "speed-up",
     (value) => `${+value.toFixed(2)}×`,
     (line) => line.speedup.map(point),
   );
   const efficiency = chart(
-    "efficiency",
+    axis.weak ? "weak efficiency" : "efficiency",
     (value) => `${Math.round(100 * value)}%`,
     (line) => line.efficiency.map(point),
   );
@@ -53,8 +53,8 @@ function chartsAlong(axis, selected) {
       (value) => figure(value) + (measure.unit && " s"),
       (line) => line.cases.map(measured),
     ),
-    { ...speedup, ideal: axis.counts?.map((count, _, counts) => count / counts[0]) },
-    { ...efficiency, ideal: axis.counts?.map(() => 1) },
+    { ...speedup, ideal: axis.counts?.map((count, _, counts) => count / Math.min(...counts)) },
+    { ...efficiency, ideal: axis.values.map(() => 1) },
   ].filter(({ series }) => series.length);
 }
 

@@ -11,6 +11,18 @@ export const hasProfile = (one) => Boolean(one.profile);
 /** @type {(one: Case) => one is ProfiledCase} */
 export const hasOkProfile = (one) => one.profile?.status === "ok" && one.profile.functions.length > 0;
 
+/** @param {Frame} frame */
+export const isNotSampled = (frame) => FRAMES[frame][0] === "[not sampled]";
+
+/** @param {ProfiledCase[]} cases */
+export const weightsOf = (cases) => [...new Set(cases.map(({ profile }) => profile.weight))].join(" or ");
+
+/** @param {Profile} profile */
+export function weightNote({ weight, functions }) {
+  const unseen = functions.some(([frame]) => isNotSampled(frame));
+  return `All figures are ${weight}.${unseen ? " [not sampled] is CPU time that no sample saw." : ""}`;
+}
+
 // Names such as `[unknown]` and `<module>` occur in many modules, so they are shown with theirs.
 /** @param {Frame} frame */
 export function nameOf(frame) {
