@@ -1,9 +1,10 @@
 """`report.html`: one file that needs no network."""
 
 from base64 import b64encode
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pipeline.reports.findings import causes
 from pipeline.reports.html.answer import answer
@@ -21,17 +22,22 @@ _LIBRARIES = ["d3-modules.min", "d3-flamegraph.umd.min", "uPlot.iife.min"]
 _LICENCES = ["d3-flamegraph", "d3-modules", "uPlot"]
 
 
-def render(view: View) -> str:
+@cache
+def template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("page.html.jinja")
+
+
+def render(view: View) -> str:
     summary = view.summary
     cases = cases_of(summary, view.profile_of)
     shown = [shown_for(case, view.profile_of) for case in cases]
     comparison = baseline_comparison(view)
     sentences, first = answer(cases, shown, comparison)
-    return environment.get_template("page.html.jinja").render(
+    return template().render(
         summary=summary,
         machines=", ".join(dict.fromkeys(run.machine for run in summary.runs)),
         profilers=", ".join(dict.fromkeys(run.profiler for run in summary.runs if run.profiler)),
