@@ -1,3 +1,4 @@
+import compileall
 import fcntl
 import os
 import shutil
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import pipeline
 from tests.support.lab import Lab, Place
 from tests.support.needs import need
 from tests.support.places import alone
@@ -15,6 +17,11 @@ from tests.support.servers import busybox_server, openssh_server
 MAY_BE_ABSENT = "real VTune", "../shared"
 
 _turns = os.open(__file__, os.O_RDONLY)
+
+
+def pytest_configure():
+    """Under PYTHONDONTWRITEBYTECODE, every start of perfplan would compile it again."""
+    compileall.compile_dir(Path(pipeline.__file__).parent, quiet=2)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -99,7 +106,8 @@ def busybox(commons, tmp_path_factory):
 @pytest.fixture
 def lab(request, commons):
     """Measures locally, or at the place whose fixture the test is parametrized with."""
-    lab = Lab(Path(tempfile.mkdtemp(dir=commons)), request.getfixturevalue(getattr(request, "param", "local")))
+    place = request.getfixturevalue(getattr(request, "param", "local"))
+    lab = Lab(Path(tempfile.mkdtemp(dir=commons)), place, is_alone=_is_alone(request.node))
     yield lab
     lab.close()
     shutil.rmtree(lab.root, ignore_errors=True)

@@ -45,9 +45,9 @@ def test_init_may_source_a_script_that_is_not_written_for_set_e(lab):
 
 def test_the_only_experiment_need_not_be_named(lab):
     lab.experiment(command="true")
-    assert call(lab, PERFPLAN, "plan").returncode == 0
+    assert lab.call("plan").returncode == 0
     lab.experiment("other.yaml", command="true")
-    assert call(lab, PERFPLAN, "plan").returncode == 2
+    assert lab.call("plan").returncode == 2
 
 
 def test_dry_means_plan_and_help_is_help(lab):
@@ -76,14 +76,14 @@ def test_dry_means_plan_and_help_is_help(lab):
 )
 def test_a_bad_call_exits_2(lab, arguments):
     lab.experiment(command="echo ${{ n }}", matrix={"n": [1, 2]})
-    done = call(lab, PERFPLAN, *arguments)
+    done = lab.call(*arguments)
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
 
 
 def test_profiler_analysis_and_knobs_are_checked_at_their_lines(lab):
     lab.write("a.yaml", "command: ./a\nprofiler: perf\nknobs:\n  callgraph: fp\n  sampling-interval: fast\n")
     lab.write("b.yaml", "command: ./a\nprofiler: pyspy\n")
-    done = call(lab, PERFPLAN, "validate", "a.yaml", "b.yaml")
+    done = lab.call("validate", "a.yaml", "b.yaml")
     assert done.returncode == 2
     for text in "a.yaml:4:3", "Did you mean call-graph?", "a.yaml:5:22", "b.yaml:2:11", "Did you mean py-spy?":
         assert text in done.stderr

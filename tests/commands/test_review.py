@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from tests.support.lab import PERFPLAN
 from tests.support.needs import need
 
 SOLVER = """\
@@ -20,9 +19,8 @@ duration: 10s
 
 
 class Repository:
-    def __init__(self, folder):
-        self.folder = folder
-        folder.mkdir()
+    def __init__(self, lab):
+        self.lab, self.folder = lab, lab.folder
         self.git("init", "--quiet", "--initial-branch=main")
 
     def git(self, *arguments):
@@ -39,17 +37,15 @@ class Repository:
 
     def review(self, files, base="HEAD~1"):
         self.commit(files)
-        done = subprocess.run(
-            [PERFPLAN, "review", "--base", base, "--json"], cwd=self.folder, capture_output=True, text=True
-        )
+        done = self.lab.call("review", "--base", base, "--json")
         assert done.returncode == 0, done.stderr
         self.markdown = done.stderr
         return {one["path"]: one for one in json.loads(done.stdout)["experiments"] if one["status"] != "unchanged"}
 
 
 @pytest.fixture
-def repository(tmp_path):
-    repository = Repository(tmp_path / "repository")
+def repository(lab):
+    repository = Repository(lab)
     repository.commit(
         {
             "machines/bench.yaml": "machine: bench1\ninit: module load gcc\n",
@@ -172,5 +168,5 @@ def test_a_strangers_words_stay_text_and_nothing_runs(repository):
 
 
 def test_a_missing_base_is_a_bad_call(repository):
-    done = subprocess.run([PERFPLAN, "review", "--base=--all"], cwd=repository.folder, capture_output=True, text=True)
+    done = repository.lab.call("review", "--base=--all")
     assert (done.returncode, "there is no commit" in done.stderr) == (2, True)

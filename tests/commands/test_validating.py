@@ -1,6 +1,5 @@
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,6 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from pipeline.plan.plan import load_experiment
-from tests.support.lab import PERFPLAN
 
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLES = [*sorted((CHECKOUT / "profiles").glob("*.yaml")), CHECKOUT / "pipeline/commands/init/templates/example.yaml"]
@@ -26,7 +24,7 @@ def schema(name):
 
 
 def validate(lab, *arguments):
-    return subprocess.run([PERFPLAN, "validate", *arguments], cwd=lab.folder, capture_output=True, text=True)
+    return lab.call("validate", *arguments)
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import yaml
 
+from tests.support.forking import Forked, can_fork
 from tests.support.needs import need
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
@@ -36,6 +37,7 @@ class Outcome:
     status: int
     output: str
     document: dict | None
+    is_alone: bool = False
 
     @property
     def runs(self):
@@ -47,9 +49,9 @@ class Outcome:
 
     @property
     def codes(self):
-        """Without those that other tests cause, by running beside this one."""
+        """Unless the test is `alone`, without those that other tests cause by taking the cores."""
         codes = (finding["code"] for run in self.runs for finding in run["findings"])
-        return [code for code in codes if code not in ("noisy", "inflated-time", "unseen-time", "mostly-waiting")]
+        return [code for code in codes if self.is_alone or code not in ("noisy", "mostly-waiting")]
 
     @property
     def result(self):
@@ -64,9 +66,15 @@ def wait_until(condition, seconds=60, pause=0.02):
     return answer
 
 
+def _restore_signals():
+    """A shell ignores these in what it starts in the background."""
+    for number in signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Lab:
-    def __init__(self, folder, place):
-        self.root, self.place = folder, place
+    def __init__(self, folder, place, *, is_alone=False):
+        self.root, self.place, self.is_alone = folder, place, is_alone
         self.folder = folder / "my lab"
         self.scratch = folder / "scratch space"
         for shared in self.root, self.folder, self.scratch:
@@ -100,16 +108,28 @@ class Lab:
         self.write(file, yaml.safe_dump(document, allow_unicode=True, sort_keys=False))
 
     def start(self, task="run", *options, path=FILE):
-        controller = subprocess.Popen(
-            [*self.place.prefix, PERFPLAN, task, path, "--json", *self.place.options, *options],
-            cwd=self.folder,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGQUIT)],
-        )
+        return self._spawn([task, path, "--json", *self.place.options, *options])
+
+    def call(self, *arguments):
+        """perfplan with just these arguments, as `subprocess.run` gives it."""
+        controller = self._spawn(arguments)
+        stdout, stderr = controller.communicate()
+        return subprocess.CompletedProcess(controller.args, controller.returncode, stdout, stderr)
+
+    def _spawn(self, arguments):
+        if not self.place.prefix and can_fork(self.environment):
+            controller = Forked([PERFPLAN, *arguments], self.folder, self.environment)
+        else:
+            controller = subprocess.Popen(
+                [*self.place.prefix, PERFPLAN, *arguments],
+                cwd=self.folder,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                preexec_fn=_restore_signals,
+            )
         self.controllers.append(controller)
         return controller
 
@@ -117,7 +137,7 @@ class Lab:
         document, output = controller.communicate()
         assert "Traceback" not in output, output
         assert status in (None, controller.returncode), output
-        return Outcome(controller.returncode, output, json.loads(document) if document else None)
+        return Outcome(controller.returncode, output, json.loads(document) if document else None, self.is_alone)
 
     def do(self, task="run", *options, path=FILE, status=0):
         return self.finish(self.start(task, *options, path=path), status)
