@@ -9,13 +9,13 @@ MAIN, SOLVE, COPY = Function("main", "app"), Function("solve<int, 2>", "app"), F
 PROGRESS = "vtune: Executing actions 19 % Resolving  \rvtune: Executing actions 75 % Generating a report     "
 
 HOTSPOTS = """\
-FunctionCost,CPU Time,CPU Time:Spin Time,Instructions Retired,CPI Rate,Module,Start Address
+Function,CPU Time,CPU Time:Spin Time,Instructions Retired,CPI Rate,Module,Start Address
 "solve<int, 2>",2.0,0.5,1000,2.0,app,0x10
 memcpy,1.0,0.0,500,0.5,libc.so.6,0x20
 "solve<int, 2>",1.0,0.25,3000,1.0,app,0x30
 """
 HOTSPOTS_TEXT = """\
-FunctionCost       Module     Instructions Retired  CPU Time
+Function       Module     Instructions Retired  CPU Time
 -------------  ---------  --------------------  --------
 solve<int, 2>  app                   4,000,000  123.500s
 memcpy         libc.so.6                   500    1.250s
@@ -23,7 +23,7 @@ func@0x40      [Unknown]                     0    0.250s
 """
 TOP_DOWN = """\
 war:Column filter is ON.
-FunctionCost Stack,CPU Time:Total,CPU Time:Self
+Function Stack,CPU Time:Total,CPU Time:Self
 Total,100.0,0.0
  main,100.0,0.0
   "solve<int, 2>",90.0,3.0
@@ -31,7 +31,7 @@ Total,100.0,0.0
   memcpy,10.0,0.4
 """
 CALLSTACKS = """\
-FunctionCost  FunctionCost Stack  CPU Time  Module
+Function  Function Stack  CPU Time  Module
 --------  --------------  --------  ---------
 memcpy                      1.500s  libc.so.6
           solve<int, 2>     0.600s  app
@@ -42,7 +42,7 @@ memcpy                      1.500s  libc.so.6
 main                        0.100s  app
 """
 EVENTS = """\
-FunctionCost\tHardware Event Count:INST_RETIRED.ANY (K)\tHardware Event Count:CPU_CLK_UNHALTED.THREAD:Self\tModule
+Function\tHardware Event Count:INST_RETIRED.ANY (K)\tHardware Event Count:CPU_CLK_UNHALTED.THREAD:Self\tModule
 memcpy\t7\t9000\tlibc.so.6
 """
 BY_LINE = """\
@@ -87,7 +87,7 @@ Elapsed Time: 2.500s
         Memory Bound: 2.0% of Pipeline Slots
 
 Top Hotspots
-FunctionCost       Module  CPU Time
+Function       Module  CPU Time
 -------------  ------  --------
 solve<int, 2>  app       3.000s
 [Others]       N/A       1.000s
