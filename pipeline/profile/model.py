@@ -69,6 +69,8 @@ Stack = tuple[Function, ...]
 
 NOT_SAMPLED = Function("[not sampled]", "")
 """The CPU time that no sample saw."""
+OTHERS = Function("[Others]", UNKNOWN)
+"""The sum of the functions that an imported report does not list."""
 WAITING = Function("[waiting]", KERNEL)
 RUNNABLE = Function("[runnable]", KERNEL)
 WAITING_FOR_GIL = Function("[waiting for the GIL]", "")
@@ -243,7 +245,7 @@ class Profile:
         return {frame.function for frame in self.frames} | {WAITS[kind] for kind in self.values if kind in WAITS}
 
     def functions(self) -> list[FunctionCost]:
-        """Every function, by falling self weight. A recursive one counts once in a stack."""
+        """Every function, by falling self weight, with OTHERS last. A recursive one counts once in a stack."""
         own: dict[Function, float] = defaultdict(float)
         total: dict[Function, float] = defaultdict(float)
         for stack, weight in self.stacks().items():
@@ -254,7 +256,8 @@ class Profile:
             FunctionCost(one.name, one.module, round(own[one], 9), round(weight, 9), one.file, one.signature)
             for one, weight in total.items()
         ]
-        return sorted(costs, key=lambda cost: (-cost.self, -cost.total, cost.name, cost.module, cost.file))
+        costs.sort(key=lambda cost: (-cost.self, -cost.total, cost.name, cost.module, cost.file))
+        return sorted(costs, key=lambda cost: cost.function == OTHERS)
 
 
 def top_functions(functions: list[FunctionCost], count: int = 50) -> list[FunctionCost]:

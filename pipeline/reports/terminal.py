@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pipeline.analysis.scaling import Scaling, scaling_of
 from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, Settings, label_of
-from pipeline.profile.model import NOT_SAMPLED, Function
+from pipeline.profile.model import NOT_SAMPLED, OTHERS, Function
 from pipeline.reports.findings import causes
 from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
 from pipeline.reports.text import indent, printable, seconds, shorten, table
@@ -162,6 +162,6 @@ def _hottest(case: CaseRuns) -> str:
     """What no sample saw is no function, so it comes last."""
     shares = _shares(case)
     names, unseen = names_of(shares), shares.pop(NOT_SAMPLED, 0)
-    hottest = sorted(shares, key=lambda function: -round(shares[function], 6))[:3]
+    hottest = sorted((one for one in shares if one != OTHERS), key=lambda function: -round(shares[function], 6))[:3]
     told = [f"{names[function]} {shares[function]:.0%}" for function in hottest if shares[function] >= 0.01]
     return ", ".join(told + [f"{NOT_SAMPLED.name} {unseen:.0%}"] * (unseen >= 0.05))
