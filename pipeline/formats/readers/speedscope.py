@@ -58,6 +58,8 @@ def parse_speedscope(document: Document) -> Profile:
 
 
 def _frame(frame: Document, py_spy: bool) -> Frame | None:
+    if "perfplan" in frame:
+        return Frame(Function(str(frame["name"]), **frame["perfplan"]))
     file = frame.get("file") or ""
     # py-spy's frames without a file stand for processes, and quote command lines, which may hold secrets.
     if not file and (py_spy or _PROCESS.match(frame["name"])):
