@@ -1,12 +1,13 @@
 """`export`: a result in another tool's format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.experiment.case import identity_of
 from pipeline.formats.writers.formats import FORMATS, Format
 from pipeline.plan.plan import pick_cases
+from pipeline.profile.naming import unify
 from pipeline.store.cases import CaseRuns, cases_of
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
@@ -63,7 +64,8 @@ def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
             session.progress.note(f"{where}left out, since it has no stacks.")
     if not kept:
         raise PerfplanError(f"{result} has no stacks to export.", "--format csv gives its times.")
-    return kept
+    profiles = unify([case.profile for case in kept])
+    return [replace(case, profile=profile) for case, profile in zip(kept, profiles, strict=True)]
 
 
 def _destination(session: Session, path: Path, title: str, suffix: str) -> Path:
