@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pipeline.profile.model import UNKNOWN, Function
+from pipeline.profile.naming import from_symbol
 from pipeline.profilers.vtune.reports.cells import decimal_comma, number
 
 _FUNCTIONS = ("Function", "Function Stack", "Source Function", "Source Function Stack", "Function (Full)")
@@ -12,6 +13,7 @@ _EVENT = re.compile(r"^Hardware Event Count:|:Hardware Event Count$")
 _AMOUNT = re.compile(r"Time|Count|Clockticks|Instructions Retired|^Loads$|^Stores$|Size|Allocation|Consumption")
 _RATIO = re.compile(r"%|Rat(?:e|io)\b|Average|Bound")
 _CLOCKS = ("CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE", "CPU_CLK_UNHALTED", "Clockticks", "cpu-cycles")
+_NOT_KNOWN = ("[Unknown]", "N/A", "N/A*")
 _MULTIPLES = {" (K)": 1e3, " (M)": 1e6}
 
 
@@ -38,6 +40,8 @@ class Columns:
             raise ValueError("this report compares two results; export each result's own report")
         self.function = self.find(*_FUNCTIONS)
         self.module = self.find("Module", "Module Path")
+        self.full_name = self.find("Function (Full)")
+        self.file = self.find("Source File Path", "Source File")
         measures = (_measure(index, name) for index, name in enumerate(self.names) if index)
         self.measures = list({measure.name: measure for measure in measures if measure}.values())
         self.weight = self._weight()
@@ -51,11 +55,15 @@ class Columns:
         if column is None:
             column = self.find("Source File") or 0 if self.names[0] == "Source Line" else 0
             column = column if self.function is None else self.function
-        name = _known(row[column].strip())
+        name = _cell(row, column) or UNKNOWN
         if name.isdigit():
             name = f"{self.names[column]} {name}"
-        module = UNKNOWN if self.module is None else _known(row[self.module].strip())
-        return Function(name, module.rpartition("/")[2].rpartition("\\")[2])
+        module = (_cell(row, self.module) or UNKNOWN).rpartition("/")[2].rpartition("\\")[2]
+        if self.function is None or name == UNKNOWN:
+            return Function(name, module)
+        # A demangler writes no `void` for an empty list of parameters, and other profilers' names come from one.
+        symbol = (_cell(row, self.full_name) or name).replace("(void)", "()")
+        return from_symbol(symbol, module, _cell(row, self.file))
 
     def weigh(self, row: list[str]) -> float:
         cell = row[self.weight.index]
@@ -81,8 +89,9 @@ class Columns:
         )
 
 
-def _known(name: str) -> str:
-    return UNKNOWN if name in ("", "[Unknown]", "N/A", "N/A*") else name
+def _cell(row: list[str], column: int | None) -> str:
+    """Empty where the column is missing or VTune does not know."""
+    return "" if column is None or row[column].strip() in _NOT_KNOWN else row[column].strip()
 
 
 def _measure(index: int, title: str) -> Measure | None:

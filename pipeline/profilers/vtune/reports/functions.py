@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pipeline.profile.model import UNKNOWN, Function, Line, Profile, Stack
+from pipeline.profile.naming import unify
 from pipeline.profilers.vtune.reports.cells import indent, number
 from pipeline.profilers.vtune.reports.columns import Columns, Measure
 from pipeline.profilers.vtune.reports.report import Kind, Report
@@ -40,7 +41,7 @@ def read_table(table: Table) -> Report:
     for stack, weight in stacks:
         if weight:
             profile.add(stack, weight)
-    return Report(kind, profile, by_function=columns.function is not None)
+    return Report(kind, unify([profile])[0], by_function=columns.function is not None)
 
 
 def _top_down(columns: Columns, rows: Rows) -> Iterator[tuple[Stack, float]]:

@@ -14,6 +14,7 @@ from pipeline.profilers.vtune.reports.tables import table_at
 __all__ = ["Report", "combine", "read_report"]
 
 _EXPORT = "export one with vtune -report top-down -r RESULT -format csv -report-output FILE"
+_UNKNOWN = "this is not a VTune report, nor of another known format; if speedscope opens it, import what that exports"
 _COMPLAINT = re.compile(r"^(?:amplxe|vtune): ((?:Fatal error|Error|Warning: Skipped generation)[^\r\n]*)", re.MULTILINE)
 _OTHER_FILES = {
     r"\A\s*\Z": "the file is empty",
@@ -40,7 +41,7 @@ def read_report(data: bytes) -> Report:
             break
         reports.append(report)
     if not reports:
-        raise ValueError(f"{_why_no_report(text)}; {_EXPORT}")
+        raise ValueError(_why_no_report(text))
     return reports[0] if len(reports) == 1 else combine(reports)
 
 
@@ -66,5 +67,5 @@ def _reports(lines: list[str]) -> Iterator[tuple[int, Report]]:
 
 def _why_no_report(text: str) -> str:
     if complaint := _COMPLAINT.search(text):
-        return f'this is a log without a report, in which VTune says "{complaint[1].strip()}"'
-    return next((why for sign, why in _OTHER_FILES.items() if re.search(sign, text)), "this is not a VTune report")
+        return f'this is a log without a report, in which VTune says "{complaint[1].strip()}"; {_EXPORT}'
+    return next((f"{why}; {_EXPORT}" for sign, why in _OTHER_FILES.items() if re.search(sign, text)), _UNKNOWN)

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import PureWindowsPath
 from typing import Literal
 
 from pipeline.profile.model import UNKNOWN, Function, Line, Profile
+from pipeline.profile.naming import short_name, unify
 
 Kind = Literal["top-down", "callstacks", "hotspots", "hw-events", "summary"]
 
@@ -29,10 +32,11 @@ def combine(reports: Iterable[Report]) -> Report:
     if not ranked:
         raise ValueError("VTune exported no report; see its messages for the cause")
     best = ranked[0]
-    modules = _modules(ranked)
+    namesakes = _namesakes(ranked)
 
-    def placed(frame: Function) -> Function:
-        return modules.get(frame.name, frame) if frame.module == UNKNOWN else frame
+    @cache
+    def placed(function: Function) -> Function:
+        return _best_described(function, namesakes.get(_plain_name(function), set()))
 
     profile = Profile(best.profile.unit)
     for stack, weight in best.profile.stacks().items():
@@ -48,7 +52,8 @@ def combine(reports: Iterable[Report]) -> Report:
                 line = Line(placed(line.function), line.file, line.number)
                 profile.loose_lines[line] = profile.loose_lines.get(line, 0) + weight
     elapsed = next((report.elapsed for report in ranked if report.elapsed is not None), None)
-    return Report(best.kind, profile, elapsed, [note for report in ranked for note in report.notes], best.by_function)
+    notes = [note for report in ranked for note in report.notes]
+    return Report(best.kind, unify([profile])[0], elapsed, notes, best.by_function)
 
 
 def _rank(report: Report) -> tuple[bool, bool, int, bool]:
@@ -56,13 +61,28 @@ def _rank(report: Report) -> tuple[bool, bool, int, bool]:
     return not profile.threads, not report.by_function, _BEST_FIRST.index(report.kind), bool(profile.lines)
 
 
-def _modules(reports: list[Report]) -> dict[str, Function]:
-    """The frame of each function name that only one module has."""
-    frames: dict[str, set[Function]] = defaultdict(set)
+def _plain_name(function: Function) -> str:
+    return short_name(function.signature or function.name)
+
+
+def _namesakes(reports: list[Report]) -> dict[str, set[Function]]:
+    """The functions of each name, as each report describes them."""
+    functions: dict[str, set[Function]] = defaultdict(set)
     for report in reports:
         if report.by_function:
-            for frame in report.profile.all_functions() | report.profile.function_metrics.keys():
-                if frame.name != UNKNOWN:
-                    frames[frame.name].add(frame)
-    known = {name: [frame for frame in found if frame.module != UNKNOWN] for name, found in frames.items()}
-    return {name: found[0] for name, found in known.items() if len(found) == 1}
+            for function in report.profile.all_functions() | report.profile.function_metrics.keys():
+                if function.name != UNKNOWN:
+                    functions[_plain_name(function)].add(function)
+    return functions
+
+
+def _details(function: Function) -> set[tuple[str, str]]:
+    module, file = function.module.removeprefix(UNKNOWN), PureWindowsPath(function.file).name
+    return {detail for detail in [("module", module), ("file", file), ("signature", function.signature)] if detail[1]}
+
+
+def _best_described(function: Function, namesakes: set[Function]) -> Function:
+    """Reports have different columns. A function is the namesake that has more details, if only one fits."""
+    fitting = [other for other in namesakes if _details(function) < _details(other)]
+    fullest = [one for one in fitting if not any(_details(one) < _details(other) for other in fitting)]
+    return fullest[0] if len(fullest) == 1 else function

@@ -14,7 +14,8 @@ _VTUNE_COLUMN = re.compile(
     r"CPU Time|Hardware Event|Clockticks|Instructions Retired|(?:Wait|Task|Spin|Total) Time|Allocation|"
     r"Memory (?:Bound|Consumption)|^Module$|Function \(Full\)"
 )
-_UNREAD = ("Start Address", "Function (Full)", "PID", "TID")
+_UNREAD = ("Start Address", "PID", "TID")
+_NEVER_EMPTY = (*_UNREAD, "Function (Full)", "CPU Time", "Overhead Time")
 _WHOLE_CELL = re.compile(r"\d(?:s|%|\.\d{6})$|(?:\.(?:exe|dll)|\])$")
 
 
@@ -96,7 +97,7 @@ def _is_cut(header: list[str], rows: list[list[str]], ended: bool) -> bool:
     """Whether the last row's last cell may have lost its end. VTune ends every row with a line break."""
     *earlier, cell = (row[-1] for row in rows)
     if not cell:
-        return not ended or (bool(earlier) and all(earlier) and header[-1] in (*_UNREAD, "CPU Time", "Overhead Time"))
+        return not ended or (bool(earlier) and all(earlier) and header[-1] in _NEVER_EMPTY)
     if _WHOLE_CELL.search(cell) or header[-1] in _UNREAD:
         return False
     if number(cell) is None:
