@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,8 +35,8 @@ def totals(run):
 
 
 def profile_in(text):
-    [(_, reading)] = read_file(text.encode() if isinstance(text, str) else text).cases
-    return reading.profile
+    [(_, profile)] = read_file(text.encode() if isinstance(text, str) else text).cases
+    return profile
 
 
 def test_perf_data_with_call_graphs_gives_callers_seconds_and_lines(lab):
@@ -159,7 +160,6 @@ def test_another_tools_speedscope_file_keeps_its_unit_and_its_frames_without_a_f
         (f"{FOLDED}main;x -5", "line 4"),
         ("a;b 1 2\na;c 3 4\n", "two counts"),
         ("app 12 3.5: 1 cpu-clock:\n\t4011 leaf+0x1 (/app)\n", "Import the perf.data"),
-        ("Dear reader,\nhello.\n", "`import` reads"),
         ('{"nodes": []}', "not in speedscope's format"),
         (speedscope()[:-9], "cut or damaged"),
         (speedscope(samples=[[-1]]), "damaged"),
@@ -171,6 +171,38 @@ def test_another_tools_speedscope_file_keeps_its_unit_and_its_frames_without_a_f
 def test_what_cannot_be_read_rightly_is_refused(text, message):
     with pytest.raises(ValueError, match=message):
         profile_in(text)
+
+
+CALLGRIND = "version: 1\ncmd: ./app\nevents: Ir\n\nfn=main\n1 100\ncfn=work\ncalls=1 5\n2 300\n\nfn=work\n5 300\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("Dear reader,\nhello.\n", "`import` reads"),
+        (f"# callgrind format\n{CALLGRIND}", "Open it in speedscope"),
+        (CALLGRIND, "Open it in speedscope"),
+        ("CPU ID FUNCTION:NAME\n 0 1 :tick-1s\n\n  libc.so.1`read+0x7\n  app`main+0x1a\n  12\n", "stackcollapse.pl"),
+        ("\n\n      app`main+0x1a\n       12\n", "stackcollapse.pl"),
+        ("Attaching 1 probe...\n\n@[\n    work+12\n    main+40\n]: 7\n", "stackcollapse-bpftrace.pl"),
+        ("2020-01-01 10:00:00\nFull thread dump OpenJDK 64-Bit Server VM:\n", "stackcollapse-jstack.pl"),
+        ("Flat profile:\n\nEach sample counts as 0.01 seconds.\n", "with perf"),
+    ],
+)
+def test_another_tools_text_gets_advice_for_that_tool(lab, text, advice):
+    output = lab.do("import", path=lab.write("profile.txt", text), status=2).output
+    assert (advice in output, "vtune -report" in output) == (True, False)
+
+
+def test_what_speedscope_exports_of_a_callgrind_file_is_read(lab):
+    file, driver = lab.write("callgrind.out.1", CALLGRIND), Path(__file__).with_name("through_speedscope.py")
+    subprocess.run([sys.executable, driver, need("chromium"), need("speedscope"), file], check=True)
+    [run] = lab.do("import", path=f"{file}.saved").runs
+    assert totals(run) == {"work": 0.75, "main": 1}
+
+
+def test_dtraces_stacks_are_read_once_they_are_folded():
+    assert profile_in("app`main;libc.so.1`read 12\napp`main 3\n").total == 15
 
 
 @pytest.mark.parametrize(

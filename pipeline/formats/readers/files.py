@@ -11,6 +11,12 @@ from pipeline.profile.model import Profile
 
 READABLE = "`import` reads perf.data, folded stacks, speedscope files, and VTune's reports and result directories."
 _AGAIN = "With py-spy, record again with --format speedscope."
+
+
+def _fold(tool: str, script: str) -> str:
+    return f"this is text that {tool} printed. Fold it with FlameGraph's {script}, and import that."
+
+
 _REFUSALS = {
     r"\A\s*\Z": f"the file is empty. {READABLE}",
     r"(?s)\A\s*<.{0,1000}<svg": f"this is a picture. Import the stacks that it was drawn from. {_AGAIN}",
@@ -18,6 +24,16 @@ _REFUSALS = {
     r"(?m)^\S.* \d+\.\d+: .*\n\s+[0-9a-f]+ .* \(.*\)\r?$|^# Samples: .* of event": (
         "this is text that perf printed. Import the perf.data itself, or fold its stacks."
     ),
+    r"(?m)\A# callgrind format|^events: \w.*\n(?s:.*)^fn=|^creator: (callgrind|xdebug)": (
+        "this is in callgrind's format, which has calls but no stacks. "
+        "Open it in speedscope, which estimates them, and import what that exports."
+    ),
+    r"(?m)^[ \t]+\S+`[^;\n]*\n[ \t]+(\S+`[^;\n]*\n[ \t]+)?(\S+\+)?(0x[0-9a-f]+|\d+)\r?$": _fold(
+        "DTrace", "stackcollapse.pl"
+    ),
+    r"(?m)^@\w*\[.*\n[ \t]+\S": _fold("bpftrace", "stackcollapse-bpftrace.pl"),
+    r"(?m)^Full thread dump ": _fold("jstack", "stackcollapse-jstack.pl"),
+    r"\AFlat profile:": "this is gprof's report, which has no stacks. Record the program with perf.",
 }
 
 
