@@ -6,6 +6,7 @@ from pathlib import Path
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.formats.writers.rows import Row, function_fields, with_axes
 from pipeline.profile.model import Profile
+from pipeline.profile.naming import unify
 from pipeline.store.series import find_result
 from pipeline.store.summary import RunSummary
 from pipeline.store.view import View, view_of
@@ -33,10 +34,12 @@ class LoadedResult:
         return [blank | row for row in rows]
 
     def functions(self) -> list[Row]:
-        """A row for each function of each `ok` run."""
+        """A row for each function of each `ok` run. A function has the same name in all of them."""
+        runs = [run for run in self.summary.runs if run.status == "ok"]
+        profiles = unify([self._view.profile_of(run) or Profile() for run in runs])
         rows = []
-        for run in self.summary.runs:
-            if run.status == "ok" and (profile := self._view.profile_of(run)) and (whole := profile.total):
+        for run, profile in zip(runs, profiles, strict=True):
+            if whole := profile.total:
                 origin = {"run": run.name, "repetition": run.repetition}
                 for function in profile.functions():
                     rows.append(with_axes(run.params, origin | function_fields(function, whole, profile.unit)))

@@ -5,15 +5,21 @@ import pytest
 from pipeline.analysis.judging.assess import summarize_profile
 from pipeline.experiment.case import Settings
 from pipeline.profile.model import Function, Profile
-from pipeline.profilers.profiler import Reading
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
 from pipeline.store.result import Result
 from pipeline.store.summary import Origin
 
 
+def _frame(name):
+    return Function(*f"{name}@app".split("@")[:2]) if isinstance(name, str) else name
+
+
 @pytest.fixture
 def store(lab):
-    """Makes the lab's first result of cases: params, then runs. A run maps stacks of `name@module` to weights."""
+    """Makes the lab's first result of cases: params, then runs. A run maps stacks to weights.
+
+    A stack holds frames, functions, or `name@module`.
+    """
 
     def make(*cases, units=(), failed=()):
         planned = [
@@ -41,9 +47,10 @@ def store(lab):
                 attempt = Attempt(Run(case.number, repetition), 1)
                 profile = Profile(units[case.number - 1] if units else "seconds")
                 for stack, weight in stacks.items():
-                    profile.add([Function(*f"{name}@app".split("@")[:2]) for name in stack], weight, samples=1)
+                    profile.add(map(_frame, stack), weight, samples=1)
                 summary = case.blank_summary(attempt, "perf")
-                summarize_profile(summary, Reading(profile, elapsed=repetition))
+                summarize_profile(summary, profile)
+                summary.elapsed = repetition
                 summary.status, summary.step = "failed" if summary.name in failed else "ok", "fetch"
                 (result.incoming / attempt.name).mkdir(parents=True)
                 result.admit(attempt, AttemptRecord(summary=summary), profile)

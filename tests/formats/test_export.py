@@ -9,11 +9,22 @@ from pathlib import Path
 import pytest
 
 from pipeline.api import load
+from pipeline.profile.model import Frame, Function
+from pipeline.profile.naming import from_symbol
 from tests.support.lab import FILE, PERFPLAN
 from tests.support.needs import need
 
 AWKWARD = ["a;b", "two\nlines 7", 'say "hi", é', "=cmd|' /C calc'!A0", "#<b>"]
 LARGE = '=1+1;"x"'
+MAIN = Frame(Function("main", "app", "main.c"), 5)
+NAMESAKES = {
+    from_symbol("_Z4worki", "app", "a.cpp"): "work(int)",
+    from_symbol("_Z4workd", "app", "a.cpp"): "work(double)",
+    Function("helper", "app", "shop/util.c"): "helper (app, shop/util.c)",
+    Function("helper", "app", "blog/util.c"): "helper (blog/util.c)",
+    Function("helper", "lib.so", "shop/util.c"): "helper (lib.so, shop/util.c)",
+    Function("helper", "lib.so", "/usr/src/more.c"): "helper (/usr/src/more.c)",
+}
 
 
 @pytest.fixture
@@ -33,6 +44,13 @@ def result(store):
 
 def export(lab, name, *options):
     return lab.folder / lab.do("export", "--format", name, *options).document["output"]
+
+
+def pprof(file, *options):
+    command = [need("go"), "tool", "pprof", "-top", "-unit=s", *options, file]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert shown.stderr == ""
+    return shown.stdout
 
 
 def self_weights(saved):
@@ -68,14 +86,8 @@ def test_speedscope_opens_its_own_format_and_folded_stacks_with_the_same_totals(
 
 
 def test_pprof_opens_its_format_with_the_same_totals(lab, result):
-    def top(*options):
-        command = [need("go"), "tool", "pprof", "-top", "-unit=s", *options, file]
-        shown = subprocess.run(command, capture_output=True, text=True, check=True)
-        assert shown.stderr == ""
-        return shown.stdout
-
     file = export(lab, "pprof")
-    everything, small = top(), top("-tagfocus=size=^small$")
+    everything, small = pprof(file), pprof(file, "-tagfocus=size=^small$")
     assert "100% of 14s total" in everything
     for name, seconds in {**dict.fromkeys(AWKWARD, 1), "leaf": 4, "init (a.so)": 2, "init (b.so)": 3}.items():
         assert re.search(rf"(?m)^ +{seconds}s .*%  {re.escape(name)}$", everything)
@@ -86,7 +98,7 @@ def test_pprof_opens_its_format_with_the_same_totals(lab, result):
 def test_csv_has_a_row_for_each_case_and_function_and_no_formula(lab, result):
     with export(lab, "csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0].values()) == ["small", "leaf", "app", "4.0", "4.0", "seconds", "1.0", "1.0", "2", "1.5"]
+    assert list(rows[0].values()) == ["small", "leaf", "app", "4.0", "4.0", "seconds", "1.0", "1.0", "2", "1.5", ""]
     assert sum(float(row["self"]) for row in rows) == 14
     assert {row["function"].removeprefix("'") for row in rows} >= set(AWKWARD)
     assert not [cell for row in rows for cell in row.values() if cell.startswith("=")]
@@ -99,6 +111,41 @@ def test_our_speedscope_export_comes_back_whole(lab, store):
     before, after = load(lab.result()), load(lab.folder / outcome.document["path"])
     assert after.functions() == before.functions()
     assert after.profile("002-1").stacks() == before.profile("002-1").stacks()
+
+
+def test_namesakes_stay_apart_in_every_format(lab, store):
+    seconds = {function: number for number, function in enumerate(NAMESAKES, 1)}
+    store(({}, {(MAIN, function): weight for function, weight in seconds.items()}))
+    folded, top = export(lab, "folded").read_text().splitlines(), pprof(export(lab, "pprof"))
+    for function, name in NAMESAKES.items():
+        assert f"main;{name} {seconds[function]}000000" in folded
+        assert re.search(rf"(?m)^ +{seconds[function]}s .*%  {re.escape(name)}$", top)
+
+    with export(lab, "csv").open() as file:
+        rows = [(row["function"], row["module"], row["file"]) for row in csv.DictReader(file)]
+    functions = load(lab.result()).functions()
+    assert rows == [(row["function"], row["module"], row["file"]) for row in functions]
+    assert (len(set(rows)), list(functions[0])[-2:]) == (7, ["total_share", "file"])
+
+    imported = lab.do("import", path=export(lab, "speedscope")).document["path"]
+    assert load(lab.folder / imported).functions() == functions
+
+
+def test_overloads_that_ran_in_different_cases_stay_apart(lab, store):
+    first, second, *_ = NAMESAKES
+    store(({"type": "int"}, {(first,): 1}), ({"type": "double"}, {(second,): 2}))
+    assert export(lab, "folded").read_text() == "type=int;work(int) 1000000\ntype=double;work(double) 2000000\n"
+    assert [row["function"] for row in load(lab.result()).functions()] == ["work(int)", "work(double)"]
+
+
+def test_pprof_has_lines_and_inlined_frames(lab, store):
+    step, norm = Function("step", "app", "src/step.c"), Function("norm", "app", "src/vector.h")
+    store(({}, {(MAIN, Frame(step, 20), Frame(norm, 7, inlined=True)): 3, (MAIN, Frame(step, 21)): 1}))
+    file = export(lab, "pprof")
+    lines = pprof(file, "-lines")
+    assert re.search(r"(?m)^ +3s .*%  norm src/vector.h:7 \(inline\)$", lines)
+    assert re.search(r"(?m)^ +1s .*%  step src/step.c:21$", lines)
+    assert re.search(r"(?m)^ +4s .*%  step$", pprof(file, "-noinlines"))
 
 
 def test_our_folded_export_comes_back_with_its_total_and_shares(lab, result):
@@ -138,4 +185,4 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(lab, store):
     lab.do("export", "--output", "new/times.csv", "--only", "unit=-O2")
     header, row = lab.lines("new/times.csv")
     assert header.startswith('"axis.unit",')
-    assert row == '"\'-O2"' + ',""' * 7 + ",1,1.0"
+    assert row == '"\'-O2"' + ',""' * 7 + ',1,1.0,""'

@@ -14,7 +14,7 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
     lines = []
     for case in cases:
         root = f"{_one_frame(case.label)};" if len(cases) > 1 else ""
-        for stack, weight in whole_weights(case.profile, 10**6):
+        for stack, weight in whole_weights(sorted(case.profile.stacks().items()), case.profile.unit, 10**6):
             lines.append(f"{root}{';'.join(map(names.__getitem__, stack))} {weight}\n")
     return "".join(lines).encode(errors="replace")
 

@@ -1,14 +1,20 @@
 """pprof's gzipped protocol buffer. Only the fields that we fill are declared."""
 
 import gzip
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pure_protobuf.annotations import Field
 from pure_protobuf.message import BaseMessage
 
 from pipeline.formats.writers.stacks import distinct_names, whole_weights
+from pipeline.profile.model import WAITS, Frame
 from pipeline.store.cases import CaseRuns
+
+Frames = tuple[Frame, ...]
+_Entry = TypeVar("_Entry")
 
 # Text is given by its index in the profile's `string_table`.
 
@@ -36,12 +42,17 @@ class Sample(BaseMessage):
 class Mapping(BaseMessage):
     id: Annotated[int, Field(1)]
     filename: Annotated[int, Field(5)]
-    has_functions: Annotated[bool, Field(7)]
+    has_functions: Annotated[bool, Field(7)] = True
+    """With its functions known, pprof looks for no binary."""
+    has_filenames: Annotated[bool, Field(8)] = True
+    has_line_numbers: Annotated[bool, Field(9)] = True
+    has_inline_frames: Annotated[bool, Field(10)] = True
 
 
 @dataclass
 class Line(BaseMessage):
     function_id: Annotated[int, Field(1)]
+    line: Annotated[int, Field(2)]
 
 
 @dataclass
@@ -75,20 +86,56 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         return strings.setdefault(text.encode(errors="replace").decode(), len(strings))
 
     names, unit = distinct_names(cases), cases[0].profile.unit
-    ids = {frame: number for number, frame in enumerate(names, 1)}
+    places: dict[Frames, int] = {}
     samples = []
     for case in cases:
         labels = [Label(index(axis), index(value)) for axis, value in case.params.items()]
-        for stack, weight in whole_weights(case.profile, 10**9):
-            samples.append(Sample([ids[frame] for frame in reversed(stack)], [weight], labels))
+        for stack, weight in whole_weights(_sorted_stacks(case), unit, 10**9):
+            samples.append(Sample([_id(places, place) for place in _places(stack)], [weight], labels))
+
+    # pprof takes the first mapping for the program, and shows its name as the title.
+    modules = {title: 1}
+    functions: dict[tuple[str, str], int] = {}
+
+    def line(frame: Frame) -> Line:
+        file = frame.file or frame.function.file or frame.function.module
+        return Line(_id(functions, (names[frame.function], file)), frame.line)
+
+    locations = [
+        Location(number, _id(modules, place[-1].function.module or title), list(map(line, place)))
+        for place, number in places.items()
+    ]
     kind = {"seconds": ("time", "nanoseconds"), "bytes": ("space", "bytes")}.get(unit, (unit, "count"))
     profile = Profile(
         sample_type=[ValueType(*map(index, kind))],
         sample=samples,
-        # With its functions known, pprof looks for no binary.
-        mapping=[Mapping(1, index(title), has_functions=True)],
-        location=[Location(number, 1, [Line(number)]) for number in ids.values()],
-        function=[Function(ids[frame], index(name), index(frame.module)) for frame, name in names.items()],
+        mapping=[Mapping(number, index(module)) for module, number in modules.items()],
+        location=locations,
+        function=[Function(number, index(name), index(file)) for (name, file), number in functions.items()],
         string_table=list(strings),
     )
     return gzip.compress(bytes(profile), mtime=0)
+
+
+def _id(table: dict[_Entry, int], entry: _Entry) -> int:
+    return table.setdefault(entry, len(table) + 1)
+
+
+def _sorted_stacks(case: CaseRuns) -> list[tuple[Frames, float]]:
+    """The stacks with their lines, in the order of their functions."""
+    frames, stacks = list(case.profile.frames), list(case.profile.call_stacks)
+    weights: dict[Frames, float] = defaultdict(float)
+    for kind, values in case.profile.values.items():
+        end = [Frame(WAITS[kind])] if kind in WAITS else []
+        for sample, weight in values.items():
+            weights[*map(frames.__getitem__, stacks[sample.stack]), *end] += weight
+    return sorted(weights.items(), key=lambda row: [frame.function for frame in row[0]])
+
+
+def _places(stack: Frames) -> Iterator[Frames]:
+    """Each real frame after those that were inlined into it. All of it is innermost first, as pprof has it."""
+    end = len(stack)
+    for start in reversed(range(end)):
+        if not start or not stack[start].inlined:
+            yield stack[start:end][::-1]
+            end = start

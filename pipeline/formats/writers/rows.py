@@ -12,7 +12,8 @@ def with_axes(params: dict[str, str], fields: Row) -> Row:
     return {f"axis.{axis}" if axis in fields else axis: value for axis, value in params.items()} | fields
 
 
-def function_fields(function: FunctionCost, whole: float, unit: str) -> Row:
+def function_fields(function: FunctionCost, whole: float, unit: str, further: Row | None = None) -> Row:
+    """`file` is last, so that a script which counts columns finds the others in their places."""
     return {
         "function": function.name,
         "module": function.module,
@@ -21,4 +22,6 @@ def function_fields(function: FunctionCost, whole: float, unit: str) -> Row:
         "unit": unit,
         "self_share": round(function.self / whole, 9),
         "total_share": round(function.total / whole, 9),
+        **(further or {}),
+        "file": function.file,
     }

@@ -3,6 +3,7 @@
 import json
 
 from pipeline import __version__
+from pipeline.profile.model import Function
 from pipeline.store.cases import CaseRuns
 
 
@@ -29,7 +30,13 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": f"perfplan@{__version__}",
         "name": title,
-        "shared": {"frames": [{"name": frame.name, "file": frame.module} for frame in frames]},
+        "shared": {"frames": list(map(_frame, frames))},
         "profiles": profiles,
     }
     return json.dumps(document, separators=(",", ":")).encode()
+
+
+def _frame(function: Function) -> dict[str, object]:
+    """speedscope ignores the last key, and `import` restores the function from it."""
+    details = {"module": function.module, "file": function.file, "signature": function.signature}
+    return {"name": function.name, "file": function.file or function.module, "perfplan": details}
