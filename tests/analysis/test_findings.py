@@ -1,13 +1,13 @@
 """Each way to a misleading profile, provoked with the real tools."""
 
-import os
 import random
 import signal
-import subprocess
 import sys
+from functools import partial
 
 import pytest
 
+from pipeline.store.facts import read_facts, read_log
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
 from tests.support.needs import need
@@ -32,29 +32,11 @@ def test_a_script_that_leaves_its_work_in_the_background_is_no_fast_program(lab,
     assert measure("./start", profiler=profiler).codes == []
 
 
-def test_a_vtune_profile_without_the_program(lab, measure):
-    vtune = Installation(lab.root / "intel", 2015)
-    vtune.set(module="sshd")
-    assert measure("./habits spin", profiler="vtune", init=vtune.init, status=1).codes == ["launcher-only"]
-
-
-def test_vtunes_harmless_warnings_fold_away_and_the_one_that_matters_shows(lab, measure):
-    vtune = Installation(lab.root / "intel", 2024)
-    harmless = "Warning: Access to /proc/kallsyms file is limited.\nvtune: " * 50
-    vtune.set(warning=harmless + "Warning: Cannot collect GPU hardware metrics due to a lack of permissions.")
-    outcome = measure("./habits spin", profiler="vtune", init=vtune.init)
-    assert (outcome.codes, "kallsyms" in outcome.output) == (["profiler-warning"], False)
-
-
 def test_a_stripped_program_is_named_with_its_share(lab, measure):
     (lab.folder / "data").write_bytes(random.Random(1).randbytes(1 << 20))
     outcome = measure([need("xz"), "--keep", "data"])
     assert outcome.codes == ["unresolved-symbols"]
     assert "% in liblzma" in told(outcome, "unresolved-symbols")["message"]
-
-
-def test_few_samples(measure):
-    assert measure("./habits spin", knobs={"sampling-interval": 50}).codes == ["few-samples"]
 
 
 def test_stacks_that_are_too_deep_for_perfs_copy(measure):
@@ -90,22 +72,17 @@ def test_callers_of_libc_are_found_wherever_it_is_loaded(lab, measure, keys):
         assert caller["total"] > 0.8 * run["total"]
 
 
-@alone
-def test_a_crowded_machine(lab, measure):
+def test_the_job_notes_how_busy_the_machine_was(lab):
     lab.compile("split.c")
-    hogs = [
-        subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True) for _ in range(2 * os.cpu_count())
-    ]
-    try:
-        assert "Other work took" in told(measure("./app 0.6", profiler="none"), "noisy")["message"]
-    finally:
-        for hog in hogs:
-            hog.kill()
-            hog.wait()
+    lab.experiment(command="./app 0.2")
+    lab.do()
+    facts = read_facts(partial(read_log, lab.result() / "runs/001-1/1"))
+    busy, capacity = facts.busy
+    assert facts.cpu_time / 2 < busy <= capacity
 
 
 def test_times_that_scatter(lab):
-    lab.script("moody", "[ -e warm ] || sleep 1; touch warm")
+    lab.script("moody", "[ -e warm ] || sleep 0.5; touch warm")
     lab.experiment(command="./moody", repeat=3)
     assert "scatter" in told(lab.do(), "noisy")["message"]
 

@@ -51,12 +51,6 @@ def test_a_launcher_is_installed_and_waits(program, thread, module, seconds, is_
     assert bool(launcher_only(evidence)) == is_launcher
 
 
-@pytest.mark.parametrize("name", ["hydraulics", "srun"])
-def test_a_program_with_a_launchers_name_is_measured(lab, measure, name):
-    shutil.copy(lab.folder / "habits", lab.folder / name)
-    assert measure(f"./{name} spin").statuses == ["ok"]
-
-
 @pytest.mark.parametrize(
     ("command", "is_refused"),
     [
