@@ -159,7 +159,7 @@ class Trial:
         return record.exists() and json.loads(record.read_text())["finished"]
 
     def _check_result(self, outputs):
-        assert [path.name for path in self.result.parent.iterdir()] == ["001"], outputs
+        assert sorted(path.name for path in self.result.parent.iterdir()) == [".perfplan", "001"], outputs
         runs = json.loads((self.result / "summary.json").read_text())["runs"]
         started = Counter(self.lab.lines("started"))
         assert [(run["status"], run["functions"][0]["name"]) for run in runs] == [("ok", "leaf")] * RUNS, outputs
