@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.store.summary import FORMAT
 from tests.support.lab import PERFPLAN
 from tests.support.needs import need
 
@@ -107,7 +108,7 @@ def test_a_result_opens_after_a_move_and_a_newer_format_is_left_alone(lab):
     moved = Path(shutil.move(lab.folder / "elsewhere/trial/001", lab.folder / "moved"))
     assert lab.do("report", "--redo", path="moved").document["path"] == "moved"
     record = moved / "record.json"
-    record.write_text(newer := record.read_text().replace('"format":1', '"format":99'))
+    record.write_text(newer := record.read_text().replace(f'"format":{FORMAT}', '"format":99'))
     assert "has format 99" in lab.do("report", "--redo", path="moved", status=1).output
     assert record.read_text() == newer
 

@@ -131,14 +131,14 @@ def test_a_stored_result_tells_the_machine_time(repository):
     assert "about 20 s → about 80 s" in repository.markdown
 
 
-def test_nothing_outside_the_repository_or_ignored_in_it_is_read(repository, tmp_path):
-    for path in tmp_path / "private.yaml", repository.folder / "ignored.yaml":
+def test_nothing_outside_the_repository_or_ignored_in_it_is_read(repository, lab):
+    for path in lab.root / "private.yaml", repository.folder / "ignored.yaml":
         path.write_text("classified: information\n")
-    (repository.folder / "link.yaml").symlink_to(tmp_path / "private.yaml")
-    (repository.folder / "src/door").symlink_to(tmp_path)
+    (repository.folder / "link.yaml").symlink_to(lab.root / "private.yaml")
+    (repository.folder / "src/door").symlink_to(lab.root)
     parents = [
         "../private.yaml",
-        str(tmp_path / "private.yaml"),
+        str(lab.root / "private.yaml"),
         "link.yaml",
         "src/door/private.yaml",
         "ignored.yaml",
@@ -150,7 +150,7 @@ def test_nothing_outside_the_repository_or_ignored_in_it_is_read(repository, tmp
     )
     assert [changed[name]["status"] for name in files] == ["broken"] * len(files)
     assert ("classified" in repository.markdown, "[core]" in repository.markdown) == (False, False)
-    assert ["copy from outside the repository", str(tmp_path / "private.yaml")] in changed["copy.yaml"]["attention"]
+    assert ["copy from outside the repository", str(lab.root / "private.yaml")] in changed["copy.yaml"]["attention"]
     assert ["copy from outside the repository", "src/door"] in changed["solver.yaml"]["attention"]
 
 
