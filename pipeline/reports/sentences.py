@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pipeline.analysis.weights import CPU_TIME
-from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, UNKNOWN, Function
+from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, OTHERS, UNKNOWN, Function
 from pipeline.profile.naming import display_names
 from pipeline.profile.parallel import Limit
 from pipeline.profile.ranks import Imbalance
@@ -43,7 +43,7 @@ def mostly_waits(runs: list[RunSummary]) -> bool:
 def hot_spot(runs: list[RunSummary], shares: dict[Function, float], total: float, weight: str) -> str:
     """It follows a phrase such as "In this profile,". `shares` are of `total`, by self weight."""
     run = typical(runs)
-    seen = [function for function in shares if function != NOT_SAMPLED and function not in OFF_CPU]
+    seen = [function for function in shares if function not in (NOT_SAMPLED, OTHERS, *OFF_CPU)]
     hottest = max(seen, key=shares.__getitem__, default=None)
     if not hottest or not shares[hottest]:
         text = "no function was seen running."
