@@ -106,8 +106,8 @@ OK = {
     "a metric that is not printed": (Attempt(settings={"metrics": {"rate": r"r=(\d+)"}}), "missing-metric", "rate"),
 }
 INVALID = {
-    "no samples": (Attempt(noted(user=0), {}), "no-samples", "took no sample"),
-    "an end before the delay": (Attempt(noted(user=0), {}, settings={"delay": "5"}), "no-samples", "before `delay`"),
+    "no samples": (Attempt(noted(seconds=0.001, user=0), {}), "no-samples", "took no sample"),
+    "an end before the delay": (Attempt(stacks={}, settings={"delay": "5"}), "no-samples", "before `delay`"),
     "no data": (Attempt(stacks=None), "unreadable", "The data of perf"),
     "ssh": (Attempt(noted(user=0.1), {"main@ssh": 0.1}, command="ssh", thread="ssh"), "launcher-only", "shows ssh"),
     "VTune's login": (Attempt(stacks={"main@sshd": 2}, profiler="vtune", thread="all"), "launcher-only", "shows sshd"),

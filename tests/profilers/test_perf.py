@@ -242,7 +242,7 @@ def test_half_a_file_is_no_profile(lab, app):
 @at("unprivileged")
 def test_a_program_that_only_waits_is_invalid(lab, app):
     lab.experiment(profiler="perf", command="sleep 0.5", delay=0.2)
-    assert lab.do(status=1).codes == ["no-samples"]
+    assert lab.do(status=1).codes == ["no-samples", "mostly-waiting"]
 
 
 def test_the_addresses_of_a_newer_perf_become_offsets(tmp_path):

@@ -42,4 +42,4 @@ def test_an_imported_module_that_was_sampled_is_an_input(lab):
 
 def test_a_program_that_is_not_python_is_invalid(lab):
     lab.experiment(profiler="py-spy", command="sleep 0.3")
-    assert lab.do(status=1).codes == ["no-samples"]
+    assert lab.do(status=1).codes == ["no-samples", "mostly-waiting"]

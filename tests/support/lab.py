@@ -49,9 +49,9 @@ class Outcome:
 
     @property
     def codes(self):
-        """Unless the test is `alone`, without those that other tests cause by taking the cores."""
+        """Without `noisy` if other tests run beside this one, since they cause it."""
         codes = (finding["code"] for run in self.runs for finding in run["findings"])
-        return [code for code in codes if self.is_alone or code not in ("noisy", "mostly-waiting")]
+        return [code for code in codes if self.is_alone or code != "noisy"]
 
     @property
     def result(self):
