@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pipeline.errors import UsageError
 from pipeline.profilers.profiler import Document
 
 
-@dataclass(frozen=True)
-class Grammar:
+class Grammar(NamedTuple):
     """Which options take a value. The names of one option are joined by a bar, the longest last."""
 
     valued: str
@@ -19,10 +18,10 @@ class Grammar:
     one_dash: bool = False
 
 
-@dataclass
 class Call:
-    options: list[tuple[str, str | None]] = field(default_factory=list)
-    program: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.options: list[tuple[str, str | None]] = []
+        self.program: list[str] = []
 
     def take(self, name: str) -> list[str]:
         values = [value or "" for option, value in self.options if option == name]

@@ -124,6 +124,10 @@ class Profiler(ABC):
     """Whether it takes a thread that waits for a core for a running one, so that its times are scaled to the CPU's."""
     why_unseen: ClassVar[str] = "Sample more often, or try another profiler."
     """What to do when the profile covers little of the CPU time."""
+    messages: ClassVar[tuple[Message, ...]] = ()
+    """What it is known to print."""
+    vague_messages: ClassVar[tuple[Message, ...]] = ()
+    """The messages that are tried after all others, since they match much."""
 
     def applies(self, settings: Settings, *, python: bool) -> bool:
         """Whether `auto` considers it."""
@@ -147,14 +151,6 @@ class Profiler(ABC):
     def setup_steps(self, settings: Settings) -> dict[str, str]:
         """The steps that `setup` allows, each with what it does as root. A step is the shell file of its name."""
         return {}
-
-    def messages(self) -> tuple[Message, ...]:
-        """What it is known to print."""
-        return ()
-
-    def vague_messages(self) -> tuple[Message, ...]:
-        """These are tried after all others."""
-        return ()
 
     def expected_seconds(self, facts: Facts) -> float:
         """How much of the program's CPU time it should have seen."""

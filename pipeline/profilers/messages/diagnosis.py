@@ -10,10 +10,10 @@ from pipeline.profilers.messages.message import Message, Role, Severity
 from pipeline.profilers.registry import PROFILERS
 
 MESSAGES = (
-    *(message for profiler in PROFILERS.values() for message in profiler.messages()),
+    *(message for profiler in PROFILERS.values() for message in profiler.messages),
     *loader.MESSAGES,
     *mpi.MESSAGES,
-    *(message for profiler in PROFILERS.values() for message in profiler.vague_messages()),
+    *(message for profiler in PROFILERS.values() for message in profiler.vague_messages),
 )
 """The first entry that matches a line claims it."""
 _LONGEST_LINE = 2000

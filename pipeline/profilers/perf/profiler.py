@@ -8,10 +8,11 @@ from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
-from pipeline.profilers.messages.message import Message
 from pipeline.profilers.perf import checks
 from pipeline.profilers.perf.counters import CLOCKS, event_name, parse_counts
-from pipeline.profilers.profiler import Document, Export, Imported, Knob, Profiler, Reading
+from pipeline.profilers.perf.messages import MESSAGES
+from pipeline.profilers.perf.translation import translate
+from pipeline.profilers.profiler import Export, Imported, Knob, Profiler, Reading
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts, read_log
 
@@ -31,6 +32,8 @@ class Perf(Profiler):
     name = "perf"
     how_to_install = "Install it there: linux-perf on Debian, linux-tools-generic on Ubuntu, perf on Red Hat."
     executables = ("perf",)
+    messages = MESSAGES
+    translate = staticmethod(translate)
     why_unseen = (
         "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf."
     )
@@ -117,11 +120,6 @@ class Perf(Profiler):
         if settings.analysis == "counters" and probe.all("no-counters"):
             yield "this machine has no hardware counters, so only the kernel's own events are counted"
 
-    def messages(self) -> tuple[Message, ...]:
-        from pipeline.profilers.perf.messages import MESSAGES
-
-        return MESSAGES
-
     def expected_seconds(self, facts: Facts) -> float:
         return (facts.cpu_time or 0) - (facts.system_time if checks.is_user_only(facts) else 0)
 
@@ -134,11 +132,6 @@ class Perf(Profiler):
         from pipeline.profilers.perf import importing, recording
 
         return importing.import_recording(path, export, self.how_to_install) if recording.is_recording(path) else None
-
-    def translate(self, words: list[str]) -> Document | None:
-        from pipeline.profilers.perf.translation import translate
-
-        return translate(words[1:], counts=words[0] == "stat") if words[:1] in (["record"], ["stat"]) else None
 
     def repair(self, folder: Path, copy: Path) -> None:
         from pipeline.profilers.perf.repair import cut_into_pieces

@@ -20,8 +20,11 @@ _PERF_STAT = Grammar(
 )
 
 
-def translate(words: list[str], *, counts: bool) -> Document:
-    call = parse(words, grammar := _PERF_STAT if counts else _PERF)
+def translate(words: list[str]) -> Document | None:
+    if words[:1] not in (["record"], ["stat"]):
+        return None
+    counts = words[0] == "stat"
+    call = parse(words[1:], grammar := _PERF_STAT if counts else _PERF)
     return complete(_keys(call, counts=counts), call, grammar)
 
 

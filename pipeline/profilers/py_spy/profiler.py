@@ -12,8 +12,9 @@ from pipeline.experiment.case import Settings
 from pipeline.formats.readers.speedscope import parse_speedscope
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
-from pipeline.profilers.messages.message import Message
-from pipeline.profilers.profiler import SWITCH, Document, Knob, Profiler, Reading
+from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
+from pipeline.profilers.py_spy.messages import MESSAGES
+from pipeline.profilers.py_spy.translation import translate
 from pipeline.store.facts import Facts
 
 _AWAIT_FIRST_WORDS = """import os, sys, time
@@ -32,6 +33,8 @@ class PySpy(Profiler):
 
     attaches_to = ("process",)
     executables = ("py-spy",)
+    messages = MESSAGES
+    translate = staticmethod(translate)
     # A Python program never falls back to a profile of its interpreter.
     is_exclusive = True
     reads_binaries = False
@@ -46,11 +49,6 @@ class PySpy(Profiler):
         schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
         paths = (Path(sysconfig.get_path("scripts", scheme), "py-spy") for scheme in schemes)
         return next((path for path in paths if path.is_file()), None)
-
-    def messages(self) -> tuple[Message, ...]:
-        from pipeline.profilers.py_spy.messages import MESSAGES
-
-        return MESSAGES
 
     def expected_seconds(self, facts: Facts) -> float:
         """Native threads have no Python stack."""
@@ -68,11 +66,6 @@ class PySpy(Profiler):
                 "py-spy holds a program up while it reads deep stacks: raise the sampling-interval. Or other work did."
             )
             yield Finding("inflated-time", message, fix)
-
-    def translate(self, words: list[str]) -> Document | None:
-        from pipeline.profilers.py_spy.translation import translate
-
-        return translate(words[1:]) if words[:1] == ["record"] else None
 
     def trial(self, settings: Settings) -> Settings | None:
         """Only the case's own interpreter will do, and `before` may be what makes that."""

@@ -10,8 +10,10 @@ _PY_SPY = Grammar(
 )
 
 
-def translate(words: list[str]) -> Document:
-    call = parse(words, _PY_SPY)
+def translate(words: list[str]) -> Document | None:
+    if words[:1] != ["record"]:
+        return None
+    call = parse(words[1:], _PY_SPY)
     return complete(_keys(call), call, _PY_SPY)
 
 

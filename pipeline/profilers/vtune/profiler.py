@@ -11,9 +11,11 @@ from tempfile import TemporaryDirectory
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
-from pipeline.profilers.messages.message import Message
-from pipeline.profilers.profiler import Document, Export, Imported, Obstacle, Profiler, Reading, Target
-from pipeline.profilers.vtune import rules, setup
+from pipeline.profilers.profiler import Export, Imported, Obstacle, Profiler, Reading, Target
+from pipeline.profilers.vtune import card_messages, rules, setup
+from pipeline.profilers.vtune.messages import MESSAGES
+from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
+from pipeline.profilers.vtune.translation import translate
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
 
@@ -40,6 +42,10 @@ class VTune(Profiler):
     launchers = "micnativeloadex", "amplxe-.*", "coi_daemon"
     accepts_unlisted = True
     is_fragile = True
+    messages = card_messages.MESSAGES
+    # VTune quotes other tools, and its list ends in catch-alls.
+    vague_messages = MESSAGES
+    translate = staticmethod(translate)
 
     def applies(self, settings: Settings, *, python: bool) -> bool:
         return True
@@ -60,17 +66,6 @@ class VTune(Profiler):
 
     def setup_steps(self, settings: Settings) -> dict[str, str]:
         return setup.steps(settings)
-
-    def messages(self) -> tuple[Message, ...]:
-        from pipeline.profilers.vtune.card_messages import MESSAGES
-
-        return MESSAGES
-
-    def vague_messages(self) -> tuple[Message, ...]:
-        """VTune quotes other tools, and its list ends in catch-alls."""
-        from pipeline.profilers.vtune.messages import MESSAGES
-
-        return MESSAGES
 
     def expected_seconds(self, facts: Facts) -> float:
         """The job's figure includes VTune's own work."""
@@ -95,11 +90,6 @@ class VTune(Profiler):
         reading = Reading(report.profile, expects_functions=False, elapsed=report.elapsed)
         return Imported(self.name, [({}, reading)], tuple(report.notes))
 
-    def translate(self, words: list[str]) -> Document:
-        from pipeline.profilers.vtune.translation import translate
-
-        return translate(words)
-
     def objections(self, settings: Settings, version: str = "") -> list[Objection]:
         year = re.search(r"\b20\d\d\b", version)
         return rules.objections(settings, int(year[0]) if year else None)
@@ -108,8 +98,6 @@ class VTune(Profiler):
         return rules.notes(settings)
 
     def variables(self, settings: Settings) -> dict[str, str]:
-        from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
-
         allowed, uses_driver = settings.setup, rules.uses_driver(settings)
         curable = uses_driver and (allowed.driver if settings.card is None else allowed.restart_mpss) != "never"
         switches = {"uses_driver": uses_driver, "wants_stacks": rules.wants_stacks(settings), "curable": curable}
