@@ -194,25 +194,21 @@ class Profiler(ABC):
         return list(self._objections(settings))
 
     def notes(self, settings: Settings) -> list[str]:
-        """What passes, but deserves a word."""
+        """Remarks on settings that are allowed, but may not do what their author means."""
         return []
 
     def unlisted(self, settings: Settings) -> bool:
-        return (
-            settings.analysis not in self.analyses
-            or not settings.knobs.keys() <= self.analyses[settings.analysis].keys()
-        )
+        known = self.analyses.get(settings.analysis)
+        return known is None or not settings.knobs.keys() <= known.keys()
 
     def resembles(self, settings: Settings) -> bool:
         """Whether the analysis and all knobs are this profiler's, or misspellings of them."""
-        analysis = get_close_matches(settings.analysis, self.analyses, n=1, cutoff=0.8)
-        return any(
-            all(get_close_matches(knob, self.analyses[name], cutoff=0.8) for knob in settings.knobs)
-            for name in analysis
-        )
+        meant = get_close_matches(settings.analysis, self.analyses, n=1, cutoff=0.8)
+        known = self.analyses[meant[0]] if meant else None
+        return known is not None and all(get_close_matches(knob, known, cutoff=0.8) for knob in settings.knobs)
 
     def trial(self, settings: Settings) -> Settings | None:
-        """The case turned into a tiny collection of a probe program. Not a shell, on which some crash."""
+        """The case turned into a tiny collection of awk. Some profilers would crash on a shell."""
         system_wide = settings.attach == "system"
         return settings.model_copy(
             update={

@@ -1,4 +1,4 @@
-"""VTune's command lines, and the reading of what it exports."""
+"""VTune: its command lines, what its driver and the Xeon Phi card need, and the reading of what it exports."""
 
 import math
 import re
@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
-from pipeline.profilers.profiler import Export, Imported, Obstacle, Profiler, Reading, Target
-from pipeline.profilers.vtune import card_messages, rules, setup
+from pipeline.profilers.profiler import NO_SUDO, Export, Imported, Obstacle, Profiler, Reading, Target
+from pipeline.profilers.vtune import card_messages, rules
 from pipeline.profilers.vtune.messages import MESSAGES
 from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
 from pipeline.profilers.vtune.translation import translate
@@ -30,6 +30,7 @@ AS_CSV = ["-format", "csv", "-csv-delimiter", "tab"]
 
 _PROCESSES = ["${pp_vtune}", "-report", "hotspots", "-group-by", "process", "-result-dir", "${pp_result}"]
 _WITHOUT_FUNCTIONS = {"performance-snapshot", "platform-profiler", "system-overview", "io", "disk-io", "throttling"}
+_MOST_CLOCK_DIFFERENCE = 60
 
 
 class VTune(Profiler):
@@ -51,21 +52,63 @@ class VTune(Profiler):
         return True
 
     def obstacles(self, settings: Settings, probe: Answer) -> Iterator[Obstacle]:
-        return setup.card_obstacles(settings, probe)
+        if not probe.all("cards"):
+            return
+        card, states = f"mic{settings.card}", probe.table("card")
+        listed = ", ".join(f"{name} ({state})" for name, state in states.items())
+        if not states:
+            fix = "`machine` must be the card's host, with MPSS installed."
+            yield "there is no Xeon Phi card here, or no micctrl.", fix
+        elif card not in states:
+            yield f"there is no card {card}. The cards are: {listed}.", "Correct the number in `target`."
+        elif states[card] != "online" and settings.setup.restart_mpss == "never":
+            fix = "Boot it, or add\n    setup: {restart-mpss: if-needed}"
+            yield f"{card} is not online. The cards are: {listed}.", fix
+        elif states[card] != "online" and probe.all("no-sudo"):
+            yield NO_SUDO
+        elif said := probe.last("card-login"):
+            need = f"VTune needs `ssh {card}` to work without a prompt."
+            yield f"key login to {card} fails: {said}", f"{need} As root, `micctrl --sshkeys=USER` installs your key."
+        for proxy in probe.all("card-lacks-proxy"):
+            fix = f"Copy the card's build of it, mic/bin/pmi_proxy in Intel MPI, to {proxy or '/bin'} on {card}."
+            yield f"MPI's pmi_proxy is not on {card}.", fix
 
     def cautions(self, settings: Settings, probe: Answer) -> Iterator[str]:
-        yield from setup.cautions(probe)
+        card, host = probe.last("card-clock"), probe.last("host-clock")
+        if card and host and abs(difference := int(card) - int(host)) > _MOST_CLOCK_DIFFERENCE:
+            yield f"the card's clock is {difference:+} s from the host's, which can spoil VTune's times"
+        if group := probe.last("driver-group"):
+            yield f"you are not in the group {group}, which owns VTune's driver, so hardware sampling can't use it"
         yield from self.notes(settings)
 
     def trial_advice(self, settings: Settings, *, hung: bool) -> str:
-        is_the_cards = hung and settings.card is not None
-        return setup.cure_for_hang(settings) if is_the_cards else super().trial_advice(settings, hung=hung)
+        if not hung or settings.card is None:
+            return super().trial_advice(settings, hung=hung)
+        cure = "Reinstalling the card's driver and restarting mpss usually cures this"
+        if settings.setup.restart_mpss != "never":
+            return f"{cure}, but has not here."
+        return f"{cure}. To allow that, add\n    setup: {{driver: if-needed, restart-mpss: if-needed}}"
 
     def target(self, settings: Settings) -> Target | None:
-        return None if settings.card is None else setup.card_target(settings)
+        """Offloaded code gets MIC_NAME as NAME only under a prefix, and Intel MPI reaches a card only if told to."""
+        if settings.card is None:
+            return None
+        implied = {}
+        if not settings.runs_on_card:
+            if any(name.startswith("MIC_") and name != "MIC_LD_LIBRARY_PATH" for name in settings.environment):
+                implied["MIC_ENV_PREFIX"] = "MIC"
+            if settings.starts_mpi:
+                implied["I_MPI_MIC"] = "enable"
+        return Target(f"mic{settings.card}", settings.runs_on_card, implied, "card-host.sh", "card.sh")
 
     def setup_steps(self, settings: Settings) -> dict[str, str]:
-        return setup.steps(settings)
+        found, on_card = {}, settings.card is not None
+        if (when := settings.setup.driver) != "never":
+            action = "install VTune's driver for the cards" if on_card else "build and load VTune's drivers"
+            found["driver"] = f"{action} on {settings.machine} ({when})"
+        if on_card and (when := settings.setup.restart_mpss) != "never":
+            found["mpss"] = f"restart mpss, and so every card, on {settings.machine} ({when})"
+        return found
 
     def expected_seconds(self, facts: Facts) -> float:
         """The job's figure includes VTune's own work."""
@@ -117,29 +160,24 @@ class VTune(Profiler):
         }
 
     def read(self, folder: Path, settings: Settings) -> Reading:
+        from pipeline.profilers.vtune.reports.reader import combine, read_report
+
         results = sorted((folder / "raw" / "exported").glob("vtune*"))
         if not results:
             raise ValueError("VTune left no result directory")
-        reading = read_exported(results[0])
-        reading.expects_functions = settings.analysis not in _WITHOUT_FUNCTIONS
-        return reading
+        summary = results[0] / "summary.csv"
+        reports = [read_report(summary.read_bytes())]
+        for file in sorted(set(results[0].glob("*.csv")) - {summary}):
+            # A report that doesn't fit the analysis comes out empty.
+            with suppress(ValueError):
+                reports.append(read_report(file.read_bytes()))
+        report, expects_functions = combine(reports), settings.analysis not in _WITHOUT_FUNCTIONS
+        return Reading(report.profile, expects_functions=expects_functions, elapsed=report.elapsed)
 
 
 def report_command(name: str) -> list[str]:
     output = ["-report-output", f"${{pp_exported}}/{name}.csv"]
     return ["${pp_vtune}", *REPORTS[name], "-result-dir", "${pp_result}", *AS_CSV, *output]
-
-
-def read_exported(folder: Path) -> Reading:
-    from pipeline.profilers.vtune.reports.reader import combine, read_report
-
-    reports = [read_report((folder / "summary.csv").read_bytes())]
-    for file in sorted(set(folder.glob("*.csv")) - {folder / "summary.csv"}):
-        # A report that doesn't fit the analysis comes out empty.
-        with suppress(ValueError):
-            reports.append(read_report(file.read_bytes()))
-    report = combine(reports)
-    return Reading(report.profile, elapsed=report.elapsed)
 
 
 def _collect(settings: Settings) -> list[str]:
@@ -160,11 +198,8 @@ def _collect(settings: Settings) -> list[str]:
     if settings.attach == "system":
         return words
     if settings.attach and settings.runs_on_card:
-        return [
-            *words,
-            "-target-pid" if settings.attach.isdigit() else "-target-process",
-            shell.escape(settings.attach),
-        ]
+        option = "-target-pid" if settings.attach.isdigit() else "-target-process"
+        return [*words, option, shell.escape(settings.attach)]
     if settings.attach:
         return [*words, "-target-pid", "${pp_attached}"]
     program = ["${pp_card_dir}/launch.sh"] if settings.runs_on_card else settings.launched

@@ -19,11 +19,11 @@ _DECIDES = "The installed VTune decides before the first run."
 _ANALYSIS = ("analysis",)
 
 _Remarks = Iterator[Objection | str]
-"""Objections, and notes as text."""
+"""A remark is an objection, or the text of a note."""
 
 
 class _Request(NamedTuple):
-    """All of a case that the catalogue has a view on."""
+    """The parts of a case that the catalogue judges."""
 
     analysis: str
     knobs: tuple[tuple[str, str], ...]
@@ -81,9 +81,8 @@ def knob_value(analysis: str, name: str, text: str) -> str:
 
 
 def _variants(analysis: str, name: str) -> list[Setting]:
-    return (
-        [setting for setting in CATALOGUE[analysis].settings if setting.name == name] if analysis in CATALOGUE else []
-    )
+    known = CATALOGUE[analysis].settings if analysis in CATALOGUE else ()
+    return [setting for setting in known if setting.name == name]
 
 
 @lru_cache(maxsize=4096)
@@ -98,7 +97,7 @@ def _remarks(request: _Request) -> tuple[Objection | str, ...]:
 
 
 def _near_miss(name: str, known: Iterable[str]) -> str | None:
-    """Stricter than a suggestion, since it refuses: VTune's real names share long parts."""
+    """A match refuses the case, so it must be close: VTune's real names share long parts."""
     spelt = name.lower().replace("_", "-")
     return next(iter(get_close_matches(spelt, list(known), n=1, cutoff=0.85 if len(name) > 12 else 0.8)), None)
 
