@@ -13,6 +13,7 @@ from pipeline.errors import PerfplanError
 from pipeline.git.origin import origin
 from pipeline.jobs.job import JobState
 from pipeline.plan.changes import describe_changes
+from pipeline.reports.text import name_some
 from pipeline.steps import fetch, report, resolve, stage
 from pipeline.store.record import Attempt, Record
 from pipeline.store.result import Result
@@ -139,7 +140,3 @@ def _open(selector: ResultSelector, result: Result, states: dict[str, JobState])
         record.reported = record.finished = False
     result.save()
     return ActiveResult(result, machines, selector.repeated)
-
-
-def name_some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")

@@ -5,12 +5,13 @@ from contextlib import suppress
 from typing import Literal
 
 from pipeline.engine.active import ActiveResult, open_stored, require_original
-from pipeline.engine.opening import name_some, resume, start_next
+from pipeline.engine.opening import resume, start_next
 from pipeline.engine.reuse import adopt_adjustable
 from pipeline.engine.selector import ResultSelector
 from pipeline.errors import MissingStep, PerfplanError
 from pipeline.machines.machine import Unreachable
 from pipeline.plan.plan import load_experiment
+from pipeline.reports.text import name_some
 from pipeline.steps import collect, fetch, report, resolve, stage
 from pipeline.steps.setup import set_up
 from pipeline.store.result import Result

@@ -8,20 +8,19 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.errors import ExperimentError, UsageError
-from pipeline.experiment.case import Settings
 from pipeline.experiment.disk import Disk
 from pipeline.experiment.expansion import Check
-from pipeline.experiment.keys import EXPERIMENT_KEYS
+from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES
 from pipeline.experiment.layers import MAX_BYTES, encoding_of
 from pipeline.experiment.loader import Experiment, load
 from pipeline.experiment.markers import is_own_folder
 
 SUFFIXES = ".yaml", ".yml"
 
-_KEYS = [*EXPERIMENT_KEYS, *(field.alias or name for name, field in Settings.model_fields.items())]
-_KEYS += "env", "cmd", "fail-above", "baseline"  # Not ours at the top, but typed there by those who mean ours.
+# The last four are not our keys, but those who mean ours type them.
+_KEYS = *EXPERIMENT_KEYS, *FIELD_NAMES, "env", "cmd", "fail-above", "baseline"
 _TELLING = {"command", "attach", "profiler", "knobs", "warmup"}
-# By text, since a broken experiment must be recognised too.
+# The keys are found in the text, since a broken experiment must be recognised too.
 _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 _FLOW_KEY = re.compile(r"""(?:^\{|,|^)[ \t]*+["']?(command|attach|extends)["']?\s*:""", re.MULTILINE)
 _EXTENDS = re.compile(r"""^extends[ \t]*:\s*+["']?([^#\n"']+\.ya?ml)""", re.MULTILINE)

@@ -1,22 +1,19 @@
-"""The document to checked cases. Each key is validated once for each value that it takes."""
+"""Turns the document into checked cases. Each key is validated once for each value that it takes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from pipeline.experiment.case import Case, Objection, Settings
 from pipeline.experiment.conflicts import conflicts
-from pipeline.experiment.keys import EXPERIMENT_KEYS, Kind, advice, likely
+from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES, Kind, advice, likely
 from pipeline.experiment.matrix import MAX_RUNS, Choice, Matrix
 from pipeline.experiment.template import Fill, Templates
 from pipeline.experiment.tree import Node
 from pipeline.experiment.values import Invalid
-
-if TYPE_CHECKING:
-    from pydantic_core import ErrorDetails
 
 Check = Callable[[Settings], Iterable[Objection]]
 
@@ -44,7 +41,6 @@ class Expansion:
         self.root = replace(document, value=own)
         self.matrix, self.problems = matrix, matrix.problems
         self.templates = Templates(matrix)
-        self.names = {field.alias or name: name for name, field in Settings.model_fields.items()}
         self.scratch = Settings.model_construct()
         self.fills: dict[str, Fill | None] = {}
         self.flawed: set[str] = set()
@@ -54,21 +50,20 @@ class Expansion:
             if self.problems.reported > reported:
                 self.flawed.add(key)
         if "attach" not in self.root.entries:
-            self._report_missing(self.root, ["command"])
+            self._report_missing(self.root, "command")
         matrix.report_unused(self.root)
         self.choices = matrix.choices(document.entries.get("exclude"))
 
     def cases(self, check: Check | None) -> list[Case]:
-        """Meaningful only if no problem was reported."""
+        """The cases are meaningful only if no problem was reported."""
         columns: dict[str, list[Any]] = {key: self._column(key) for key in ("repeat", "warmup") if key in self.fills}
         self._limit_runs(columns)
         columns |= {key: self._column(key) for key in self.fills if key not in columns}
-        varying = {self.names[key]: column for key, column in columns.items() if len(column) > 1}
-        fixed = {self.names[key]: column[0] for key, column in columns.items() if len(column) == 1}
+        varying = {FIELD_NAMES[key]: column for key, column in columns.items() if len(column) > 1}
+        fixed = {FIELD_NAMES[key]: column[0] for key, column in columns.items() if len(column) == 1}
         always_invalid = {name for name, value in fixed.items() if value is _INVALID}
-        base = Settings.model_construct().model_copy(
-            update={name: value for name, value in fixed.items() if value is not _INVALID}
-        )
+        always_valid = {name: value for name, value in fixed.items() if value is not _INVALID}
+        base = Settings.model_construct().model_copy(update=always_valid)
         axes = [(name, axis.own.axis, axis.own.texts) for name, axis in self.matrix.axes.items()]
         cases = []
         seen: set[tuple[Objection, object]] = set()
@@ -100,29 +95,28 @@ class Expansion:
         """The key's value in each case, or just one if no axis changes it."""
         pick = self._picker(self.root.entries[key])
         picks = [*map(pick, self.choices)]
-        values = {
-            part: self._value(key, choice) for part, choice in dict(zip(picks, self.choices, strict=True)).items()
-        }
+        examples = dict(zip(picks, self.choices, strict=True))
+        values = {part: self._value(key, choice) for part, choice in examples.items()}
         return [values[part] for part in picks] if len(values) > 1 else [*values.values()]
 
     def _value(self, key: str, choice: Choice) -> Any:
         if not (fill := self.fills[key]):
             return _INVALID
-        reported, name = self.problems.reported, self.names[key]
+        reported, name = self.problems.reported, FIELD_NAMES[key]
         try:
             Settings.__pydantic_validator__.validate_assignment(self.scratch, name, fill(choice))
         except ValidationError as error:
-            self._report(key, error.errors(), choice)
+            self._report(key, error, choice)
             return _INVALID
         return _INVALID if key in self.flawed or self.problems.reported > reported else getattr(self.scratch, name)
 
-    def _report(self, key: str, errors: "list[ErrorDetails]", choice: Choice) -> None:
-        for error in errors:
+    def _report(self, key: str, failure: ValidationError, choice: Choice) -> None:
+        for error in failure.errors():
             location = (key, *error["loc"][1:])
             node, _ = self.templates.find(self.root, location, choice)
             context = error.get("ctx", {})
             if error["type"] == "missing":
-                self._report_missing(node, [str(location[-1])])
+                self._report_missing(node, str(location[-1]))
                 continue
             if error["type"] == "too_short" and error["input"]:
                 continue  # Its items were wrong, and are reported.
@@ -135,12 +129,11 @@ class Expansion:
                 message, fix = error["msg"].removeprefix("Value error, "), ""
             self._add(location, message, fix, location[-1] == "[key]", choice)
 
-    def _report_missing(self, node: Node, required: list[str]) -> None:
+    def _report_missing(self, node: Node, key: str) -> None:
         typed = node.value if isinstance(node.value, dict) else {}
-        for key in required:
-            misspelt = any(name not in self.names and likely(name, [key]) for name in typed if name != key)
-            if key not in node.entries and not misspelt:
-                self.problems.add(typed.get(key) or node.key or node, f"{key} is missing", f"Add {key}: with a value.")
+        misspelt = any(name not in FIELD_NAMES and likely(name, [key]) for name in typed if name != key)
+        if key not in node.entries and not misspelt:
+            self.problems.add(typed.get(key) or node.key or node, f"{key} is missing", f"Add {key}: with a value.")
 
     def _add(self, location: tuple[str | int, ...], message: str, fix: str, at_key: bool, choice: Choice) -> None:
         node, keys = self.templates.find(self.root, location, choice)

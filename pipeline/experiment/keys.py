@@ -14,6 +14,8 @@ from pipeline.experiment.forms import Form
 
 EXPERIMENT_KEYS = ("description", "extends", "matrix", "exclude")
 """The keys that belong to the whole experiment and not to a case."""
+FIELD_NAMES = {field.alias or name: name for name, field in Settings.model_fields.items()}
+"""The field of `Settings` behind each of a case's keys."""
 
 _OTHER_NAMES = {
     "env": "environment",

@@ -21,7 +21,7 @@ class Templates:
     _items: dict[Node, list[tuple[Node, FillItems]]] = field(default_factory=dict)
 
     def compile(self, node: Node, kind: Kind, key: str) -> Fill | None:
-        """None for a value with a mistake, which is reported. A list or mapping leaves out its wrong parts."""
+        """Reports a value with a mistake, and gives None for it. A list or mapping leaves out its wrong parts."""
         kind = next((each for each in kind.alternatives if _shape(each) == node.shape), kind.alternatives[0])
         if kind.form is Form.SCRIPT:
             return self._script(node, key)
@@ -31,14 +31,11 @@ class Templates:
             self._report_shape(node, _shape(kind), key)
             return None
         if isinstance(node.value, dict):
-            fills = self.entries(node, kind, f"{key}.")
+            children = self.known(node, kind, f"{key}.")
+            fills = {name: self.compile(child, each, f"{key}.{name}") for name, (child, each) in children.items()}
             return lambda choice: {name: fill(choice) for name, fill in fills.items() if fill}
         fill_words = self._text(node, kind, several=False)
         return (lambda choice: fill_words(choice)[0]) if fill_words else None
-
-    def entries(self, node: Node, kind: Kind, prefix: str) -> dict[str, Fill | None]:
-        children = self.known(node, kind, prefix)
-        return {name: self.compile(child, each, prefix + name) for name, (child, each) in children.items()}
 
     def known(self, node: Node, kind: Kind, prefix: str, others: Iterable[str] = ()) -> dict[str, tuple[Node, Kind]]:
         """The entries of a mapping that are set, with their types. Reports unknown keys."""

@@ -120,7 +120,7 @@ def _assignments(case: PlannedCase, names: Iterable[str]) -> list[str]:
 
 
 def _named_variables(settings: Settings) -> set[str]:
-    """Those that the file names outside its shell lines. `init` need not export them."""
+    """The variables that the file names outside its shell lines. `init` need not export them."""
     words = [
         *(settings.stdin, settings.workdir, settings.scratch, *settings.inputs, *settings.symbols),
         *(*settings.command, *settings.environment.values(), *settings.profiler_args),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.reports.markdown import code, table
-from pipeline.reports.text import printable, shorten
+from pipeline.reports.text import name_some, printable, shorten
 
 _MOST_ROWS = 20
 
@@ -29,7 +29,7 @@ class MachineTime:
 class ExperimentReview:
     path: str
     status: str
-    """added, removed, changed, unchanged or broken."""
+    """One of added, removed, changed, unchanged and broken."""
     runs_before: int = 0
     runs_after: int = 0
     time_before: MachineTime | None = None
@@ -50,7 +50,7 @@ def review_markdown(reviews: Sequence[ExperimentReview], base: str) -> str:
         return f"## Experiments\n\nNo change against {code(base)}, in {len(reviews)} experiment(s)."
     parts = [f"## Experiments\n\n{len(touched)} of {len(reviews)} differ from {code(base)}."]
     if attention := list(_attention(touched)):
-        # Never cut: a long list must not hide its last line.
+        # This list is never cut, since a long one must not hide its last line.
         parts += ["### Look at these first", "\n".join(attention)]
     rows = ([code(one.path), one.status, _arrow(one.runs_before, one.runs_after), _times(one)] for one in touched)
     parts.append(table(["experiment", "change", "runs", "machine time"], rows))
@@ -64,8 +64,7 @@ def _attention(reviews: Sequence[ExperimentReview]) -> Iterator[str]:
         for item in review.attention:
             where.setdefault(item, []).append(review.path)
     for (kind, text), paths in sorted(where.items(), key=lambda item: item[0][0] != "root action"):
-        more = f" and {len(paths) - 3} more" if paths[3:] else ""
-        yield f"- **New {kind}** {code(text)} in {', '.join(map(code, paths[:3]))}{more}"
+        yield f"- **New {kind}** {code(text)} in {name_some(list(map(code, paths)), 3)}"
 
 
 def _details(review: ExperimentReview) -> Iterator[str]:
@@ -102,12 +101,7 @@ def _times(review: ExperimentReview) -> str:
 def _time(time: MachineTime | None) -> str:
     if not time:
         return "unknown"
-    seconds = time.seconds
-    amount = (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.3g} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
-    return f"{'at most' if time.is_bound else 'about'} {amount}"
+    seconds, about = time.seconds, "at most" if time.is_bound else "about"
+    if seconds < 120:
+        return f"{about} {seconds:.0f} s"
+    return f"{about} {seconds / 60:.3g} min" if seconds < 7200 else f"{about} {seconds / 3600:.1f} h"

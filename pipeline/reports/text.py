@@ -9,7 +9,7 @@ _CONTROL = "".join(map(chr, range(32)))
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Users' text can't move the cursor or break a row."""
+    """Escapes control characters, so that users' text can't move the cursor or break a row."""
     pattern = f"[{''.join(sign for sign in _CONTROL if sign not in keep)}\x7f-\x9f\ud800-\udfff]+"
     return re.sub(pattern, lambda found: repr(found[0])[1:-1], text)
 
@@ -20,6 +20,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     padded = ((cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)) for row in cells)
     return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def name_some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def indent(text: str) -> str:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from pipeline.experiment.case import Settings
-from pipeline.experiment.keys import EXPERIMENT_KEYS
+from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES
 from pipeline.jobs.job import Job
 from pipeline.jobs.listing import (
     MARKERS,
@@ -25,7 +24,7 @@ from pipeline.store.watch import FileHistory, Listed, Snapshot, Watch
 _LARGEST_HASHED = 64 << 20
 _MOST_HASHED = 1 << 30
 _PACKAGE = re.compile(r".*/([^/]+?)-(\d[^/-]*)(?:-py[\d.]+)?\.(?:dist-info/RECORD|egg-info/PKG-INFO)")
-_KEYS = {*EXPERIMENT_KEYS, *(field.alias or name for name, field in Settings.model_fields.items())}
+_KEYS = {*EXPERIMENT_KEYS, *FIELD_NAMES}
 _TELLING_KEYS = {"command", "attach", "extends", "machine", "profiler", "slurm"}
 
 
