@@ -80,20 +80,13 @@ def follow_reads(job: Job, paths: Iterable[str]) -> None:
 
 
 def mentioned(job: Job, words: Iterable[str], paths: Iterable[str]) -> set[str]:
-    """Those of the words that one of the files holds, or one that `files` copied."""
+    """The words that occur in one of these files, or in one that `files` copied."""
     return set(_ask(job, ["/dev/null", *paths], "mentions", *words).all("found"))
 
 
 def _ask(job: Job, paths: Iterable[str], *arguments: str) -> Answer:
     listed = "".join(f"{path}\n" for path in paths).encode()
-
-    def once() -> str:
-        with job.machine.converse(calls.call("examine", job.variables, *arguments)) as remote:
-            remote.stdin.write(listed)
-            remote.stdin.close()
-            return remote.stdout.read().decode(errors="backslashreplace")
-
-    return Answer.parse(job.machine.persist(once) if listed else "")
+    return Answer.parse(job.machine.run(calls.call("examine", job.variables, *arguments), listed) if listed else "")
 
 
 def _roots(watch: Watch, *kinds: str) -> list[str]:
@@ -101,7 +94,7 @@ def _roots(watch: Watch, *kinds: str) -> list[str]:
 
 
 def _package_folders(watch: Watch) -> list[str]:
-    """As shell words. A virtual environment within the project counts, since a wrapper such as `uv run` may use it."""
+    """Gives shell words. Every virtual environment in the project counts, since a wrapper like `uv run` may use it."""
     environments = (marked_folder(marker) for marker in watch.markers if marker.endswith(_ENVIRONMENT_MARKERS))
     named = _roots(watch, "packages")
     others = [folder for folder in environments if not any(path.startswith(f"{folder}/") for path in named)]

@@ -4,7 +4,8 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 from pipeline import shell
 from pipeline.errors import PerfplanError
@@ -17,12 +18,12 @@ from pipeline.store.record import Attempt
 
 # Slurm's default MaxArraySize is 1001.
 _LARGEST_ARRAY = 1000
+_ORDINARY_REASONS = "None", "Dependency", "JobArrayTaskLimit"
 _NEVER = "BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit"
 _NEVER_PREFIXES, _NEVER_SUFFIXES = ("QOSMax", "AssocMax", "QOSMin"), ("PerJobLimit", "PerJob", "NotSatisfied")
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """Tasks for one allocation."""
 
     settings: Settings
@@ -66,7 +67,7 @@ class Slurm(Runner):
         alike: dict[tuple[str, ...], list[Part]] = {}
         for part in _divide(tasks, settings):
             alike.setdefault(tuple(sbatch_options(part.settings, measures=part.measures)), []).append(part)
-        queue, submissions, count = [], [], 0
+        queue, submissions, total = [], [], 0
         for array, members in enumerate(alike.values(), 1):
             size = math.ceil(len(members) / _LARGEST_ARRAY)
             for place, part in enumerate(members):
@@ -76,17 +77,17 @@ class Slurm(Runner):
             assert members[0].settings.slurm
             at_once = members[0].settings.slurm.parallel if members[0].measures else last + 1
             submissions.append(f"submit_array {array} {last} {at_once} {shell.expand_all(options)}\n")
-            count += last + 1
+            total += last + 1
         files = {**files, "cases/submissions.sh": "".join(submissions), "queue": "".join(queue)}
-        self.job.machine.run(calls.call("submit", self.job.variables, count, files=files))
+        self.job.machine.run(calls.call("submit", self.job.variables, total, files=files))
 
     def follow(self, on_event: OnEvent) -> JobState:
         """Slurm can't be waited on, so this asks: once for all tasks, and less often as the wait grows."""
-        began, events = time.monotonic(), _Events()
+        began, events, numbers = time.monotonic(), _Events(), count()
         while True:
             state = self.job.state()
             for event in events.since_last(state):
-                on_event(events.count, event)
+                on_event(next(numbers), event)
             if hopeless := next(filter(_can_never_start, _pending(state)), None):
                 self.job.stop()
                 fix = "Ask for what the partition has: check `slurm` and `mpi.ranks` against `sinfo` and your limits."
@@ -129,33 +130,23 @@ class _Events:
     """Tells the differences between states as the events that a job of our own would log."""
 
     def __init__(self) -> None:
-        self.count = 0
         self._told: set[object] = set()
         self._pending: set[str] = set()
         self._last_end = time.monotonic()
 
     def since_last(self, state: JobState) -> Iterator[list[str]]:
-        for event in self._all(state):
-            self.count += 1
-            yield event
-
-    def _all(self, state: JobState) -> Iterator[list[str]]:
         done = {attempt: known.verdict for attempt, known in state.attempts.items() if known.verdict != "unfinished"}
-        if not self.count:
+        if self._new("queued"):
             queued = set(map(Attempt.named, state.answer.all("queued")))
             self._told |= done.keys() - queued
             yield ["queued", str(len(queued))]
-        reasons = Counter(
-            reason for reason in _pending(state) if reason not in ("None", "Dependency", "JobArrayTaskLimit")
-        )
+        reasons = Counter(reason for reason in _pending(state) if reason not in _ORDINARY_REASONS)
         if reasons.keys() - self._pending:
-            yield ["note", "pending in Slurm:", ", ".join(f"{reason} ({count})" for reason, count in reasons.items())]
+            yield ["note", "pending in Slurm:", ", ".join(f"{reason} ({tasks})" for reason, tasks in reasons.items())]
         self._pending |= reasons.keys()
-        yield from (
-            ["note", "Slurm requeued a task"]
-            for line in state.answer.all("log")
-            if ending_in(line) == "requeued" and self._new(line)
-        )
+        for line in state.answer.all("log"):
+            if ending_in(line) == "requeued" and self._new(line):
+                yield ["note", "Slurm requeued a task"]
         yield from (["begin", "measure", attempt.name] for attempt in state.current if self._new(attempt.name))
         for attempt in sorted(filter(self._new, done)):
             began, self._last_end = self._last_end, time.monotonic()

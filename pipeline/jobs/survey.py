@@ -1,15 +1,14 @@
 """A look at a machine and at what each case needs there. It changes nothing."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pipeline.jobs import calls
 from pipeline.machines.machine import Machine
 from pipeline.protocol import Answer
 
 
-@dataclass
-class Survey:
+class Survey(NamedTuple):
     machine: Answer
     cases: dict[int, Answer]
 

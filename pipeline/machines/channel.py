@@ -14,7 +14,7 @@ _PACKET = 1 << 15
 
 
 class _Packets:
-    """In place of paramiko's buffer, which copies all that waits in it at each read, so that a lag feeds itself."""
+    """Replaces paramiko's buffer, which copies all that waits in it at each read, so that a lag feeds itself."""
 
     def __init__(self) -> None:
         self._queue: SimpleQueue[bytes] = SimpleQueue()
@@ -27,7 +27,7 @@ class _Packets:
         self._queue.put(b"")
 
     def read(self, size: int, timeout: float | None) -> bytes:
-        """One packet, whatever the size."""
+        """Gives one packet, whatever size is asked for."""
         if not (data := self._queue.get()):
             self.close()
         return data

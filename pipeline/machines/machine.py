@@ -60,9 +60,8 @@ class Machine(ABC):
             try:
                 # The braces make sh read the whole script first, and so leave later input to the script.
                 # The greeting says that it has, and ends whatever a login's start-up files printed.
-                shell.stdin.write(
-                    b"{ printf '\\n%s'\n%s\nexit\n}\n" % (_GREETING, script.encode(errors="surrogateescape"))
-                )
+                lines = script.encode(errors="surrogateescape")
+                shell.stdin.write(b"{ printf '\\n%s'\n%s\nexit\n}\n" % (_GREETING, lines))
                 shell.stdin.flush()
                 if _GREETING not in shell.stdout:
                     raise EOFError("sh did not start")
@@ -77,14 +76,17 @@ class Machine(ABC):
         finally:
             shell.close()
 
-    def run(self, script: str) -> str:
-        return self.read(script).decode(errors="backslashreplace")
+    def run(self, script: str, stdin: bytes = b"") -> str:
+        return self.read(script, stdin).decode(errors="backslashreplace")
 
-    def read(self, script: str) -> bytes:
-        """What a script prints. It must be safe to repeat."""
+    def read(self, script: str, stdin: bytes = b"") -> bytes:
+        """What a script prints, after it has been given all of `stdin`. It must be safe to repeat."""
 
         def once() -> bytes:
             with self.converse(script) as shell:
+                if stdin:
+                    shell.stdin.write(stdin)
+                    shell.stdin.close()
                 return shell.stdout.read()
 
         return self.persist(once)

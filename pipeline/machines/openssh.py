@@ -39,7 +39,7 @@ _REFUSALS = [
 
 
 def explain(destination: Destination, errors: str) -> PerfplanError:
-    """Why `ssh` failed. Anything but a refusal may pass."""
+    """Why `ssh` failed. Any failure but a refusal is `Unreachable`, and so may be tried again."""
     said = next(reversed(errors.strip().splitlines()), "the link was cut").strip()
     by_hand = " ".join(word for word in [*destination.ssh, *destination.address] if word != "--")
     for pattern, cause, fix in _REFUSALS:
@@ -97,7 +97,7 @@ class OpenSshLink:
         return bool(self._destination.get("controlpath")) and not subprocess.run(check, capture_output=True).returncode
 
     def _start_master(self) -> None:
-        """It runs a shell on our pipe, so it ends with us. It keeps the terminal for prompts, but ignores Ctrl-C."""
+        """The master reads our pipe, so it ends with us. It keeps the terminal for prompts, but ignores Ctrl-C."""
         self._ssh += ["-S", str(Path(self._folder.name, "master"))]
         ssh = [*self._ssh, "-M", "-oControlPersist=no", *self._destination.address, "echo; echo ready; exec cat"]
         command = ["sh", "-c", 'trap "" INT; exec "$@"', "-", *ssh]

@@ -17,7 +17,7 @@ STRICT = "-o", "StrictHostKeyChecking=yes"
 @dataclass(frozen=True)
 class Destination:
     name: str
-    """As in the experiment file: `[user@]name[:port]`."""
+    """The name has the form that the experiment file gives it: `[user@]name[:port]`."""
     config_file: Path | None = None
 
     @property
@@ -67,7 +67,7 @@ class Destination:
         return re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text)
 
     def proxy_command(self) -> list[str] | str | None:
-        """Arguments for a jump, or a shell line."""
+        """ProxyJump gives a list of arguments, and ProxyCommand a shell line."""
         if jumps := self.get("proxyjump"):
             earlier, _, last = jumps.rpartition(",")
             target = f"[{self.get('hostname')}]:{self.get('port')}"
