@@ -32,7 +32,7 @@ def watched_paths(result: Result, machine: str) -> set[str]:
 
 
 def _outside_work_folders(traces: Mapping[Attempt, Traces]) -> dict[Attempt, dict[str, InputFile]]:
-    """A work folder may be gone. What it held follows from `files` and `build`."""
+    """Leaves out the files of work folders, which may be gone, and which follow from `files` and `build`."""
     return {
         attempt: {path: file for path, file in files.items() if not _WORK_FOLDER.search(path)}
         for attempt, files in true_inputs(traces).items()
@@ -44,7 +44,7 @@ class MachineChanges:
     """What differs on one machine from when a result was measured there."""
 
     general: list[str] = field(default_factory=list)
-    """These may affect every run."""
+    """The changes that may affect every run."""
     by_attempt: dict[Attempt, list[str]] = field(default_factory=dict)
     """The changed files that each attempt names or has samples in."""
     of_some_cases: list[str] = field(default_factory=list)
@@ -133,12 +133,8 @@ class Staleness:
         for other in self.series.others() if paths else ():
             with suppress(Unreadable):
                 for watch in (machine.watch for machine in other.record.machines.values()):
-                    edits = watch.edits()
-                    written |= {
-                        (path, file.signature)
-                        for path, file in watch.history.items()
-                        if file.changes and path not in edits
-                    }
+                    outputs = {path for path, file in watch.history.items() if file.changes} - watch.edits().keys()
+                    written |= {(path, watch.history[path].signature) for path in outputs}
                     written |= {*watch.built.items(), *((path, now[path][0]) for path in watch.logs if path in now)}
         return [path for path in paths if (path, now.get(path, ("", ""))[0]) not in written]
 
@@ -164,14 +160,13 @@ class Staleness:
             and not _PASSING_VARIABLES.fullmatch(name)
             and not all(name in settings.environment for settings in cases)
         ]
-        known = {
-            name for one in (self.machine, now) for name, value in one.environment.items() if is_compared(name, value)
-        }
+        stored = *self.machine.environment.items(), *now.environment.items()
+        known = {name for name, value in stored if is_compared(name, value)}
         used = self._mentioned(set(names) - known, files, in_commands=True)
         return [f"${name}" for name in names if name in known or name in used]
 
     def _mentioned(self, words: Iterable[str], files: Snapshot, *, in_commands: bool) -> set[str]:
-        """Those of the words that the project's files or the experiment's shell hold."""
+        """The words that occur in the project's files or in the experiment's shell lines."""
         if not (wanted := set(filter(None, words))):
             return set()
         text = ""

@@ -8,7 +8,7 @@ _LIST = "SHA256SUMS"
 
 
 def split_listed(line: str) -> tuple[str, str]:
-    """A digest and a name. A leading backslash says that those in the name are doubled."""
+    """A digest and a name. A leading backslash says that the backslashes in the name are doubled."""
     mark, _, name = line.removesuffix("\n").partition("  ")
     if mark.startswith("\\"):
         mark, name = mark[1:], name.replace("\\\\", "\\")
@@ -31,7 +31,7 @@ def damaged_files(folder: Path, *, raw_is_optional: bool = True) -> list[str]:
 
 
 def add(folder: Path, names: Iterable[str]) -> None:
-    """For the files that the controller makes."""
+    """Lists the checksums of files that the controller has made."""
     fresh = {name: f"{digest(folder / name)}  ./{name}" for name in names}
     lines = [*(line for line in _lines(folder) if split_listed(line)[1] not in fresh), *fresh.values(), ""]
     (folder / _LIST).write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")

@@ -35,7 +35,7 @@ _IGNORED = b"!*\nraw/\n.incoming/\n.lock\n"
 
 
 class Unreadable(PerfplanError):
-    """Damaged, or of a newer format. Such a result is never written to."""
+    """The result is damaged, or of a newer format. It is never written to."""
 
 
 class Result:
@@ -88,7 +88,7 @@ class Result:
         return locked(self.path / ".lock", self)
 
     def create(self, record: Record, experiment_yaml: str) -> None:
-        """In a folder that `Series.next` has just made."""
+        """Fills a folder that `Series.next` has just made."""
         write_file(self.path / ".gitignore", _IGNORED)
         write_file(self.path / ".gitattributes", _ATTRIBUTES)
         write_file(self.experiment_file, experiment_yaml.encode())
@@ -180,7 +180,7 @@ class Result:
             self.save()
         self.folder(attempt).parent.mkdir(parents=True, exist_ok=True)
         if attempt in attempts:
-            # Resolved again. Until both renames are done, the machine has the attempt too, and it counts as unfetched.
+            # It was resolved again. Until both renames are done, the machine has it too, and it counts as unfetched.
             shutil.rmtree(replaced := arrived.with_name(f"{arrived.name}.old"), ignore_errors=True)
             self.folder(attempt).rename(replaced)
         arrived.rename(self.folder(attempt))

@@ -24,7 +24,7 @@ class Series:
         return series
 
     def _make_way(self, experiment: Path) -> None:
-        """Another experiment of the same name may have the folder. This one then adds the names of its own."""
+        """Another experiment of the same name may have the folder. This one then adds its folders' names."""
         additions = [experiment.suffix[1:]] if self.root.resolve().parent == experiment.parent else []
         for name in [*additions, *reversed(experiment.parent.parts[1:])]:
             if not (latest := self.latest()) or _may_be_of(latest, experiment):
@@ -43,7 +43,7 @@ class Series:
         return locked(self.marker.with_name("lock"), self.latest() or self.path)
 
     def results(self) -> list[Result]:
-        """Oldest first."""
+        """The oldest result comes first."""
         return [result for result in map(Result, self._numbered()) if result.exists()]
 
     def latest(self) -> Result | None:
@@ -89,7 +89,7 @@ def stored_at(path: Path) -> Result | None:
 
 
 def series_of(result: Result, results: Path | None = None) -> Series:
-    """One that was moved out of its series starts another, here."""
+    """A result that was moved out of its series starts another, under the current folder."""
     folder, name = result.path.resolve().parent, result.record.experiment
     return Series.at((results or (folder.parent if folder.name == name else Path("results"))) / name)
 

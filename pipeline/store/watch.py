@@ -111,9 +111,8 @@ class Watch(Stored):
         if not has_name and not _IN_DOCUMENT_FOLDER.search(path):
             return False
         root = self.root_of(path)
-        return self.roots.get(root) in ("project", "top") and bool(
-            has_name or _IN_DOCUMENT_FOLDER.search(path, len(root))
-        )
+        is_named = has_name or _IN_DOCUMENT_FOLDER.search(path, len(root))
+        return bool(is_named) and self.roots.get(root) in ("project", "top")
 
     def is_rewritten(self, path: str) -> bool:
         """Whether the file changes in most runs, or in most runs of a case. Nobody edits a file that regularly."""

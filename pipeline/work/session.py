@@ -19,7 +19,7 @@ _Answer = TypeVar("_Answer")
 
 @dataclass(frozen=True)
 class Request:
-    """What was asked for."""
+    """The path and the options of one command."""
 
     path: Path
     results: Path | None = None
@@ -81,7 +81,7 @@ class Session:
             except Exception as error:
                 bugs.append(error)
 
-        # Daemons, so that Ctrl-C needn't wait for a machine that doesn't answer.
+        # The threads are daemons, so that Ctrl-C needn't wait for a machine that doesn't answer.
         threads = [threading.Thread(target=attend, args=(name,), daemon=True) for name in machines]
         for thread in threads:
             thread.start()

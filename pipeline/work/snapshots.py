@@ -29,7 +29,7 @@ _TELLING_KEYS = {"command", "attach", "extends", "machine", "profiler", "slurm"}
 
 
 def take_snapshot(job: Job, watch: Watch, known: Snapshot, *, after_build: bool = False) -> Snapshot:
-    """Brings the watch up to date too. The digests in `known` serve again for files that have not been written."""
+    """Also updates the watch. The digests in `known` serve again for files that have not been written."""
     listing = _list(job, watch, for_job=not after_build)
     watch.is_complete, watch.sees_reads = len(listing.files) < MOST_FILES, listing.sees_reads
     files = listing.files if watch.is_complete else {}
@@ -86,12 +86,10 @@ def differences(job: Job, watch: Watch, before: Snapshot, *, rebooted: bool, in_
         old, new, file = before.get(path, ("", "")), now.get(path, ("", "")), listing.files.get(path)
         if (old[1] and old[1] == new[1]) or watch.is_rewritten(path) or path.endswith(MARKERS):
             continue
-        if path in watch.experiments:
-            differs = False
-        elif path in watch.history:
+        if path in watch.experiments or (path not in watch.history and watch.is_document(path)):
+            continue
+        if path in watch.history:
             differs = _differs_from_history(watch, path, file)
-        elif watch.is_document(path):
-            differs = False
         elif file and not old[0]:
             # A job that a reboot cut off could not tell what its last run had written.
             differs = not (rebooted and float(file.changed) < listing.boot)
@@ -127,7 +125,7 @@ def _name_packages(found: Differences, old: Mapping[str, str], new: Mapping[str,
 
 
 def _list(job: Job, watch: Watch, *, for_job: bool = False, patched: bool = False) -> Listing:
-    """Lists again when it finds a folder to skip."""
+    """Lists the watched files, and does so again when it finds a new folder to skip."""
     while True:
         listing = list_files(job, watch, for_job=for_job, patched=patched)
         if (markers := _markers(watch, listing.files)) == watch.markers:
@@ -136,7 +134,7 @@ def _list(job: Job, watch: Watch, *, for_job: bool = False, patched: bool = Fals
 
 
 def _markers(watch: Watch, files: Mapping[str, Listed]) -> list[str]:
-    """Those of the outermost marked folders. A folder that the experiment names itself is never skipped."""
+    """The markers of the outermost marked folders. A folder that the experiment names itself is never skipped."""
     folders = {path: marked_folder(path) for path in files if path.endswith(MARKERS)}
     folders = {
         path: folder
@@ -149,7 +147,7 @@ def _markers(watch: Watch, files: Mapping[str, Listed]) -> list[str]:
 
 
 def _describe(job: Job, watch: Watch, files: Mapping[str, Listed], known: Snapshot) -> tuple[Snapshot, list[str]]:
-    """Also gives the lines of the experiment files that are new or changed."""
+    """The snapshot of the files, and the lines of the experiment files that are new or changed."""
     snapshot: Snapshot = {}
     unknown, projects = [], tuple(f"{root}/" for root, kind in watch.roots.items() if kind == "project")
     for path, file in files.items():
@@ -174,7 +172,7 @@ def _is_worth_hashing(watch: Watch, path: str, file: Listed, projects: tuple[str
 
 
 def _within_budget(files: Mapping[str, Listed], paths: list[str]) -> Iterator[str]:
-    """The smallest first. The others are known by their size and time alone."""
+    """The files to hash, smallest first. Those beyond the budget are known by their size and time alone."""
     spent = 0
     for path in sorted(paths, key=lambda path: files[path].size):
         if (spent := spent + files[path].size) <= _MOST_HASHED:

@@ -15,7 +15,7 @@ _PROBE_FOLDER = re.compile(r"/probe-\d+(/empty\b|$)")
 
 
 def is_compared(name: str, value: str) -> bool:
-    """Whether a variable of the stored environment affects performance. Of the PATH, only where it leads does."""
+    """Whether a variable of the stored environment affects performance. For PATH, only the programs found do."""
     return value != "(set)" and name not in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX")
 
 
@@ -27,13 +27,8 @@ def mentions(group: list[PlannedCase]) -> str:
         values = (value for name, value in settings.environment.items() if name not in ("PATH", "LD_LIBRARY_PATH"))
         words |= dict.fromkeys([*settings.command, *(entry for value in values for entry in value.split(":"))])
         builds.add(settings.build)
-        lines |= {
-            settings.init,
-            settings.build,
-            settings.before,
-            settings.after,
-            *map(shell.unescape, settings.command[1:]),
-        }
+        lines |= {settings.init, settings.build, settings.before, settings.after}
+        lines.update(map(shell.unescape, settings.command[1:]))
     texts = {"build": builds, "lines": lines}
     functions = {f"list_{name}": [f"pp_say {shell.quote(' '.join(sorted(texts[name])))}"] for name in texts}
     functions["list_words"] = [f"pp_say {shell.expand(word)}" for word in words]
@@ -41,20 +36,13 @@ def mentions(group: list[PlannedCase]) -> str:
 
 
 def roots(probe: Answer, scratch_dir: str) -> dict[str, Root]:
-    """Work folders follow from `files` and `build`. Our own checkout is no package of the program's."""
+    """The paths to watch. Work folders, which follow from `files` and `build`, and our own checkout are left out."""
     found: dict[str, Any] = {}
     own = Path(__file__).parents[3].as_posix()
-    for kind, _, text in sorted(
-        (line.partition(" ") for line in probe.all("watch")), key=lambda line: line[0] != "tool"
-    ):
+    for kind, text in sorted(probe.nested("watch").lines, key=lambda line: line[0] != "tool"):
         path = posixpath.normpath(unquote(text) if kind == "editable" else text)
-        is_ours = path == own and kind != "project"
-        if (
-            not is_ours
-            and not is_within(path, scratch_dir)
-            and not _PROBE_FOLDER.search(path)
-            and found.get(path) != "project"
-        ):
+        is_ours = (path == own and kind != "project") or is_within(path, scratch_dir) or _PROBE_FOLDER.search(path)
+        if not is_ours and found.get(path) != "project":
             found[path] = "project" if kind == "editable" else kind
     return found
 

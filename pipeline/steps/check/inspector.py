@@ -67,18 +67,18 @@ class Inspector:
             groups.setdefault(_needs(case), []).append(case)
         found = self._survey(list(groups.values()))
         inspection = Inspection(self._describe(found))
+        probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
         options: dict[int, list[str]] = {}
         for group in groups.values():
-            probe = found.cases[group[0].number]
+            probe = probes[group[0].number]
             choice.count_in_absent(group[0], probe, inspection.machine.facts)
             options |= {case.number: choice.present(case, probe, self.earlier.get(case.number)) for case in group}
             self._record_surroundings(group[0], probe, inspection.machine)
-        probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
         self._try_out(options, probes, inspection)
 
         for group in groups.values():
             probe = probes[group[0].number]
-            declared = {path: digest for digest, _, path in (line.partition(" ") for line in probe.all("declared"))}
+            declared = {path: digest for digest, path in probe.nested("declared").lines}
             for case in group:
                 inspection.cases[case.number] = CaseCheck(next(iter(options[case.number]), None), declared)
             self._judge(group[0], probe, inspection)
@@ -92,25 +92,17 @@ class Inspector:
         versions = probe.table("works") | probe.table("tool")
         machine.facts |= {name: version for name, version in versions.items() if version}
         machine.slurm |= probe.table("slurm")
-        machine.environment |= probe.table("environment")
+        machine.environment |= (environment := probe.table("environment"))
+        group = digest_of(_needs(case))[:8]
         if "/" not in (name := next(iter(case.settings.command), "/")) and not case.work:
             # Another virtual environment makes the same name another program.
-            machine.surroundings[f"where {name} is found#{digest_of(_needs(case))[:8]}"] = probe.last("program") or ""
-        group = digest_of(_needs(case))[:8]
-        paths = {
-            name: path
-            for name, path in probe.table("found").items()
-            if not dependencies.is_within(path, self.staged_dir)
-        }
-        if not case.contents or self.staged_dir:
-            machine.surroundings |= {f"what {name} leads to#{group}": path for name, path in paths.items()}
-        if case.settings.init:
-            known = {
-                name: value
-                for name, value in probe.table("environment").items()
-                if dependencies.is_compared(name, value)
-            }
-            machine.surroundings |= {f"${name}#{group}": digest_of(value)[:4] for name, value in known.items()}
+            machine.surroundings[f"where {name} is found#{group}"] = probe.last("program") or ""
+        for name, path in probe.table("found").items() if not case.contents or self.staged_dir else ():
+            if not dependencies.is_within(path, self.staged_dir):
+                machine.surroundings[f"what {name} leads to#{group}"] = path
+        for name, value in environment.items() if case.settings.init else ():
+            if dependencies.is_compared(name, value):
+                machine.surroundings[f"${name}#{group}"] = digest_of(value)[:4]
         machine.watch.roots |= dependencies.roots(probe, self.staged_dir)
         if self.machine.name == "local" and not case.contents:
             machine.surroundings["the experiment's folder"] = self.folder
@@ -134,12 +126,10 @@ class Inspector:
         while untried := [case for case in untried if self._can_try(case, options[case.number], probes[case.number])]:
             best = {case.number: options[case.number][0] for case in untried}
             groups, untried = alike_in_trial(untried, best), []
-            scripts = {
-                f"trial-{case.number}": trial_script(
-                    case, self.folder, best[case.number], anywhere=self._is_deferred(case)
-                )
-                for case, *_ in groups
-            }
+            scripts = {}
+            for case, *_ in groups:
+                script = trial_script(case, self.folder, best[case.number], anywhere=self._is_deferred(case))
+                scripts[f"trial-{case.number}"] = script
             tried = survey(self.machine, self.staged_dir, scripts, ()).cases if scripts else {}
             for group in (group for group in groups if tried[group[0].number].last("verdict") == "failed"):
                 name = best[group[0].number]
@@ -155,9 +145,8 @@ class Inspector:
     def _can_try(self, case: PlannedCase, names: list[str], probe: Answer) -> bool:
         settings, deferred = case.settings, self._is_deferred(case)
         needs_setup = settings.target != "host" or settings.slurm or settings.setup != Setup()
-        needs_files = names[0] in probe.all("lent") or (
-            deferred and (settings.init or not PROFILERS[names[0]].reads_binaries)
-        )
+        needs_staging = deferred and (settings.init or not PROFILERS[names[0]].reads_binaries)
+        needs_files = names[0] in probe.all("lent") or needs_staging
         is_ready = (deferred or probe.last("phase") == "done") and not needs_setup and not needs_files
         return is_ready and (self.with_trials or len(names) > 1)
 
@@ -165,12 +154,11 @@ class Inspector:
         return bool(case.work and not self.staged_dir)
 
     def _survey(self, groups: list[list[PlannedCase]]) -> Survey:
-        cases = [first for first, *_ in groups]
         scripts = {}
-        for case, group in zip(cases, groups, strict=True):
-            script = case_script(case, self.folder, choice.worth_probing(case))
-            scripts[str(case.number)] = script._replace(text=script.text + dependencies.mentions(group))
-        names = sorted({name for case in cases for name in inherited_variables(case.settings)})
+        for group in groups:
+            script = case_script(group[0], self.folder, choice.worth_probing(group[0]))
+            scripts[str(group[0].number)] = script._replace(text=script.text + dependencies.mentions(group))
+        names = sorted({name for group in groups for name in inherited_variables(group[0].settings)})
         found, name = survey(self.machine, self.staged_dir, scripts, names), self.machine.name
         if tool := found.machine.last("lacks"):
             raise PerfplanError(f"{name} has no `{tool}`.", "Install coreutils and util-linux, or BusyBox.")
