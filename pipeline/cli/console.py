@@ -80,7 +80,7 @@ class Console:
                 from rich.console import Console as Terminal
                 from rich.live import Live
 
-                # Once a second: on the local machine, drawing takes time from the program.
+                # It draws only once a second, since on the local machine that takes time from the program.
                 terminal = Terminal(file=self.stream)
                 self._live = Live(console=terminal, get_renderable=self._bars, refresh_per_second=1, transient=True)
                 self._live.start(refresh=True)

@@ -35,9 +35,8 @@ def export(session: Session, console: Console, format: str = "", output: str = "
             stream.write(made.data)
     runs = sum(case.statuses["ok"] for case in made.cases)
     weights = f" Weights are {' or '.join(made.units)}{', the mean of a case' * (runs > len(made.cases))}."
-    console.note(
-        f"Wrote {where}: {len(made.cases)} case(s), {runs} run(s) of {made.result}.{weights * bool(made.units)}"
-    )
+    contents = f"{len(made.cases)} case(s), {runs} run(s) of {made.result}"
+    console.note(f"Wrote {where}: {contents}.{weights * bool(made.units)}")
     document = {"status": "ok", "result": str(made.result), "format": made.format, "output": where}
     console.documents.append(document | {"cases": len(made.cases), "runs": runs, "units": made.units})
     return 0

@@ -63,7 +63,7 @@ def _with_further_paths(argv: list[str]) -> list[str]:
 
 
 def _only_experiment() -> list[str]:
-    """Where there is just one, it needn't be named."""
+    """The only experiment below the current folder needn't be named."""
     from pipeline.experiment.discovery import discover, yaml_files
     from pipeline.experiment.disk import Disk
 

@@ -22,9 +22,8 @@ def validate(session: Session, console: Console, github: bool = False, also: lis
     from pipeline.plan.advice import advise
 
     entries: list[dict[str, Any]] = []
-    for path, found in validating.validate(
-        [str(session.request.path), *(also or [])], session.request.overrides
-    ).items():
+    names = [str(session.request.path), *(also or [])]
+    for path, found in validating.validate(names, session.request.overrides).items():
         entry: dict[str, Any] = {"experiment": str(path), "status": "failed" if isinstance(found, UsageError) else "ok"}
         if isinstance(found, UsageError):
             session.errors.append(found)
@@ -72,8 +71,8 @@ def init(session: Session, console: Console, from_: str | None = None) -> int:
     from pipeline.commands.init.writing import start_repository
 
     experiment, files = start_repository(from_)
-    for path, outcome in files:
+    for path, outcome in files.items():
         console.note(f"{outcome:9}{path}")
     console.note(f"\nNext: perfplan run {experiment.as_posix()}")
-    console.documents.append({"experiment": experiment.as_posix(), "files": dict(files)})
+    console.documents.append({"experiment": experiment.as_posix(), "files": files})
     return 0

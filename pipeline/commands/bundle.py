@@ -60,10 +60,8 @@ def write_bundle(selector: ResultSelector) -> Path:
         }
         found = survey(session.machine(case.settings), "", scripts, ())
         logs = {f"{names[place]}.txt": _safe_output(probe.all("log")) for place, probe in found.cases.items()}
-        return {
-            "machine.txt": "\n".join(" ".join(line) for line in found.machine.lines if line[0] != "inherited"),
-            **logs,
-        }
+        facts = "\n".join(" ".join(line) for line in found.machine.lines if line[0] != "inherited")
+        return {"machine.txt": facts, **logs}
 
     machines = session.on_each(first_cases, ask)
     texts = {
@@ -84,7 +82,7 @@ def write_bundle(selector: ResultSelector) -> Path:
 
 
 def _safe_settings(settings: Settings) -> dict[str, Any]:
-    """Of the other keys, only that they are set."""
+    """Keeps the values of the keys in `_SETTINGS`. Of any other key it tells only that it is set."""
     given = settings.model_dump(mode="json", exclude_defaults=True)
     for section in _SECTIONS:
         given |= {f"{section}.{key}": value for key, value in given.pop(section, {}).items()}

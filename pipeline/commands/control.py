@@ -23,7 +23,7 @@ def look(session: Session) -> ActiveResult:
 
 
 def stop(session: Session) -> list[str]:
-    """The machines on which a job was stopped, also one whose result has been deleted."""
+    """Stops the jobs, even one whose result has been deleted, and names their machines."""
     results = _results(session)
     in_use = [(result, name) for result in results for name in result.record.machines_in_use]
     for result, _ in in_use[-1:]:
@@ -45,9 +45,8 @@ def clean(session: Session) -> list[str]:
     results, left = _results(session), []
     for job in _stray_jobs(session, results):
         if (state := job.state()).alive:
-            raise PerfplanError(
-                f"A job whose result is gone is still running on {job.machine.name}.", "End it with `stop`."
-            )
+            message = f"A job whose result is gone is still running on {job.machine.name}."
+            raise PerfplanError(message, "End it with `stop`.")
         if any(attempt.verdict == "ok" for attempt in state.attempts.values()):
             left.append(f"a result that is gone, in {job.variables['job']} on {job.machine.name}")
         else:

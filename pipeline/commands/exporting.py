@@ -25,7 +25,7 @@ class Export:
     cases: list[CaseRuns]
     units: list[str]
     path: Path | None
-    """None for standard output."""
+    """None stands for standard output."""
     data: bytes
 
 

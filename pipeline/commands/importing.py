@@ -22,7 +22,7 @@ from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, R
 from pipeline.store.series import Series
 from pipeline.work.session import Session
 
-# The usual ones name keys of an experiment file, and an import has none.
+# The usual fixes name keys of an experiment file, and an import has none.
 _FIXES = {
     "no-samples": "Record it again, with more work.",
     "few-samples": "Record it again, for longer or at a higher rate.",

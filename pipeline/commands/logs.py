@@ -14,7 +14,7 @@ from pipeline.work.session import Session
 PROGRAM_LOGS = "stdout", "stderr"
 ALL_LOGS = "shell.log", *PROGRAM_LOGS, "profiler.log"
 
-# read.sh sends as much at a time.
+# read.sh sends at most this many bytes at a time.
 _PIECE = 1 << 23
 
 
@@ -25,7 +25,7 @@ class Output(NamedTuple):
 
 
 def read_output(active: ActiveResult, run: RunSummary, log: str, offset: int) -> bytes:
-    """One piece, from the result or else from the machine. A negative offset counts from the end."""
+    """Reads a piece of a log, from the result or else from the machine. A negative offset counts from the end."""
     attempt = Attempt.of(run)
     if not active.result.folder(attempt).exists() and (work := active.machines.get(run.machine)):
         return work.job.read(f"runs/{attempt.name}/{log}", offset)

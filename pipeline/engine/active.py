@@ -28,7 +28,7 @@ class ActiveResult:
 
 
 def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too: bool = False) -> ActiveResult:
-    """A result by what it has stored, with the state of each machine that may hold something of it."""
+    """Opens a result without its experiment file, with the state of each machine that may hold something of it."""
     if lock:
         session.resources.enter_context(result.locked())
     record = result.record
@@ -37,13 +37,11 @@ def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too
     cases = [result.case(number) for number in pick_cases(record.cases, session.request.only)]
     names = [name for name, machine in record.machines.items() if machine.in_use or idle_too]
     states = session.on_each(names, lambda name: job_of(session, result, name).state())
-    return ActiveResult(
-        result,
-        {
-            name: MachineWork(session, result, name, [case for case in cases if case.settings.machine == name], state)
-            for name, state in states.items()
-        },
-    )
+    machines = {
+        name: MachineWork(session, result, name, [case for case in cases if case.settings.machine == name], state)
+        for name, state in states.items()
+    }
+    return ActiveResult(result, machines)
 
 
 def require_original(result: Result, task: str) -> None:

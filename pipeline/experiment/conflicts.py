@@ -47,17 +47,15 @@ def _of_clusters(settings: Settings) -> Iterator[Objection]:
         launcher, ranks, args, program = split_launch(settings.command)
         keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
         lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]
-        message = (
-            f"a profiler outside {settings.program_name} can't tell the ranks apart, or follow them to other nodes"
-        )
+        outer = settings.program_name
+        message = f"a profiler outside {outer} can't tell the ranks apart, or follow them to other nodes"
         yield Objection(("command",), message, "\n    ".join(["Write:", *lines]))
     if settings.mpi and settings.attach:
         yield Objection(("attach",), "`mpi` starts a program", "Remove one of the two.", at_key=True)
     if settings.mpi and settings.mpi.profiled == []:
         yield Objection(("mpi", "profile"), f"there are only {settings.mpi.ranks} rank(s)", "Ranks count from 0.")
-    if settings.slurm and any(
-        option.startswith(("-M", "--cluster=", "--clusters")) for option in settings.slurm.options
-    ):
+    options = settings.slurm.options if settings.slurm else ()
+    if any(option.startswith(("-M", "--cluster=", "--clusters")) for option in options):
         fix = "Make `machine` a login node of that cluster."
         yield Objection(("slurm", "options"), "a job on another cluster can't be followed", fix)
     if settings.slurm and settings.setup.sysctl and not settings.slurm.exclusive:

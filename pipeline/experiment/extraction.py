@@ -23,9 +23,9 @@ _VARIABLE = r"\$\$|(\$[A-Za-z_{])"
 @dataclass
 class Extraction:
     values: dict[str, str] = field(default_factory=dict)
-    """By the name of the variable that stands for each."""
+    """Each secret, by the name of the variable that stands for it."""
     places: dict[Key, None] = field(default_factory=dict)
-    """The keys that held one."""
+    """The keys that held a secret."""
     refused: list[str] = field(default_factory=list)
     _set: set[str] = field(default_factory=set)
     _used: set[str] = field(default_factory=set)

@@ -29,7 +29,7 @@ def is_installed(program: str) -> bool:
 
 
 def starts_launcher(command: Sequence[str]) -> bool:
-    """One that is named by its path must also be used as a launcher: with a program to start."""
+    """A launcher that is named by its path counts only if it is used like one, with a program to start."""
     if len(command) < 2 or not is_launcher(command[0]):
         return False
     if "/" not in command[0]:
@@ -40,9 +40,8 @@ def starts_launcher(command: Sequence[str]) -> bool:
 
 
 def names_hosts(words: Sequence[str]) -> bool:
-    return any(
-        word.lstrip("-") in ("host", "hosts", "f", "hostfile", "machinefile") for word in words if word[:1] == "-"
-    )
+    options = {word.lstrip("-") for word in words if word.startswith("-")}
+    return not options.isdisjoint(["host", "hosts", "f", "hostfile", "machinefile"])
 
 
 def split_launch(command: Sequence[str]) -> Launch:

@@ -23,11 +23,11 @@ class Experiment:
     cases: list[Case]
     overrides: tuple[str, ...]
     document: Node = field(repr=False, compare=False)
-    """With a variable in place of each secret that was typed, as in `overrides`."""
+    """Here and in `overrides`, a variable stands in place of each secret that was typed."""
     extraction: Extraction = field(repr=False, compare=False)
 
     def position(self, key: Sequence[str]) -> Position:
-        """Of a key's value, or of the nearest key around it that the file has."""
+        """Where a key's value stands, or else that of the nearest key around it that the file has."""
         node = self.document
         for step in key:
             node = node.entries.get(step, node)

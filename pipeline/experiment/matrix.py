@@ -55,7 +55,7 @@ class Matrix:
         self.node, self.problems = node, problems
         self.axes: dict[str, Axis] = {}
         self.names = list(node.entries) if node else []
-        """With the axes that are too wrong to use, whose placeholders need no second error."""
+        """The names include axes that are too wrong to use, whose placeholders need no second error."""
         self._references: dict[str, Reference | None] = {}
         self._meant: set[str | None] = set()
         self._characters = 0
@@ -66,9 +66,8 @@ class Matrix:
 
     def _add_axis(self, name: str, node: Node) -> None:
         if not re.fullmatch(r"[\w-]+", name):
-            self.problems.add(
-                node.key or node, f'matrix: "{name}" cannot name an axis', "Use letters, digits, - and _."
-            )
+            fix = "Use letters, digits, - and _."
+            self.problems.add(node.key or node, f'matrix: "{name}" cannot name an axis', fix)
             return
         rows = []
         values: dict[str, Value] = {}

@@ -107,7 +107,7 @@ def with_variables(text: str, secrets: Sequence[Found], name_for: Callable[[str,
 
 
 def asked_variables(script: str) -> list[str]:
-    """Those that stand for secrets. Without one, the shell ends and names it."""
+    """The variables that stand for secrets. If one is not set, the shell ends and names it."""
     return re.findall(rf"\$\{{(\w+){re.escape(_ASKS)}\}}", script)
 
 

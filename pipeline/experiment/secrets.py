@@ -77,7 +77,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
-    """By its name. Switches, small numbers and paths are none, though a key of 40 letters may start with a slash."""
+    """Judges by the name. Switches, small numbers and paths are no secrets, but 40 letters of base64 may be one."""
     is_innocent = re.search(_INNOCENT_VALUE, value.lower()) and not (len(value) == 40 and re.search(_BASE64, value))
     return is_secret_name(name) and len(value) >= _SHORTEST and not is_innocent
 
@@ -92,7 +92,7 @@ def variable_for(name: str) -> str:
 
 
 def find_secrets(text: str) -> list[Found]:
-    """In order, and without overlap. Some may turn out to be code, such as `$OTHER`."""
+    """The secrets come in order, and without overlap. Some may turn out to be code, such as `$OTHER`."""
     return without_overlap([*_assigned(text), *_by_form(text)])
 
 

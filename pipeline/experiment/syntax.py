@@ -1,4 +1,4 @@
-"""YAML text to a tree and back. Every scalar stays the text that was typed.
+"""Turns YAML text into a tree and back. Every scalar stays the text that was typed.
 
 The tree is composed here from the parser's events, so that a limit stops the reading as soon as it is passed.
 PyYAML's C composer would overflow the stack on deep nesting first.

@@ -1,4 +1,4 @@
-"""Text as typed to words with placeholders, in the form that `pipeline.shell` describes."""
+"""Turns typed text into words with placeholders, in the form that `pipeline.shell` describes."""
 
 import re
 from collections.abc import Callable, Sequence

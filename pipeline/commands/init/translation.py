@@ -20,7 +20,7 @@ def translate(line: str) -> Document:
     if "-gtool" in words[:-1]:
         words = _without_gtool(words, document)
     words = _take_launcher(words, document)
-    # What pins the profiler pins its program.
+    # A tool that pins the profiler to cores pins its program too, so it moves into the command.
     start = next((place for place, word in enumerate(words) if word.rpartition("/")[2] in _TOOLS), 0)
     pinning = words[:start] if words[:1] in (["taskset"], ["numactl"], ["nice"], ["chrt"]) else []
     document = _translate_tool(words[len(pinning) :]) | document
@@ -64,12 +64,8 @@ def _take_launcher(words: list[str], document: Document) -> list[str]:
     launcher, ranks, args, program = split_launch(words)
     if not ranks:
         raise UsageError(f"--from: {launcher} is given no number of ranks.", "Add -n N.")
-    document["mpi"] = {
-        "ranks": ranks,
-        "launcher": launcher,
-        **({"args": args} if args else {}),
-        **document.get("mpi", {}),
-    }
+    keys: Document = {"ranks": ranks, "launcher": launcher, "args": args}
+    document["mpi"] = {key: value for key, value in keys.items() if value} | document.get("mpi", {})
     return program
 
 

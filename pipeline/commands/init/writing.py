@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from importlib import metadata, resources
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -22,7 +21,7 @@ _TEMPLATES = {"tasks.py": "tasks.py.txt", ".github/workflows/experiments.yml": "
 _IGNORED = "**/results/**/raw/", "**/results/**/.incoming/", "**/results/**/.lock", "**/results/*/support-*.zip"
 
 
-def start_repository(command_line: str | None) -> tuple[Path, list[tuple[str, str]]]:
+def start_repository(command_line: str | None) -> tuple[Path, dict[str, str]]:
     """The experiment, and each file with what was done to it."""
     if command_line is None:
         experiment = Path(_EXAMPLE)
@@ -31,24 +30,20 @@ def start_repository(command_line: str | None) -> tuple[Path, list[tuple[str, st
         experiment, texts = _write_translation(command_line), {}
     texts |= {path: _template(name).replace(_EXAMPLE, experiment.as_posix()) for path, name in _TEMPLATES.items()}
     texts |= {"requirements.txt": _requirement(), _SCHEMA: schema.as_text(schema.experiment_schema())}
-    done = [(experiment.as_posix(), "written")] if command_line else []
-    return experiment, [
-        *done,
-        *((path, _create(Path(path), text)) for path, text in texts.items()),
-        *_ignore_raw_data(),
-    ]
+    done = {experiment.as_posix(): "written"} if command_line else {}
+    done |= {path: _create(Path(path), text) for path, text in texts.items()}
+    return experiment, done | {".gitignore": _ignore_raw_data()}
 
 
 def _write_translation(command_line: str) -> Path:
-    """It lies where the line was typed, since its paths start there."""
+    """Writes the experiment into the current folder, since the paths of the command line start there."""
     document = translate(command_line)
     program = PurePosixPath(next(iter(document.get("command", [])), document.get("attach", "")))
     if re.fullmatch(r"python[\d.]*", program.name):
         program = PurePosixPath(next((word for word in document["command"][1:] if word[:1] != "-"), "python"))
     stem = re.sub(r"[^\w-]", "-", program.stem)[:50] or "experiment"
-    path = next(
-        path for count in range(1, 1000) if not (path := Path(f"{stem}{f'-{count}' * (count > 1)}.yaml")).exists()
-    )
+    names = (f"{stem}-{count}.yaml" if count > 1 else f"{stem}.yaml" for count in range(1, 1000))
+    path = next(path for path in map(Path, names) if not path.exists())
     text = yaml.safe_dump(_as_typed(document), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
     _create(path, f"# yaml-language-server: $schema={_SCHEMA}\n{text}")
     try:
@@ -80,7 +75,7 @@ def _create(path: Path, text: str) -> str:
 
 
 def _requirement() -> str:
-    """From where this perfplan came, so that CI and a rerun in a year get the same."""
+    """Names the source that this perfplan was installed from, so that CI and a rerun in a year get the same."""
     source = json.loads(metadata.distribution("perfplan").read_text("direct_url.json") or "{}")
     if "url" not in source:
         return f"perfplan=={__version__}\n"
@@ -90,10 +85,10 @@ def _requirement() -> str:
     return f"{advice}perfplan @ {address}\n"
 
 
-def _ignore_raw_data() -> Iterator[tuple[str, str]]:
+def _ignore_raw_data() -> str:
     path = Path(".gitignore")
     present = path.read_bytes().decode(errors="replace").splitlines() if path.exists() else []
     if missing := [rule for rule in _IGNORED if rule not in present]:
         with path.open("a", encoding="utf-8", newline="\n") as file:
             file.write("\n".join([*[""] * bool(present), "# Raw profiler data can hold stack memory.", *missing, ""]))
-    yield ".gitignore", "kept" if not missing else "extended" if present else "written"
+    return "kept" if not missing else "extended" if present else "written"

@@ -31,7 +31,7 @@ class Setting(NamedTuple):
     name: str
     knob: Knob
     years: Years = Years()
-    """The knob is confirmed to be absent outside these."""
+    """The knob is confirmed to be absent outside these releases."""
     instead: str = ""
     """What to write in the other releases."""
     card: Literal["also", "only", "hidden"] = "also"
@@ -49,7 +49,7 @@ class Analysis(NamedTuple):
     years: Years = Years()
     """The releases believed to have it."""
     possible: Years = Years()
-    """It is confirmed to be absent outside these."""
+    """The analysis is confirmed to be absent outside these releases."""
     card: Literal["yes", "no", "unlikely", "unconfirmed"] = "no"
     successor: str = ""
     predecessor: str = ""
@@ -390,7 +390,7 @@ CATALOGUE: dict[str, Analysis] = {
 }
 
 CUSTOM = ("runsa", "runsa-knc", "runss")
-"""These follow `-collect-with`, and all others `-collect`."""
+"""These analyses are started with `-collect-with`, and all others with `-collect`."""
 
 FOREIGN_ANALYSES = {"counters": "perf", "page-faults": "perf"}
 FOREIGN_KNOBS = {"call-graph": "perf", "event": "perf", "native": "py-spy"}

@@ -3,7 +3,7 @@
 from pipeline.profilers.messages.message import Message, Role, harmless, led_by, losing
 from pipeline.profilers.vtune.card_messages import LOAD_DRIVER, RESTART
 
-# Not anchored: a program may leave its last line open.
+# The pattern is not anchored, since a program may leave its last line open.
 _TOOL = "(amplxe|vtune): "
 
 _USER_MODE = "use `analysis: hotspots` with `knobs: {{sampling-mode: sw}}`, or `profiler: perf`."
