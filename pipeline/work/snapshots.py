@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -186,6 +187,8 @@ def _is_experiment(watch: Watch, path: str, lines: list[str]) -> bool:
 
 def _own_logs() -> Iterator[str]:
     """The files that our output goes to, directly or through a pipe to `tee`."""
+    if sys.platform == "win32":
+        return
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             if os.getpgid(int(process.name)) == os.getpgrp():
