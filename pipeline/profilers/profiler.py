@@ -61,6 +61,8 @@ class Reading:
 
     needs_repair: bool = False
     """Whether the raw data must go through the profiler's `repair` and be resolved again."""
+    why_nameless: dict[str, str] = field(default_factory=dict)
+    """By module, why it may lack names and what to do, where the profiler knows."""
 
     @property
     def is_empty(self) -> bool:

@@ -40,6 +40,8 @@ class Facts:
     written: set[str] = field(default_factory=set)
     declared: set[str] = field(default_factory=set)
     inputs: dict[str, InputFile] = field(default_factory=dict)
+    chosen: dict[str, str] = field(default_factory=dict)
+    """What the job has chosen for the program's runtime."""
     noted: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -61,8 +63,9 @@ def read_log(folder: Path, name: str, last_bytes: int = 1 << 30) -> str:
 
 def read_facts(read: Callable[[str], str]) -> Facts:
     """`read` gives an attempt's file by its name, or nothing."""
-    facts = Facts()
-    for key, value in Answer.parse(read("facts")).lines:
+    said = Answer.parse(read("facts"))
+    facts = Facts(chosen=said.table("chosen"))
+    for key, value in said.lines:
         facts.noted[key] = value
         if key == "phase":
             facts.phases.append(value)
@@ -137,5 +140,12 @@ def _described(text: str) -> dict[str, tuple[str, str]]:
 
 def projects_of(folder: Path) -> list[str]:
     """The folders that an attempt's program was built and started in. A rank has those of its run."""
-    run = folder.parents[1] if folder.parent.name == "ranks" else folder
-    return Answer.parse(read_log(run, "facts")).all("project")
+    return _facts_of_run(folder).all("project")
+
+
+def choices_of(folder: Path) -> dict[str, str]:
+    return _facts_of_run(folder).table("chosen")
+
+
+def _facts_of_run(folder: Path) -> Answer:
+    return Answer.parse(read_log(folder.parents[1] if folder.parent.name == "ranks" else folder, "facts"))

@@ -52,6 +52,7 @@ class RunSummary(Stored):
     cpu_time: float | None = Field(None, description="User and system seconds of the program and its children.")
     clock: str | None = Field(None, description="The source and resolution of `elapsed`.")
     program: str | None = Field(None, description="The executable that was started.")
+    chosen: dict[str, str] = Field({}, description="The program's runtime, and the settings that it was given for it.")
     inputs: dict[str, str] = Field({}, description="The SHA-256 of it and of the other files that the run read.")
     cut: bool = Field(False, description="Whether `duration` ended the program.")
     metrics: dict[str, float] = Field({}, description="The program's own figures.")

@@ -34,7 +34,7 @@ def test_check_names_the_cause(measure, keys, cause):
 def test_check_notes_a_stripped_program_and_a_small_disk(lab, measure):
     subprocess.run([need("strip"), lab.folder / "habits"], check=True)
     notes = "\n".join(measure("./habits", task="check", data_limit="900000GB").document["machines"]["local"]["notes"])
-    assert ("functions will have no names" in notes, "less than the `data-limit`" in notes) == (True, True)
+    assert ("is stripped, so only" in notes, "less than the `data-limit`" in notes) == (True, True)
 
 
 def test_the_bundle_has_versions_drivers_and_logs_but_no_secrets(lab):

@@ -32,7 +32,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         return AttemptRecord(summary=summary), None
 
     facts = evidence.facts
-    summary.program = facts.program
+    summary.program, summary.chosen = facts.program, facts.chosen
     summary.inputs = {
         path: file.digest for path, file in facts.inputs.items() if len(file.digest) == 64 and not file.written
     }

@@ -1,17 +1,19 @@
 """Whether a profile shows the program, all of it, and by name."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.profile.activity import is_runtime
 from pipeline.profile.findings import Effect, Finding
-from pipeline.profile.model import GENERATED, UNKNOWN, Profile, Stack
-from pipeline.profilers.profiler import NAME_GENERATED_CODE
+from pipeline.profile.model import UNKNOWN, Profile, Stack
 from pipeline.profilers.registry import PROFILERS
 
 _FEW_SAMPLES = 30
 _INTERVALS_MS = 100, 50, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05
+_TO_GET_NAMES = (
+    "Build with -g, unstripped. Or install its debug symbols, or list them in `symbols`, and `resolve --redo`."
+)
 
 
 def gaps(evidence: Evidence, profile: Profile) -> Iterator[Finding]:
@@ -21,7 +23,7 @@ def gaps(evidence: Evidence, profile: Profile) -> Iterator[Finding]:
         message = f"The profile has only {profile.samples} sample(s), so its shares are largely chance."
         findings.append(Finding("few-samples", message, "Give the program more work, or lower the sampling-interval."))
     elif running:
-        findings += unresolved_symbols(running)
+        findings += unresolved_symbols(running, evidence.reading.why_nameless)
     # Stacks can't be judged without names, or from a few samples.
     is_vague = any(finding.code in ("few-samples", "unresolved-symbols") for finding in findings)
     own = profiler.findings(evidence.settings, evidence.facts, profile) if profiler else ()
@@ -29,7 +31,7 @@ def gaps(evidence: Evidence, profile: Profile) -> Iterator[Finding]:
     yield from findings
 
 
-def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
+def unresolved_symbols(running: dict[Stack, float], why: Mapping[str, str]) -> Iterator[Finding]:
     nameless: dict[str, float] = defaultdict(float)
     total = sum(running.values())
     for stack, weight in running.items():
@@ -40,11 +42,8 @@ def unresolved_symbols(running: dict[Stack, float]) -> Iterator[Finding]:
     if sum(nameless.values()) >= 0.1:
         modules = sorted((module for module in nameless if nameless[module] >= 0.01), key=lambda one: -nameless[one])
         shares = ", ".join(f"{nameless[module]:.0%} in {module}" for module in modules[:5])
-        fix = (
-            "Build with -g, unstripped. Or install its debug symbols, or list them in `symbols`, and `resolve --redo`."
-        )
-        if modules[:1] == [GENERATED]:
-            fix = NAME_GENERATED_CODE
+        large = modules[:1] + [module for module in modules[1:] if nameless[module] >= 0.1]
+        fix = " ".join(dict.fromkeys(why.get(module, _TO_GET_NAMES) for module in large)) or _TO_GET_NAMES
         yield Finding("unresolved-symbols", f"{sum(nameless.values()):.0%} of the profile has no name: {shares}.", fix)
 
 

@@ -25,7 +25,10 @@ def read_ranks(run: Evidence) -> Reading:
     profiles = {rank: reading.profile for rank, reading in readings.items() if reading.profile}
     times = [reading.elapsed for reading in readings.values() if reading.elapsed is not None]
     samples = all(reading.expects_functions for reading in readings.values() if reading.profile)
-    return Reading(merge(profiles) if profiles else None, list(_flaws(run)), samples, max(times, default=None))
+    whole = Reading(merge(profiles) if profiles else None, list(_flaws(run)), samples, max(times, default=None))
+    for reading in readings.values():
+        whole.why_nameless |= reading.why_nameless
+    return whole
 
 
 def _flaws(run: Evidence) -> Iterator[Finding]:

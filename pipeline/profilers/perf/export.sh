@@ -36,9 +36,10 @@ print_offset_field() {
 should_defer() {
     [ ! -e "$pp_dir/raw/repaired" ] && [ -e "$pp_dir/profiler.log" ] || return
     awk -v limit="$([ -n "$pp_copies_stacks" ] && echo 256 || echo 32)" -v urgent="$pp_before$pp_after${SLURM_JOB_ID-}" '
+        /^chosen call-graph fp/ { limit = 32 }
         /Captured and wrote/ { for (i = 2; i <= NF; i++) if ($i ~ /^MB/) size = $(i - 1) }
         /^(MemFree|Cached|SwapFree):/ { free += $2 / 1024 }
-        END { exit !(size > (urgent == "" ? limit : free)) }' "$pp_dir/profiler.log" /proc/meminfo
+        END { exit !(size > (urgent == "" ? limit : free)) }' "$pp_dir/profiler.log" "$pp_run_dir/facts" /proc/meminfo
 }
 
 # The program may be built again before the pieces come back. perf knows the copy by its build id.

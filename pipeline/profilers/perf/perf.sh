@@ -32,10 +32,10 @@ isolate_perf() {
     export PERF_CONFIG=/dev/null DEBUGINFOD_URLS=
 }
 
-# With CAP_IPC_LOCK, or a limit that has room for 2 MB a core.
-may_lock_more() {
-    awk '$1 == "CapEff:" { may_pin = $2 ~ /[4567cdef]...$/ } $1 == "processor" { cores++ } /^Max locked/ { limit = $4 }
-        END { exit !(cores <= 64 && (may_pin || limit == "unlimited" || limit >= cores * 2200000)) }' \
+# may_lock MEGABYTES: with CAP_IPC_LOCK, or a limit that has room for so many a core.
+may_lock() {
+    awk -v megabytes="$1" '$1 == "CapEff:" { may_pin = $2 ~ /[4567cdef]...$/ } $1 == "processor" { cores++ } /^Max locked/ { limit = $4 }
+        END { exit !(cores <= 64 && (may_pin || limit == "unlimited" || limit >= cores * megabytes * 1100000)) }' \
         /proc/self/status /proc/cpuinfo /proc/self/limits
 }
 
@@ -56,8 +56,9 @@ prepare_profiler() {
     # A process that was there before has all its mappings to tell.
     [ -z "$pp_attach" ] || pp_perf_options=${pp_perf_options%--synth=task*}
     # The usual buffer holds 60 ms of dwarf samples, which a busy machine overruns.
-    if [ -n "$pp_copies_stacks" ] && [ -z "$pp_launcher" ] && may_lock_more; then
+    if [ -n "$pp_copies_stacks" ] && [ -z "$pp_launcher" ] && may_lock 2; then
         ask_once print_larger_buffer
+        [ -z "$pp_answer" ] || [ "$pp_copies_stacks" -le 8192 ] || ! may_lock 8 || pp_answer='-m 2048'
         pp_perf_options="$pp_answer $pp_perf_options"
     fi
     # The stack at which a thread waits is taken in the kernel.
@@ -70,9 +71,17 @@ prepare_profiler() {
         trial-*) [ -z "$pp_needed_event" ] || is_counted "$pp_needed_event" || pp_fail "The $pp_needed_event event is not supported." ;;
     esac
     pp_note "options $pp_perf_options"
+    { read -r pp_max_stack </proc/sys/kernel/perf_event_max_stack; } 2>/dev/null
+    pp_note "max-stack ${pp_max_stack-}"
 }
 
 profile_program() {
+    adapt_to_runtime
+    # The CPU time of the children that have looked into the program must not pass for the program's.
+    if [ -n "$pp_is_news${pp_options_variable-}" ]; then (record_program); else record_program; fi
+}
+
+record_program() {
     mkfifo "$pp_dir/control.fifo" "$pp_dir/ack.fifo" || exit
     hold_program
     exec 7<>"$pp_dir/control.fifo"
@@ -96,6 +105,7 @@ profile_program() {
         clear_alarm "$pp_delay_alarm"
     fi
     finish_profiler
+    keep_maps
 }
 
 trial_worked() {

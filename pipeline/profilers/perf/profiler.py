@@ -1,5 +1,6 @@
 """Linux perf: its analyses and command lines."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
@@ -11,21 +12,29 @@ from pipeline.profile.model import Profile
 from pipeline.profilers.perf import checks
 from pipeline.profilers.perf.counters import CLOCKS, event_name, parse_counts
 from pipeline.profilers.perf.messages import MESSAGES
+from pipeline.profilers.perf.stacks import LARGEST_COPY, MOST_FRAMES, USUAL_COPY, broken_stacks, copied_bytes
 from pipeline.profilers.perf.translation import translate
 from pipeline.profilers.profiler import Export, Imported, Knob, Profiler, Reading
 from pipeline.protocol import Answer
-from pipeline.store.facts import Facts, read_log
+from pipeline.store.facts import Facts, choices_of, read_log
 
+_LARGER_COPIES = "dwarf,16384", "dwarf,32768", f"dwarf,{LARGEST_COPY}"
 # Just off the millisecond, so that sampling doesn't fall into step with the program's own timers.
 _SAMPLING = {
     "sampling-interval": Knob("Milliseconds between samples.", "1.001", bounds=(0.01, 1000)),
-    "call-graph": Knob("How stacks are found.", "dwarf", ("dwarf", "fp", "lbr", "none")),
+    "call-graph": Knob("How stacks are found.", "dwarf", ("dwarf", *_LARGER_COPIES, "fp", "lbr", "none")),
+    "runtime": Knob("What runs the program, if it is not recognised.", "auto", ("auto", "java", "node", "go", "none")),
 }
 _COUNTERS = (
     "task-clock,context-switches,cpu-migrations,page-faults,major-faults,"
     "cycles,instructions,branches,branch-misses,cache-references,cache-misses"
 )
 _ON_OUR_WORD = "--delay=-1", "--control", "fd:7,8"
+
+
+def _call_graph_argument(settings: Settings) -> str:
+    """What `profiler-args` asks for, which overrides the knob."""
+    return next(reversed(re.findall(r"--call-graph[ =](\S+)", " ".join(settings.profiler_args))), "")
 
 
 class Perf(Profiler):
@@ -46,12 +55,14 @@ class Perf(Profiler):
             # At a frequency, one sample after a quiet spell would stand for hundreds of faults elsewhere.
             "faults-per-sample": Knob("One fault in so many is sampled.", "47", bounds=(1, 1e9), whole=True),
             "call-graph": _SAMPLING["call-graph"],
+            "runtime": _SAMPLING["runtime"],
         },
         "counters": {"event": Knob("What to count, with commas between the events.", _COUNTERS)},
     }
 
     def script(self) -> str:
-        return "\n".join([super().script(), *(shell.script(__package__, name) for name in ("export.sh", "symbols.sh"))])
+        parts = (shell.script(__package__, name) for name in ("runtimes.sh", "export.sh", "symbols.sh"))
+        return "\n".join([super().script(), *parts])
 
     def scripts(self) -> dict[str, str]:
         return {f"{self.name}.sh": self.script()}
@@ -59,10 +70,16 @@ class Perf(Profiler):
     def variables(self, settings: Settings) -> dict[str, str]:
         event = self._event(settings)
         is_optional = event_name(event) in CLOCKS or (settings.analysis == "counters" and "event" not in settings.knobs)
+        knobs = self.knobs(settings)
+        call_graph = knobs.get("call-graph", "none")
         return {
             "analysis": settings.analysis,
             "needed_event": "" if is_optional else event,
-            "copies_stacks": "yes" * (self.knobs(settings).get("call-graph") == "dwarf"),
+            "copies_stacks": str(copied_bytes(self._call_graph(settings)) or ""),
+            "stack_options": "" if call_graph == "none" else f"--call-graph {call_graph}",
+            "chooses_stacks": "yes" * ("call-graph" not in settings.knobs and not _call_graph_argument(settings)),
+            "runtime_knob": knobs.get("runtime", "none"),
+            "asks_for_map": "yes" * bool(re.search("--perf.basic.prof", " ".join(settings.command))),
         }
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
@@ -75,21 +92,24 @@ class Perf(Profiler):
         if "faults-per-sample" in knobs:
             rate = "--count", knobs["faults-per-sample"]
         else:
-            rate = "--freq", str(round(1000 / float(knobs["sampling-interval"])))
+            # Large copies of the stack would overrun perf's buffer at the usual rate.
+            slowing = 1 if "sampling-interval" in settings.knobs else copied_bytes(knobs["call-graph"]) / USUAL_COPY / 2
+            rate = "--freq", str(round(1000 / float(knobs["sampling-interval"]) / max(1, slowing)))
         record = [
             *("--no-bpf-event", "--no-buildid-cache", *shared, *["--switch-events"] * threading),
             *rate,
-            *(() if knobs["call-graph"] == "none" else ("--call-graph", knobs["call-graph"])),
             *("--max-size", f"{int(settings.data_limit)}B", "--output", "${pp_dir}/raw/perf.data"),
             *settings.profiler_args,
         ]
         script = [
             *("perf", "--buildid-dir", "${pp_dir}/build-ids", "script", "--force", "--no-inline", "--no-demangle"),
-            *("--max-stack", "1024", "--show-lost-events", *["--show-switch-events"] * threading),
+            *("--max-stack", str(MOST_FRAMES), "--show-lost-events", *["--show-switch-events"] * threading),
             *("--fields", "comm,pid,tid,time,period,event,ip,sym,symoff,dso${pp_offset_field}"),
         ]
         return {
-            "exec_profiler": [f'exec setsid perf record "$@" {shell.expand_all(record)}'],
+            "exec_profiler": [f'exec setsid perf record "$@" $pp_stack_options {shell.expand_all(record)}'],
+            "exec_program": ["export_runtime_options", "exec_bare_program"],
+            "tell_case_runtime": [f"tell_runtime {shell.expand_all(settings.command)}"],
             "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }
 
@@ -107,7 +127,8 @@ class Perf(Profiler):
             raise ValueError(f"it mixes several events ({', '.join(events)})")
         [(event, reading)] = events.items()
         # Only the unwinding of copied stacks can lose its way.
-        reading.needs_repair &= not reading.profile or self.knobs(settings)["call-graph"] == "dwarf"
+        call_graph = self._call_graph(settings, choices_of(folder).get("call-graph"))
+        reading.needs_repair &= not reading.profile or bool(copied_bytes(call_graph))
         if event in CLOCKS and asked not in CLOCKS:
             message = f"perf sampled the CPU clock, not {asked}, which this machine does not count."
             reading.findings.append(Finding("wrong-event", message, "Remove the knob `event`, or use other hardware."))
@@ -126,7 +147,7 @@ class Perf(Profiler):
     def findings(self, settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
         yield from checks.hidden_kernel(settings, facts, profile)
         if settings.attach != "system":
-            yield from checks.broken_stacks(profile, self.knobs(settings).get("call-graph", "none"))
+            yield from broken_stacks(profile, self._call_graph(settings, facts.chosen.get("call-graph")), facts)
 
     def import_path(self, path: Path, export: Export) -> Imported | None:
         from pipeline.profilers.perf import importing, recording
@@ -140,6 +161,10 @@ class Perf(Profiler):
             said = Answer.parse(read_log(raw, "samples.txt"))
             slot_seconds = float(said.last("too-large") or said.last("recording") or 0)
             cut_into_pieces(copy / raw.relative_to(folder) / "perf.data", slot_seconds)
+
+    def _call_graph(self, settings: Settings, chosen: str | None = None) -> str:
+        """`chosen` is what the job has chosen for the program's runtime."""
+        return chosen or _call_graph_argument(settings) or self.knobs(settings).get("call-graph", "none")
 
     def _event(self, settings: Settings) -> str:
         return self.knobs(settings).get("event", "page-faults" if settings.analysis == "page-faults" else "cpu-clock")

@@ -10,10 +10,12 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import KERNEL, RUNNING, UNKNOWN, WAITS, Frame, Function, Labels, Profile, Sample
 from pipeline.profile.naming import join_inlined, unify
 from pipeline.profilers.perf.counters import CLOCKS, event_name
+from pipeline.profilers.perf.generated import read_maps, without_places
+from pipeline.profilers.perf.nameless import advise_on_names
 from pipeline.profilers.perf.symbols import Address, Symbols
 from pipeline.profilers.profiler import Reading
 from pipeline.protocol import Answer
-from pipeline.store.facts import projects_of, read_log
+from pipeline.store.facts import choices_of, projects_of, read_log
 
 _BEFORE_MAIN = re.compile(r"_start|__libc_start_main(_impl)?|(__GI_)?_*clone3?")
 _TOWARDS_MAIN = "__libc_start_", "start_thread"
@@ -39,7 +41,11 @@ def read_events(folder: Path) -> dict[str, Reading]:
         return {"": Reading(None, [finding], needs_repair=True)}
     if not said.all("status") or set(said.all("status")) != {"0"}:
         raise ValueError("perf could not read its own data")
-    symbols, lanes = Symbols(read_log(folder, "raw/symbols.txt"), projects_of(folder)), _lanes(said)
+    # By now a map in /tmp may be another process's. Only an import, or a process that lives on, has no better.
+    owns_maps = bool(Answer.parse(read_log(folder, "facts")).all("maps-kept"))
+    maps = read_maps(folder / "raw") or ({} if owns_maps else None)
+    symbols, lanes = Symbols(read_log(folder, "raw/symbols.txt"), projects_of(folder), maps), _lanes(said)
+    advice = advise_on_names(symbols, choices_of(folder).get("runtime", ""), is_attached=not owns_maps)
     symbols.learn(address for lane in lanes for address in lane.frames.values())
     profiles = _profiles(lanes, symbols, float(said.all("recording")[0]))
     readings = {}
@@ -47,7 +53,7 @@ def read_events(folder: Path) -> dict[str, Reading]:
         profile.samples = int(repaired.last("samples") or profile.samples)
         findings = [*_lost_samples(said, profile.samples), *map(_rewritten, symbols.rewritten)]
         is_misread = not repaired.lines and _is_lost_in_libc(profile)
-        readings[event] = Reading(profile, findings, needs_repair=is_misread)
+        readings[event] = Reading(profile, findings, needs_repair=is_misread, why_nameless=advice)
     return readings or {"": Reading(Profile())}
 
 
@@ -98,7 +104,8 @@ def _profiles(lanes: list[_Lane], symbols: Symbols, slot_seconds: float) -> dict
     for event, profile in profiles.items():
         profile.unit = "seconds" if event in CLOCKS else event
         profile.coarsen()
-        joined = join_inlined(profile.all_functions()) | symbols.lambdas()
+        functions = profile.all_functions()
+        joined = join_inlined(functions) | symbols.lambdas() | without_places(functions)
         [profiles[event]] = unify([profile.renamed(joined) if joined else profile])
     return dict(sorted(profiles.items()))
 

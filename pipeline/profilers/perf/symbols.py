@@ -2,14 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pipeline.profile.model import GENERATED, KERNEL, UNKNOWN, Frame, Function
 from pipeline.profile.naming import from_symbol, relative_to_project
+from pipeline.profilers.perf.generated import CodeMap, generated_function
 from pipeline.protocol import Answer
 
-_PLACE = re.compile(r"([^?].*?):(\d+|\?)(?: \(discriminator \d+\))?")
+# Without debug information, Rust gives a unit of compilation for the file, and each build has others.
+_PLACE = re.compile(r"(?!.*-cgu\.\d+:)([^?].*?):(\d+|\?)(?: \(discriminator \d+\))?")
 _LAMBDA = "operator()"
 
 
@@ -34,8 +36,12 @@ class _Level(NamedTuple):
 
 
 class Symbols:
-    def __init__(self, text: str, projects: list[str]) -> None:
+    def __init__(self, text: str, projects: list[str], maps: Mapping[str, CodeMap] | None = None) -> None:
         self._projects = projects
+        self.maps = maps
+        """Those that the run has kept, which alone name its generated code. Without them, perf's names count."""
+        self.sources: dict[str, str] = {}
+        """The package or the language of each file that lacks many names."""
         self._answers: dict[tuple[str, str], str] = {}
         self._files: dict[tuple[str, str], str] = {}
         """The file of each function that has a mangled name. A macro can put its lines in other files."""
@@ -47,6 +53,8 @@ class Symbols:
             if key == "module":
                 state, _, path = value.partition(" ")
                 self.states[path] = state
+            elif key == "source":
+                self.sources[path] = value
             else:
                 address, _, levels = value.partition("\t")
                 self._answers[path, address] = levels
@@ -92,10 +100,18 @@ class Symbols:
 
     def _outermost(self, address: Address) -> Function:
         module = KERNEL if address.is_in_kernel else module_name(address.path)
-        if module == GENERATED or not address.within:
+        if module == GENERATED:
+            return generated_function(self._generated_symbol(address), self._projects)
+        if not address.within:
             return Function(address.symbol or UNKNOWN, module)
         start = self._levels(address, address.within)
         return self._function(address.symbol, module, start[0].file if start else "")
+
+    def _generated_symbol(self, address: Address) -> str:
+        if self.maps is None:
+            return address.symbol
+        found = self.maps.get(re.findall(r"\d+", address.path)[-1])
+        return found.name_at(int(address.offset, 16)) if found else ""
 
     def _function(self, symbol: str, module: str, file: str) -> Function:
         function = from_symbol(symbol, module, file)

@@ -6,7 +6,7 @@
 : "${pp_program-}" "${pp_kept_program-}" # Inputs from resolve.sh.
 
 look_up_symbols() {
-    list_addresses | while IFS=$(printf '\t') read -r pp_is_hot pp_module pp_keys; do
+    list_addresses | while IFS=$(printf '\t') read -r pp_is_hot pp_is_nameless pp_module pp_keys; do
         pp_binary=$pp_module
         [ -z "${pp_kept_program-}" ] || [ "$pp_module" != "$pp_program" ] || pp_binary=$pp_kept_program
         # shellcheck disable=SC3013 # dash and BusyBox have -nt too
@@ -16,14 +16,34 @@ look_up_symbols() {
             pp_say "module rewritten $pp_module"
         else
             pp_say "module present $pp_module"
+            [ "$pp_is_nameless" = 0 ] || pp_say "source $(tell_source </dev/null)"
             [ "$pp_keys" = - ] || ! command -v addr2line >/dev/null || look_up_module </dev/null
         fi
     done
 }
 
-# Prints for each file whether it has 2% of the self weight, its path, and its keys: that of each running frame, that of
-# each call, which lies just before its return address, and the start of each symbol. A frame without a symbol has
-# none, since perf withholds the symbols of a file that is no longer the one that ran.
+# Where a module without names comes from: "deb PACKAGE", "rpm PACKAGE", or its language. The job remembers it.
+tell_source() {
+    sign_path "$pp_binary" || return 0
+    pp_memory=$pp_job/symbols/source-$pp_signature
+    cat "$pp_memory" 2>/dev/null && return
+    mkdir -p "$pp_job/symbols"
+    pp_kind=$(tell_binary "$pp_binary")
+    # Go's packages seldom have debug symbols. Debian lists some files under /lib, which is a link to /usr/lib.
+    if [ "$pp_kind" = go ]; then
+        pp_say go
+    elif pp_package=$(dpkg-query --search "$pp_binary" "${pp_binary#/usr}" 2>/dev/null | grep -v '^diversion '); then
+        pp_say "deb ${pp_package%%[:,]*}"
+    elif pp_package=$(rpm --query --queryformat '%{NAME}' --file "$pp_binary" 2>/dev/null); then
+        pp_say "rpm $pp_package"
+    else
+        pp_say "$pp_kind"
+    fi | tee "$pp_memory"
+}
+
+# Prints for each file whether it has 2% of the self weight, whether it has 5% without names, its path, and its keys:
+# that of each running frame, that of each call, which lies just before its return address, and the start of each
+# symbol. A frame without a symbol has none, since perf withholds the symbols of a file that is not the one that ran.
 list_addresses() {
     LC_ALL=C awk '
         function want(id, distance,    key) {
@@ -39,14 +59,15 @@ list_addresses() {
         }
         $1 == "stack" {
             leaf[$2] = path[$3]
+            lacks_name[$2] = within[$3] == ""
             want($3, 0)
             for (i = 4; i <= NF; i++) if (!called[$i]++) want($i, 1)
         }
-        $1 == "sample" && $2 { own[leaf[$5]] += $3; all += $3 }
+        $1 == "sample" && $2 { own[leaf[$5]] += $3; nameless[leaf[$5]] += $3 * lacks_name[$5]; all += $3 }
         END {
             for (file in keys)
                 if (file ~ /^\/[^\/]/ && file !~ /^\/tmp\/perf-([0-9]+\.map|vdso.*)$|\.ko(\.[a-z]+)?$/)
-                    print (own[file] >= all / 50) "\t" file "\t" (keys[file] == "" ? "-" : keys[file])
+                    print (own[file] >= all / 50) "\t" (nameless[file] > all / 20) "\t" file "\t" (keys[file] == "" ? "-" : keys[file])
         }' "$pp_dir/raw/samples.txt"
 }
 

@@ -8,6 +8,10 @@ from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
 
 _MOST_CLOCK_DIFFERENCE = 300
+_TO_KEEP_SYMBOLS = {
+    "go": "build it without -s and -w in -ldflags",
+    "rust": "build it with `debug = true` and `strip = false`",
+}
 
 
 def machine_cautions(facts: Mapping[str, str], now: Answer) -> Iterator[str]:
@@ -29,6 +33,19 @@ def case_cautions(settings: Settings, probe: Answer, profiler: str | None) -> It
     free = probe.last("free") or ""
     if free.isdigit() and int(free) * 1024 < settings.data_limit:
         yield f"the scratch folder has {int(free) // 1000} MB free, less than the `data-limit` of one run"
-    if PROFILERS[profiler].reads_binaries and not settings.symbols and (lacking := probe.last("lacks-section")):
-        loss = "its functions will have no names" if lacking == "symtab" else "there will be no source lines"
-        yield f"{probe.last('program')} has no debug information, so {loss}; build it with -g"
+    if PROFILERS[profiler].reads_binaries and not settings.symbols:
+        yield from _missing_symbols(probe)
+
+
+def _missing_symbols(probe: Answer) -> Iterator[str]:
+    lacking, kind, program = probe.last("lacks-section"), probe.last("binary") or "", probe.last("program")
+    # These only start the code that matters.
+    if not lacking or kind in ("java", "node"):
+        return
+    fix = _TO_KEEP_SYMBOLS.get(kind, "build it with -g, unstripped, or install its debug symbols")
+    if lacking == "debug_info":
+        yield f"{program} has no debug information, so its own functions will have no source lines; {fix}"
+    elif lacking == "dynsym" or kind == "go":
+        yield f"{program} is stripped, so its functions will have no names; {fix}"
+    else:
+        yield f"{program} is stripped, so only its libraries' and its exported functions will have names; {fix}"

@@ -77,14 +77,21 @@ print_interpreter() {
 }
 
 probe_binary() {
-    (set_environment; ldd "$pp_program" 2>/dev/null) | awk '/=> not found/ { print $1 }' | while read -r pp_library; do
+    # The loader seeks libraries beside the real file, where ldd would look beside a link to it.
+    (set_environment; ldd "$(readlink -f "$pp_program")" 2>/dev/null) | awk '/=> not found/ { print $1 }' | while read -r pp_library; do
         pp_note "missing-library $pp_library"
     done
-    case $(readelf -SW "$pp_program" 2>/dev/null || pp_say debug_info) in
-        *debug_info*) ;; # or there is no readelf to tell
-        *symtab*) pp_note "lacks-section debug_info" ;;
-        *) pp_note "lacks-section symtab" ;;
+    pp_sections=$(LC_ALL=C readelf -SWn "$pp_program" 2>/dev/null) || return 0
+    case $pp_sections in
+        *debug_info*) return ;;
+        *' .symtab '*) pp_lacking=debug_info ;;
+        *' .dynsym '*) pp_lacking=symtab ;;
+        *) pp_lacking=dynsym ;;
     esac
+    pp_build_id=${pp_sections##*Build ID: } && pp_build_id=${pp_build_id%%[!0-9a-f]*}
+    [ ! -e "/usr/lib/debug/.build-id/${pp_build_id%"${pp_build_id#??}"}/${pp_build_id#??}.debug" ] || return 0
+    pp_note "lacks-section $pp_lacking"
+    pp_note "binary $(tell_binary "$pp_program")"
 }
 
 # Intel MPI and MVAPICH are MPICH's kin, and their launchers serve each other.
