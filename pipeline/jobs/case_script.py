@@ -142,6 +142,7 @@ def _program(case: PlannedCase, settings: Settings, target: Target, home: str) -
             [*settings.command, *declared, *settings.profiler_args, *(settings.mpi.launch if settings.mpi else ())]
         ),
         "list_program": [f"find_program {shell.expand(word)}" for word in settings.command[:1]],
+        "tell_program": [f"tell_command {shell.expand_all(settings.command)}"],
         "list_declared": [f"list_paths {shell.expand_all(declared)}"],
         "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
         "exec_bare_program": [f"exec {shell.expand_all(settings.launched)}{stdin}"],

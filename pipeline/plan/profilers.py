@@ -33,10 +33,26 @@ def notes(settings: Settings) -> list[str]:
     return PROFILERS[names[0]].notes(settings) if len(names) == 1 else []
 
 
+def misfit(settings: Settings, *, python: bool | None = None) -> Objection | None:
+    """Why the usual profiler can't serve a case that is left to one that does not list its analysis or knobs either."""
+    python = _looks_like_python(settings) if python is None else python
+    names = candidates(settings, python=python)
+    if settings.profiler != "auto" or not all(PROFILERS[name].unlisted(settings) for name in names):
+        return None
+    usual = (one for one in PROFILERS.values() if one.applies(settings, python=python) and not one.accepts_unlisted)
+    return next((objection for profiler in usual for objection in profiler.objections(settings)), None)
+
+
+def _looks_like_python(settings: Settings) -> bool:
+    # A case with other mistakes may lack its command.
+    program, *arguments = settings.command or [settings.attach or "python"]
+    # An installed program may be a wrapper, such as `uv run` or `timeout`.
+    return any(map(_PYTHON.fullmatch, [program, *arguments] if is_installed(program) else [program]))
+
+
 def _verdict(settings: Settings, python: bool | None) -> tuple[list[str], list[Objection]]:
     if python is None:
-        # A case with other mistakes may lack its command.
-        python = bool(_PYTHON.fullmatch(settings.command[0] if settings.command else settings.attach or "python"))
+        python = _looks_like_python(settings)
     attach = settings.attach and settings.attach == "system"
     key = settings.profiler, settings.analysis, tuple(settings.knobs.items()), settings.target, attach, python
     if key not in _verdicts:

@@ -94,9 +94,6 @@ Export = Callable[[Settings, Path], None]
 """Runs the profiler's export on this computer, in a folder that is laid out like an attempt's."""
 Obstacle = tuple[str, str]
 """What stands in the way, and what to do."""
-NAME_GENERATED_CODE = (
-    "Have the runtime write a map of its code: node --perf-basic-prof, or java -XX:+DumpPerfMapAtExit."
-)
 NO_SUDO = "`setup` needs root, and `sudo -n` is refused.", "Allow sudo without a password, or remove `setup`."
 
 
@@ -122,8 +119,6 @@ class Profiler(ABC):
     """Whether it must pass its trial again even where an earlier result chose it."""
     reads_binaries: ClassVar[bool] = True
     """Whether its names come from binaries. If not, its trial needs the case's own interpreter."""
-    overcounts: ClassVar[bool] = False
-    """Whether it takes a thread that waits for a core for a running one, so that its times are scaled to the CPU's."""
     why_unseen: ClassVar[str] = "Sample more often, or try another profiler."
     """What to do when the profile covers little of the CPU time."""
     messages: ClassVar[tuple[Message, ...]] = ()

@@ -55,7 +55,9 @@ def test_work_that_py_spy_cannot_see(lab, measure):
     lab.compile("split.c")
     lab.write("app.py", "import os, time\nwhile time.process_time() < 0.5: pass\nos.system('./app 2')")
     outcome = measure([sys.executable, "app.py"], profiler="py-spy", knobs={"sampling-interval": 50}, status=None)
-    assert "covers" in told(outcome, "unseen-time")["message"]
+    assert "`profiler: perf`" in told(outcome, "unseen-time")["fix"]
+    [run] = measure([sys.executable, "app.py"], profiler="perf", knobs={"call-graph": "fp"}, status=None).runs
+    assert "unseen-time" not in [finding["code"] for finding in run["findings"]]
 
 
 @pytest.mark.parametrize(

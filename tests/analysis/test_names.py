@@ -96,6 +96,20 @@ def test_python_is_known_by_its_interpreter(lab, shell):
     assert {name: ask(shell, f"tell_python ./{name}", lab.folder) for name in answers} == answers
 
 
+@SHELLS
+def test_python_is_known_behind_wrappers(lab, shell):
+    python = sys.executable
+    shutil.copy(need("true"), lab.folder / "native")
+    shutil.copy(need("true"), lab.folder / "timeout")
+    lab.script("pure", f'set -e\ncd "$(dirname "$0")"  # ./native\nA=1 exec {python} \\\n  app.py "$@" >log 2>&1')
+    lab.script("mixed", f"{python} prepare.py && ./native")
+    yes = [f"env A=1 timeout 5 {python} x", "uv run python x", "uv run --with a x.py", "poetry run pytest-to-come"]
+    yes += ["./pure", "sh pure", f"sh -c 'cd a; {python} x'"]
+    no = ["./mixed", "uv run ./native", "timeout 5 ./native x.py", f"./timeout 5 {python}", f"cat {python}"]
+    answers = {command: ask(shell, f"tell_command {command}", lab.folder) for command in yes + no}
+    assert answers == dict.fromkeys(yes, "yes") | dict.fromkeys(no, "no")
+
+
 @pytest.mark.parametrize(("name", "profiler"), [("python", "perf"), ("x.py", "perf"), ("snake", "py-spy")])
 def test_the_profiler_is_chosen_by_what_the_program_is(lab, measure, name, profiler):
     (lab.folder / name).symlink_to(sys.executable if profiler == "py-spy" else lab.folder / "habits")

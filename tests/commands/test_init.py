@@ -118,7 +118,7 @@ def test_the_workflow_passes_actionlint_and_the_hook_validates(lab):
         (
             "py-spy record -r 200 --native -i -o out.svg -- python3 -u train.py",
             "{profiler: py-spy, knobs: {native: true, sampling-interval: 5},"
-            "command: [python3, -u, train.py], profiler-args: [--idle]}",
+            "command: [python3, -u, train.py], analysis: threading}",
         ),
     ],
 )

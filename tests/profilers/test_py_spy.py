@@ -43,3 +43,81 @@ def test_an_imported_module_that_was_sampled_is_an_input(lab):
 def test_a_program_that_is_not_python_is_invalid(lab):
     lab.experiment(profiler="py-spy", command="sleep 0.3")
     assert lab.do(status=1).codes == ["no-samples", "mostly-waiting"]
+
+
+THREADS = """import sys, threading, time
+held = threading.Lock()
+held.acquire()
+def idle(): time.sleep(600)
+def blocked(): held.acquire()
+def work():
+    while time.thread_time() < 0.5: sum(range(30000))
+for target in [idle] * int(sys.argv[1]) + [blocked]:
+    threading.Thread(target=target, name=target.__name__, daemon=True).start()
+others = [threading.Thread(target=work, name="work") for _ in range(int(sys.argv[2]))]
+for other in others: other.start()
+work()
+for other in others: other.join()
+"""
+
+
+@pytest.mark.parametrize(("sleepers", "native"), [(32, False), (4, True)])
+def test_sleeping_threads_get_nothing(lab, sleepers, native):
+    lab.write("app.py", THREADS)
+    lab.experiment(profiler="auto", command=[sys.executable, "app.py", str(sleepers), "0"], knobs={"native": native})
+    totals = {function["name"]: function["total"] for function in lab.do().runs[0]["functions"]}
+    assert totals.get("idle", 0) + totals.get("blocked", 0) < 0.1 * totals["work"]
+
+
+def test_threading_shows_who_sleeps_and_who_waits_for_the_gil(lab):
+    lab.write("app.py", THREADS)
+    lab.experiment(profiler="auto", analysis="threading", command=[sys.executable, "app.py", "1", "1"])
+    [run] = lab.do().runs
+    threads = {thread["name"].split()[0]: thread for thread in run["threads"]}
+    totals = {function["name"]: function["total"] for function in run["functions"]}
+    assert all(threads[name]["running"] < 0.05 * threads[name]["waiting"] for name in ("idle", "blocked"))
+    assert all(0.2 < threads[name]["running"] < 0.8 for name in ("MainThread", "work"))
+    assert 0.3 < totals["[waiting for the GIL]"] < totals["work"]
+    assert totals["[waiting]"] > 0.9 * (totals["idle"] + totals["blocked"])
+
+
+def test_each_python_of_a_wrapper_is_profiled(lab):
+    lab.write("app.py", "import time\ndef second():\n    while time.process_time() < 0.7: pass\nsecond()")
+    python = sys.executable
+    lab.script(
+        "run", f"set -e\n{python} -c 'import time' \n{python} -m timeit -n 1 >/dev/null\nsleep 0.5\n{python} app.py"
+    )
+    lab.experiment(profiler="auto", command="timeout 100 ./run")
+    outcome = lab.do()
+    assert "timeout starts Python" in outcome.output
+    assert "second" in [function["name"] for function in outcome.runs[0]["functions"]]
+    assert not lab.survivors()
+
+
+POOL = """import multiprocessing, sys, time
+def work():
+    while time.process_time() < 1: pass
+if __name__ == "__main__":
+    multiprocessing.set_start_method(sys.argv[1])
+    worker = multiprocessing.Process(target=work)
+    worker.start()
+    worker.join()
+"""
+
+
+def test_a_fork_servers_workers_keep_their_time_and_the_advice_works(lab):
+    lab.write("app.py", POOL)
+    command = [sys.executable, "app.py", "${{ method }}"]
+    lab.experiment(profiler="auto", command=command, matrix={"method": ["forkserver", "spawn"]})
+    runs = lab.do().runs
+    assert ["inflated-time" in [finding["code"] for finding in run["findings"]] for run in runs] == [True, False]
+    assert all(run["functions"][0]["name"] == "work" and run["functions"][0]["self"] > 0.5 for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"), [({"knobs": {"idle": True}}, "`analysis: threading`"), ({"analysis": "memory"}, "hotspots")]
+)
+def test_an_unknown_knob_or_analysis_is_not_blamed_on_a_missing_profiler(lab, keys, advice):
+    lab.experiment(profiler="auto", command=[sys.executable, "-c", "pass"], **keys)
+    output = lab.do("check", status=1).output
+    assert (advice in output, "amplxe-cl" in output) == (True, False)

@@ -48,7 +48,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
     failed = failure(evidence)
     findings = [failed] if failed else list(flaws(evidence))
     if profile := evidence.reading.profile:
-        close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence), rescale=PROFILERS[profiler].overcounts)
+        close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence))
     if not failed and all(finding.effect == "ok" or finding.code == "no-samples" for finding in findings):
         findings += mostly_waiting(summary, evidence)
         summarize_workers(summary, evidence)

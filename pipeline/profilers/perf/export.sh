@@ -1,6 +1,6 @@
 # Shrinks a recording to raw/samples.txt, and has symbols.sh look up its addresses. samples.py reads both.
 # Inputs from the case's script, with list_symbol_folders and print_samples.
-: "${pp_analysis-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_before-}" "${pp_after-}"
+: "${pp_run_dir-}" "${pp_analysis-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_before-}" "${pp_after-}"
 : "${pp_job-}" "${pp_dir-}" "${pp_mode-}" # Inputs from task.sh.
 : "${pp_program-}" "${pp_program_digest-}" "${pp_kept_program-}" "${pp_start-}" "${pp_end-}" # Inputs from resolve.sh.
 : "${pp_answer-}" # Inputs from perf.sh, with isolate_perf and ask_once.

@@ -1,5 +1,6 @@
 # Gives a program's runtime what perf needs of it, and keeps the maps that name its generated code.
-# Inputs: the case's pp_runtime_knob, pp_chooses_stacks, pp_asks_for_map and tell_case_runtime.
+: "${pp_runtime_knob-}" "${pp_chooses_stacks-}" "${pp_asks_for_map-}" # Inputs from the case's script, with tell_case_runtime.
+: "${pp_case-}" "${pp_job-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_attached-}" "${pp_pid-}" # Inputs from the task.
 
 # Sets pp_language, and may change pp_stack_options.
 adapt_to_runtime() {

@@ -1,34 +1,46 @@
 """py-spy: Python stacks, sampled from outside the process."""
 
-import json
 import re
+import shlex
 import sysconfig
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from pipeline import shell
-from pipeline.experiment.case import Settings
-from pipeline.formats.readers.speedscope import parse_speedscope
+from pipeline.experiment.case import Objection, Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
 from pipeline.profilers.py_spy.messages import MESSAGES
+from pipeline.profilers.py_spy.mode import FREE_INTERVAL, STOPPING_INTERVAL, Mode, options
 from pipeline.profilers.py_spy.translation import translate
+from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
 
 _AWAIT_FIRST_WORDS = """import os, sys, time
 while not (os.path.exists(sys.argv[1]) and os.path.getsize(sys.argv[1])): time.sleep(0.005)"""
+_NATIVE = Knob("Show C frames under the Python ones.", "false", SWITCH)
+# py-spy has options of these names, so they get written as knobs.
+_NO_KNOBS = {
+    "idle": "Remove it, and write `analysis: threading` to see where threads wait.",
+    "gil": "Remove it, and write `analysis: threading` to see who holds the GIL and who waits for it.",
+    "rate": "Write `sampling-interval`, in milliseconds.",
+    **dict.fromkeys(["nonblocking", "subprocesses", "threads"], "Remove it: perfplan sees to that."),
+}
+
+
+def _interval(default: str) -> Knob:
+    return Knob("Milliseconds between samples.", default, bounds=(1, 1000))
 
 
 class PySpy(Profiler):
     name = "py-spy"
     how_to_install = "Install it there with `pip install py-spy`."
     analyses: ClassVar[dict[str, dict[str, Knob]]] = {
-        "hotspots": {
-            "sampling-interval": Knob("Milliseconds between samples.", "10", bounds=(1, 1000)),
-            "native": Knob("Show C frames under the Python ones.", "false", SWITCH),
-        }
+        "hotspots": {"sampling-interval": _interval(FREE_INTERVAL), "native": _NATIVE},
+        "threading": {"sampling-interval": _interval(STOPPING_INTERVAL), "native": _NATIVE},
     }
 
     attaches_to = ("process",)
@@ -38,8 +50,6 @@ class PySpy(Profiler):
     # A Python program never falls back to a profile of its interpreter.
     is_exclusive = True
     reads_binaries = False
-    overcounts = True
-    why_unseen = "py-spy sees only Python: write `profiler: perf`. Or it fell behind: raise the sampling-interval."
 
     def applies(self, settings: Settings, *, python: bool) -> bool:
         return python and settings.card is None
@@ -50,22 +60,32 @@ class PySpy(Profiler):
         paths = (Path(sysconfig.get_path("scripts", scheme), "py-spy") for scheme in schemes)
         return next((path for path in paths if path.is_file()), None)
 
+    def objections(self, settings: Settings, version: str = "") -> list[Objection]:
+        found = [
+            replace(one, fix=_NO_KNOBS.get(one.key[-1], one.fix)) if one.at_key else one
+            for one in super().objections(settings)
+        ]
+        if not found and Mode.of(settings).stops and "--nonblocking" in settings.profiler_args:
+            message = "py-spy must stop the program to see its waits or its C frames"
+            found.append(Objection(("profiler-args",), message, "Remove --nonblocking."))
+        return found
+
+    def cautions(self, settings: Settings, probe: Answer) -> Iterator[str]:
+        if wrapper := probe.last("python-behind"):
+            yield f"{wrapper} starts Python, which py-spy profiles; `profiler: perf` would show {wrapper} too"
+
     def expected_seconds(self, facts: Facts) -> float:
-        """Native threads have no Python stack."""
-        return min(facts.cpu_time or 0, facts.timing.elapsed if facts.timing else 0)
+        """Unseen time has several causes, which `findings` tells apart."""
+        return 0
 
     def findings(self, settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
-        if (
-            facts.cpu_time
-            and not settings.delay
-            and not settings.has_ranks
-            and profile.total > 2 * facts.cpu_time + 0.5
-        ):
-            message = f"The profile has {profile.total:.2f} s, but the program used only {facts.cpu_time:.2f} s of CPU."
-            fix = (
-                "py-spy holds a program up while it reads deep stacks: raise the sampling-interval. Or other work did."
-            )
-            yield Finding("inflated-time", message, fix)
+        from pipeline.profilers.py_spy.findings import findings
+
+        return findings(settings, facts, profile)
+
+    def script(self) -> str:
+        outline = shlex.quote(shell.script(__package__, "outline.py"))
+        return f"{super().script()}\npp_outline={outline}\n"
 
     def trial(self, settings: Settings) -> Settings | None:
         """Only the case's own interpreter will do, and `before` may be what makes that."""
@@ -76,19 +96,12 @@ class PySpy(Profiler):
         return trial.model_copy(update={"command": command, "environment": settings.environment})
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
-        knobs = self.knobs(settings)
-        # Python's frames alone don't tell the time inside MPI.
-        native = knobs["native"] == "true" or (settings.mpi and "native" not in settings.knobs)
-        record = [
-            *("${pp_spy}", "record", "--pid", "${pp_root}", "--subprocesses", "--full-filenames"),
-            *("--rate", str(round(1000 / float(knobs["sampling-interval"])))),
-            *(["--native"] if native else []),
-            *("--format", "speedscope", "--output", "${pp_dir}/raw/py-spy.json"),
-            *settings.profiler_args,
-        ]
-        return {"exec_profiler": [f"exec setsid {shell.expand_all(record)}"]}
+        record = shell.expand_all(["${pp_spy}", "record", "--pid", "${pp_root}", *options(settings)])
+        # Of an old Python that it does not stop, py-spy can't tell which threads sleep. Those hold no GIL.
+        is_told = Mode.of(settings).stops or {"-g", "--gil"} & set(settings.profiler_args)
+        return {"exec_profiler": [f"exec setsid {record}" + ("" if is_told else " ${pp_is_old:+--gil}")]}
 
     def read(self, folder: Path, settings: Settings) -> Reading:
-        output = folder / "raw" / "py-spy.json"
-        # py-spy writes nothing when the program ends before it has attached.
-        return Reading(parse_speedscope(json.loads(output.read_bytes())) if output.exists() else Profile())
+        from pipeline.profilers.py_spy.recording import read_recording
+
+        return Reading(read_recording(folder, Mode.of(settings)))

@@ -16,25 +16,68 @@ probe_profiler() {
     "$pp_spy" --version
 }
 
-# Sets pp_root, the process to attach to. py-spy gives up on one that isn't Python yet, such as a version
-# manager's shim, but keeps trying children: so for anything but Python itself it gets the timer.
+# An interpreter has a file of Python's mapped, unless it is a copy under another name.
+is_python() {
+    grep -qs 'python[0-9]' "/proc/$1/maps"
+}
+
+# These are Python themselves, and py-spy loses a process that becomes another program.
+will_exec() {
+    tr '\0' ' ' <"/proc/$1/cmdline" | grep -Eq '^([^ ]+ )+[^ ]*/(poetry|pipenv|hatch) (.* )?run '
+} 2>/dev/null
+
+# What Python does during a pause is lost, so they stay short. They add up to ten seconds.
+list_pauses() {
+    pp_say "0.002 0.005 0.01 0.01 0.02 0.02 0.05 0.05 0.05 0.05"
+    for _ in 1 2 3; do pp_say "0.1 0.1 0.1 0.1 0.1 0.1 0.1 0.1 0.1 0.1"; done
+    for _ in 1 2 3 4 5 6 7; do pp_say "0.25 0.25 0.25 0.25"; done
+}
+
+# Sets pp_root, the first Python process, or else the timer. py-spy gives up on a process that isn't Python yet,
+# such as a version manager's shim, but keeps trying children.
 await_python() {
-    # An interpreter of another name may have no file of Python's mapped.
     pp_program=$(set_environment; list_program)
-    for pp_pause in 0.002 0.005 0.01 0.01 0.02 0.02 0.05 0.05 0.1 0.1 0.2 0.2 0.2 0.5 0.5 0.5 0.5 1 1 1 1 1 1; do
+    for pp_pause in $(list_pauses); do
         pp_root=$pp_pid
-        grep -qs 'python[0-9]' "/proc/$pp_pid/maps" && return
-        # shellcheck disable=SC3013 # dash and BusyBox have -ef too
-        if [ "/proc/$pp_pid/exe" -ef "$pp_program" ]; then
-            [ "$(tell_python "$pp_program")" != yes ] || return 0
-            pp_program=
+        if is_python "$pp_pid"; then
+            will_exec "$pp_pid" || return 0
+        else
+            # shellcheck disable=SC3013 # dash and BusyBox have -ef too
+            if [ "/proc/$pp_pid/exe" -ef "$pp_program" ]; then
+                [ "$(tell_python "$pp_program")" != yes ] || return 0
+                pp_program=
+            fi
+            for pp_root in $(list_tree "${PERFPLAN_TREE}program/" "$pp_pid"); do
+                ! is_python "$pp_root" || return 0
+            done
         fi
-        pp_root=$pp_timer
-        for pp_member in $(list_tree "${PERFPLAN_TREE}program/" "$pp_pid"); do
-            [ "$pp_member" = "$pp_pid" ] || ! grep -qs 'python[0-9]' "/proc/$pp_member/maps" || return 0
-        done
-        sleep $pp_pause
+        sleep "$pp_pause"
     done
+    pp_root=$pp_timer
+}
+
+# Sets pp_python, unless the interpreter is embedded in a program that we must not start, and pp_is_old.
+note_interpreter() {
+    pp_python=$(readlink "/proc/$pp_root/exe") pp_is_old=''
+    case ${pp_python##*/} in
+        python | python[0-9]*) pp_note "interpreter $pp_python" ;;
+        *) pp_python= ;;
+    esac
+    # shellcheck disable=SC2034 # exec_profiler reads it
+    ! grep -Eqs 'python(2\.|3\.([0-9]|10)([^0-9]|$))' "/proc/$pp_root/maps" || { pp_is_old=yes && pp_note old-python; }
+}
+
+# py-spy ends with the last Python that it knows, but a wrapper may start another. So it also gets one that sleeps.
+watch_wrapper() {
+    pp_root=$pp_timer
+    [ -n "$pp_python" ] || return 0
+    (set_environment; exec "$pp_python" -ESc 'import time; time.sleep(1e8)') >/dev/null 2>&1 &
+    pp_note "sleeper $!"
+    pp_root=$pp_profiler_pid
+}
+
+print_fact() {
+    sed -n "s/^$1 //p" "$pp_dir/facts"
 }
 
 trial_worked() {
@@ -42,14 +85,26 @@ trial_worked() {
 }
 
 profiler_has_ended() {
-    grep -Eq 'Wrote speedscope|^Error' profiler.log
+    grep -Eq 'Wrote raw|^Error' profiler.log
 }
 
 list_sampled_files() {
-    grep -o '"file":"/[^"]*' "$pp_dir/raw/py-spy.json" | cut -c 9- | grep -v '/lib/python[0-9.t]*/'
+    {
+        sed 's/ [0-9]*$//' "$pp_dir/raw/py-spy.txt" | tr ';' '\n' | sed -n 's/:[0-9]*)$/)/; s|^[^/"]* (\(/.*\))$|\1|p'
+        grep -o '"file":"/[^"]*' "$pp_dir/raw/py-spy.json" | cut -c 9-
+    } | grep -v '/lib/python[0-9.t]*/'
+}
+
+# Only the sources tell namesakes apart, and only the program's own interpreter is sure to read them.
+write_outline() {
+    pp_python=$(print_fact interpreter)
+    [ -n "$pp_python" ] && [ -s "$pp_dir/raw/py-spy.txt" ] || return 0
+    # shellcheck disable=SC2154 # the profiler's Python half appends it
+    (set_environment; exec "$pp_python" -ISBc "$pp_outline" "$pp_dir/raw/py-spy.txt" "$pp_dir/raw/outline.json") 2>/dev/null
 }
 
 profile_program() {
+    pp_note "project $(pwd -P)"
     mkfifo "$pp_dir/pid.fifo" "$pp_dir/timer.fifo" || exit
     (
         read -r pp_profiler_pid _ </proc/self/stat
@@ -62,10 +117,16 @@ profile_program() {
         read -r pp_pid <"$pp_dir/pid.fifo"
         [ -z "$pp_delay" ] || sleep "$pp_delay"
         await_python
+        note_interpreter
+        [ "$pp_root" = "$pp_pid" ] || watch_wrapper
         exec_profiler >"$pp_dir/profiler.log" 2>&1
     ) &
     pp_profiler_pid=$!
     read -r _ <"$pp_dir/timer.fifo"
     [ -e "$pp_dir/profiler.log" ] || kill -KILL $pp_profiler_pid
     finish_profiler
+    pp_sleeper=$(print_fact sleeper)
+    [ -z "$pp_sleeper" ] || kill -KILL "$pp_sleeper" 2>/dev/null
+    ! grep -qs 'behind in sampling' "$pp_dir/profiler.log" || pp_note fell-behind
+    write_outline || :
 }

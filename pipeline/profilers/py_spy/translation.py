@@ -24,6 +24,7 @@ def _keys(call: Call) -> Document:
     duration = call.last("duration")
     return {
         "profiler": "py-spy",
+        "analysis": "threading" if call.take("idle") else None,
         "knobs": knobs,
         "attach": call.last("pid"),
         "duration": None if duration == "unlimited" else duration,

@@ -17,8 +17,11 @@ def worth_probing(case: PlannedCase) -> list[str]:
 
 def fitting(case: PlannedCase, probe: Answer) -> list[str]:
     """The candidates for what the program has turned out to be."""
-    python = {"yes": True, "no": False}.get(probe.last("python") or "")
-    return candidates(case.settings, python=python) or candidates(case.settings)
+    return candidates(case.settings, python=is_python(probe)) or candidates(case.settings)
+
+
+def is_python(probe: Answer) -> bool | None:
+    return {"yes": True, "no": False}.get(probe.last("python") or "")
 
 
 def count_in_absent(case: PlannedCase, probe: Answer, facts: Mapping[str, str]) -> None:

@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 
 from pipeline import shell
 from pipeline.experiment.launchers import is_installed
+from pipeline.plan.profilers import misfit
 from pipeline.profilers.profiler import NO_SUDO
 from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
-from pipeline.steps.check.choice import fitting
+from pipeline.steps.check.choice import fitting, is_python
 from pipeline.store.record import PlannedCase
 
 Obstacles = Iterator[tuple[str, str]]
@@ -30,9 +31,12 @@ def obstacles(case: PlannedCase, probe: Answer, profiler: str | None, deferred: 
         for objection in PROFILERS[profiler].objections(settings, probe.table("works")[profiler]):
             yield f"{'.'.join(objection.key)}: {objection.message}", objection.fix
     elif lacking := {name: why for name, why in probe.table("lacks").items() if name in fitting(case, probe)}:
-        fixes = [PROFILERS[name].how_to_install for name in lacking]
-        alone = ["`profiler: none` measures times only."] if settings.card is None else []
-        yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
+        if mistake := misfit(settings, python=is_python(probe)):
+            yield f"{'.'.join(mistake.key)}: {mistake.message}.", mistake.fix
+        else:
+            fixes = [PROFILERS[name].how_to_install for name in lacking]
+            alone = ["`profiler: none` measures times only."] if settings.card is None else []
+            yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
     for name in fitting(case, probe):
         yield from PROFILERS[name].obstacles(settings, probe)
     if probe.all("no-sudo") and (probe.all("sysctl-differs") or "always" in dict(settings.setup).values()):

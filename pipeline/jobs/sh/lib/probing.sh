@@ -17,7 +17,10 @@ probe_program() {
         pp_note "program $pp_program"
         [ -x "$pp_program" ] || pp_note not-executable
         ! is_noexec "$pp_program" || pp_note noexec-program
-        pp_note "python $(set_environment; tell_python "$pp_program")"
+        pp_is_python=$(set_environment; tell_program)
+        pp_note "python $pp_is_python"
+        [ "$pp_is_python" != yes ] || [ "$(set_environment; tell_python "$pp_program")" = yes ] ||
+            pp_note "python-behind ${pp_program##*/}"
         ! is_binary "$pp_program" || probe_binary
     fi
     (set_environment; list_declared) | while IFS= read -r pp_path; do
@@ -67,6 +70,92 @@ tell_python() {
             *) [ $# -gt 3 ] || tell_python "$(find_program "$(print_interpreter "$1")")" "$@" ;;
         esac
     fi
+}
+
+# tell_command WORD...: like tell_python, but it looks behind wrappers and into shell scripts.
+tell_command() (
+    pp_depth=$((${pp_depth:-0} + 1)) pp_file=$(find_program "$1")
+    [ $pp_depth -lt 6 ] || return 0
+    case $1 in
+        [!/]*/*) pp_name= ;; # The project's own program is no wrapper, whatever it is called.
+        *) pp_name=${1##*/} ;;
+    esac
+    shift
+    case "$pp_name $* " in
+        uvx\ *) pp_say yes ;;
+        uv\ *run\ * | poetry\ *run\ * | pipenv\ *run\ * | pdm\ *run\ * | hatch\ *run\ *)
+            # A program that is nowhere to be seen is in the environment that these are about to make.
+            PATH=$PWD/.venv/bin:$PATH
+            tell_wrapped "$@" || pp_say yes
+            ;;
+        conda\ run\ * | mamba\ run\ * | micromamba\ run\ * | pixi\ run\ * | env\ * | timeout\ * | time\ * | nice\ * | \
+            ionice\ * | nohup\ * | stdbuf\ * | taskset\ * | numactl\ * | chrt\ * | setarch\ * | xvfb-run\ *)
+            tell_wrapped "$@" || pp_say no
+            ;;
+        sh\ -*c\ * | bash\ -*c\ * | dash\ -*c\ *) pp_say "${2-}" | tell_script ;;
+        sh\ * | bash\ * | dash\ *) if [ -f "${1-}" ]; then tell_script <"$1"; else pp_say no; fi ;;
+        *)
+            pp_answer=$(tell_python "$pp_file")
+            case $pp_answer/$([ "$pp_answer" != no ] || print_interpreter "$pp_file") in
+                no/sh | no/bash | no/*/sh | no/*/bash | no/*/dash) tell_script <"$pp_file" ;;
+                *) pp_say "$pp_answer" ;;
+            esac
+            ;;
+    esac
+)
+
+# A wrapper starts the first of its arguments that is a program. Fails if there is none.
+tell_wrapped() {
+    while [ $# -gt 0 ]; do
+        pp_file=$(find_program "$1")
+        case $1 in
+            -* | *=* | run) ;;
+            python | python[0-9]* | *.py) [ -f "$pp_file" ] && [ -x "$pp_file" ] || { pp_say yes && return; } ;;
+            ./*) [ -e "$1" ] || { pp_say no && return; } ;;
+        esac
+        if [ -f "$pp_file" ] && [ -x "$pp_file" ]; then
+            tell_command "$@"
+            return 0
+        fi
+        shift
+    done
+    return 1
+}
+
+# Whether the shell script on standard input starts Python, and nothing else that could be its work.
+tell_script() {
+    pp_answer=no
+    set -f
+    list_commands | {
+        while read -r pp_words; do
+            # shellcheck disable=SC2086 # a command's words
+            case ${pp_words%% *} in
+                python | python[0-9]* | *\$*/python | *\$*/python[0-9]* | *\$*PYTHON*) ;;
+                *) [ "$(tell_command $pp_words </dev/null)" = yes ] || { pp_answer=no && break; } ;;
+            esac
+            pp_answer=yes
+        done
+        pp_say $pp_answer
+    }
+}
+
+# Roughly the commands of a script, one on each line, without the shell's own and those that only prepare the work.
+list_commands() {
+    head -c 20000 | awk '
+        { sub(/(^|[ \t])#.*/, "") }
+        sub(/\\$/, "") { held = held $0; next }
+        {
+            line = held $0; held = ""
+            gsub(/\$\([^()]*\)|`[^`]*`/, "$_", line)
+            gsub(/[0-9]*[<>]+&?[ \t]*[^ \t;&|]+|["\047]/, "", line)
+            count = split(line, commands, /[;&|]+/)
+            for (i = 1; i <= count; i++) {
+                $0 = commands[i]
+                while ($1 ~ /^(if|then|else|elif|do|while|until|exec|time|!|[{]|[A-Za-z_][A-Za-z_0-9]*=.*)$/) { $1 = ""; $0 = $0 }
+                if ($1 ~ /^(fi|done|for|[}]|\[+|test|:|\.|source|set|unset|export|cd|shift|exit|wait|trap|ulimit|umask)?$/) continue
+                if ($1 !~ /^(true|echo|printf|sleep|mkdir|rm|touch|date|tee|module)$/) print
+            }
+        }'
 }
 
 # The program that a script's first line names, behind any `env`.

@@ -1,0 +1,84 @@
+"""The profile in what py-spy and its shell left in an attempt's folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from pipeline.formats.readers.folded import read_rows
+from pipeline.formats.readers.frames import Row, build_profile
+from pipeline.formats.readers.speedscope import parse_speedscope
+from pipeline.profile.model import RUNNING, Profile
+from pipeline.profilers.py_spy.mode import Mode
+from pipeline.profilers.py_spy.names import Outline, name_places
+from pipeline.profilers.py_spy.waits import python_part, split, tell_waits
+from pipeline.protocol import Answer
+from pipeline.store.facts import Facts, read_facts, read_log
+
+FORK_SERVER = "multiprocessing/forkserver.py"
+
+
+def read_recording(folder: Path, mode: Mode) -> Profile:
+    noted, facts = Answer.parse(read_log(folder, "facts")), read_facts(partial(read_log, folder))
+    projects = [*noted.all("project"), *noted.all("folder")]
+    if of_format_1 := read_log(folder, "raw/py-spy.json"):
+        return _read_format_1(of_format_1, projects, facts)
+    # py-spy writes nothing when the program ends before it has attached.
+    rows = read_rows(read_log(folder, "raw/py-spy.txt"))
+    rows = [row for row in rows if row.stack and str(row.labels.process) != noted.last("sleeper")]
+    counts = sum(row.weight for row in rows)
+    rows = [row._replace(weight=row.weight / mode.rate) for row in rows]
+    if mode.stops:
+        rows = list(tell_waits(rows, facts.system_time if facts.cpu_time else None))
+    if not mode.waits:
+        counts = mode.rate * sum(row.weight for row in rows if row.kind == RUNNING)
+    rows = [row for row in _fit_to_cpu_time(rows, facts.cpu_time) if mode.waits or row.kind == RUNNING]
+    if mode.stops and not mode.native:
+        rows = [row._replace(stack=python_part(row.stack)) for row in rows]
+
+    outlines = _read_outlines(folder)
+    named = name_places((place for row in rows for place in row.stack), outlines)
+    rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
+    profile = build_profile(rows, "seconds", [*projects, *_packages_outside(projects, outlines)])
+    profile.samples = round(counts)
+    return profile
+
+
+def _read_format_1(text: str, projects: list[str], facts: Facts) -> Profile:
+    profile = parse_speedscope(json.loads(text), projects or None)
+    if facts.cpu_time and (share := facts.cpu_time / (profile.total or 1)) < 1:
+        profile.values = {
+            kind: {one: share * weight for one, weight in values.items()} for kind, values in profile.values.items()
+        }
+    return profile
+
+
+def _read_outlines(folder: Path) -> dict[str, Outline]:
+    try:
+        outlines: dict[str, Outline] = json.loads(read_log(folder, "raw/outline.json"))
+    except ValueError:
+        return {}
+    return outlines
+
+
+def _packages_outside(projects: Sequence[str], outlines: dict[str, Outline]) -> set[str]:
+    """A root counts for all files below it, so a lone script's folder is none."""
+    inside = tuple(f"{project}/" for project in projects)
+    roots = {one["root"] for file, one in outlines.items() if one["root"] != file.rpartition("/")[0]}
+    return {root for root in roots if not f"{root}/".startswith(inside)}
+
+
+def _fit_to_cpu_time(rows: Sequence[Row], cpu_time: float | None) -> Iterator[Row]:
+    """py-spy takes a thread that waits for a core for a running one. What exceeds the CPU time was such a wait.
+
+    The CPU time lacks the workers of a fork server, which the program does not wait for.
+    """
+    lacking = {row.labels.process for row in rows if _is_served(row)}
+    counted = [row.kind == RUNNING and row.labels.process not in lacking for row in rows]
+    sampled = sum(row.weight for row, counts in zip(rows, counted, strict=True) if counts)
+    for row, counts in zip(rows, counted, strict=True):
+        yield from split(row, cpu_time / sampled, "runnable") if counts and cpu_time else [row]
+
+
+def _is_served(row: Row) -> bool:
+    return any(place.name == "_serve_one" and place.file.endswith(FORK_SERVER) for place in row.stack)
