@@ -36,6 +36,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "bundle": (False, "Also write an archive for support: versions, drivers, logs. No secrets."),
     "follow": (False, "Keep printing until the job ends."),
     "fail_above": (None, "Exit 3 if a case is slower by more than this, such as 5%, and beyond its noise."),
+    "against": (None, "Measure this revision and the working tree, with the revision as the baseline."),
     "metric": (None, "Compare one of the program's metrics. elapsed is the time."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pipeline.errors import UsageError
 from pipeline.reports.text import printable
 
 if TYPE_CHECKING:
@@ -29,6 +30,12 @@ class Console:
         self._tallies: dict[str, _Tally] = {}
         self._live: Live | None = None
         self._lock = threading.Lock()
+
+    def reserve_output(self, option: str) -> None:
+        """Leaves standard output to the document that the option asks for."""
+        if self.as_json:
+            raise UsageError(f"{option} and --json both need standard output.", "Choose one.")
+        self.stream = sys.stderr
 
     def note(self, text: str, end: str = "\n") -> None:
         with self._lock:

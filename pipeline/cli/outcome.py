@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from textwrap import indent
 
 from pipeline.cli.comparing import show_comparisons
 from pipeline.cli.console import Console
@@ -9,6 +10,7 @@ from pipeline.commands.logs import PROGRAM_LOGS, read_output
 from pipeline.engine.active import ActiveResult
 from pipeline.engine.selector import ResultSelector
 from pipeline.reports import terminal
+from pipeline.reports.text import printable
 from pipeline.store.summary import RunSummary, Summary
 
 
@@ -29,6 +31,18 @@ def show_result(active: ActiveResult, console: Console) -> int:
     gate = ", but the gate failed" if gate_status and not status else ""
     console.note(f"\n{summary.status}{gate}: {active.result}/{active.result.report_file.name}")
     return status or gate_status
+
+
+def show_comment(active: ActiveResult, console: Console) -> None:
+    """The comparison as Markdown, and what is wrong with the runs."""
+    from pipeline.commands.comparing import against_baseline, against_previous
+    from pipeline.reports.comparison import as_markdown
+
+    result, summary = active.result, active.summary()
+    comparison = against_baseline(result, summary) or against_previous(result, summary, console.note, active.repeated)
+    parts = [as_markdown(comparison) if comparison else "There is nothing to compare these runs with."]
+    parts += (indent(paragraph, "    ") for paragraph in terminal.troubles(summary, lambda run: ""))
+    print(printable("\n\n".join(parts), keep="\n\t"), flush=True)
 
 
 def show_troubles(active: ActiveResult, console: Console) -> int:

@@ -11,30 +11,48 @@ if TYPE_CHECKING:
     from pipeline.work.session import Session
 
 
-@command("only", "scripts")
-def plan(session: Session, console: Console, scripts: bool = False) -> int:
+@command("only", "scripts", "against")
+def plan(session: Session, console: Console, scripts: bool = False, against: str | None = None) -> int:
     """List runs, steps and root actions. Touches no machine."""
     from pipeline.commands import outline
+    from pipeline.commands.against import with_options
     from pipeline.plan.plan import load_experiment
     from pipeline.reports.outline import outline_text
 
-    experiment = load_experiment(session.request.path, session.request.overrides)
-    document = outline.outline(experiment, session.request)
+    request = with_options(session.request, against)
+    experiment = load_experiment(request.path, request.overrides)
+    document = outline.outline(experiment, request)
     if scripts:
-        document["scripts"] = list(outline.scripts(experiment, session.request))
+        document["scripts"] = list(outline.scripts(experiment, request))
     if not console.as_json:
         console.note("\n\n".join([outline_text(document), *document.get("scripts", [])]))
     console.documents.append(document)
     return 0
 
 
-@command("only", "fresh", "reuse", "assume_unchanged", "detach", "fail_fast", dry=plan)
-def run(session: Session, console: Console) -> int:
+@command(
+    "only", "fresh", "reuse", "assume_unchanged", "detach", "fail_fast", "against", "fail_above", "markdown", dry=plan
+)
+def run(
+    session: Session,
+    console: Console,
+    against: str | None = None,
+    fail_above: str | None = None,
+    markdown: bool = False,
+) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
-    from pipeline.cli.outcome import show_result
+    from pipeline.cli.outcome import show_comment, show_result
+    from pipeline.commands.against import with_options
     from pipeline.engine.workflow import run_all
 
-    return show_result(run_all(session), console)
+    if markdown:
+        console.reserve_output("--markdown")
+    session.request = with_options(session.request, against, fail_above)
+    active = run_all(session)
+    status = show_result(active, console)
+    if markdown and not active.under_way:
+        show_comment(active, console)
+    return status
 
 
 @command("only", "redo", "bundle", dry=plan)

@@ -7,6 +7,7 @@ from pipeline.experiment.loader import Experiment
 from pipeline.jobs.case_script import case_script
 from pipeline.plan.plan import make_plan, pick_cases
 from pipeline.plan.profilers import candidates
+from pipeline.plan.revisions import find_commits
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.setup import STEPS, root_actions, steps_of
 from pipeline.store.record import interleave
@@ -15,9 +16,10 @@ from pipeline.work.session import Request
 
 
 def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
+    find_commits(experiment, experiment.path.parent)
     cases = {number: experiment.cases[number - 1] for number in pick_cases(experiment.cases, request.only)}
     profilers = {number: candidates(case.settings) for number, case in cases.items()}
-    stages = any(case.settings.files or case.settings.build for case in cases.values())
+    stages = any(case.settings.files or case.settings.build or case.settings.revision for case in cases.values())
     with_setup = [case.settings for case in cases.values() if "setup" in case.settings.model_fields_set]
     setup = [step for step in STEPS if any(step in steps_of(settings) for settings in with_setup)]
     return {

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pipeline import shell
 from pipeline.errors import UsageError
-from pipeline.experiment.case import Case, Identity, identity_of
+from pipeline.experiment.case import WORKING_TREE, Case, Identity, Settings, identity_of
 from pipeline.experiment.discovery import discover
 from pipeline.experiment.loader import Experiment, load
 from pipeline.git.repository import Snapshot, WorkingTree, git
@@ -50,11 +51,32 @@ class _Side:
         found = self.found.get(path)
         return {case.identity: case for case in found.cases} if isinstance(found, Experiment) else {}
 
-    def fields(self, case: Case) -> dict[str, str]:
-        """Each setting by its dotted key, with the contents of `files`."""
-        flat = dict(_flatten(case.settings.model_dump(exclude={"files", "repeat"}, exclude_defaults=True), ""))
+    def fields(self, path: Path, case: Case) -> dict[str, str]:
+        """Each setting by its dotted key, with the contents of `files`, `keep` and the scripts that it names."""
+        flat = dict(_flatten(case.settings.model_dump(exclude={"files", "keep", "repeat"}, exclude_defaults=True), ""))
         flat |= {f"{_SECRET}{name}": value for name, value in case.secrets.items()}
-        return flat | dict(map(self.source, case.settings.files))
+        settings = case.settings
+        flat |= dict(self.source("keep", one) for one in settings.keep)
+        flat |= dict(self.source("script", name) for name in self._scripts(path, settings))
+        if settings.revision in (None, WORKING_TREE):
+            return flat | dict(self.source("files", one) for one in settings.files)
+        # A commit brings its own, which the change leaves as they are.
+        return flat | {"files": shell.join(self.files.name_of(one) or one for one in settings.files)}
+
+    def _scripts(self, path: Path, settings: Settings) -> Iterator[str]:
+        """The repository's files that the command and its hooks name, where the case takes them as they are now."""
+        if not settings.revision and (settings.files or settings.machine != "local"):
+            return
+        start = path.parent / shell.unescape(settings.workdir or ".")
+        arguments = [shell.unescape(word) for word in (*settings.command, settings.stdin or "")]
+        words = re.split(r"""[\s=;&|<>()'"]+""", " ".join([*arguments, settings.init, settings.before, settings.after]))
+        modules = [module.replace(".", "/") for option, module in pairwise(words) if option == "-m"]
+        words += (module + end for module in modules for end in (".py", "/__main__.py"))
+        kept = [f"{self.files.name_of(one)}/" for one in settings.keep]
+        for name in filter(None, (self.files.name_of(start / word) for word in dict.fromkeys([*arguments, *words]))):
+            is_current = settings.revision in (None, WORKING_TREE) or f"{name}/".startswith(tuple(kept))
+            if name in self.files.entries and is_current:
+                yield name
 
     def attention(self, case: Case) -> Iterator[tuple[str, str]]:
         settings = case.settings
@@ -70,15 +92,16 @@ class _Side:
         yield from (("preload", word) for name, word in settings.environment.items() if name in _RUN_CODE)
         yield from [("attachment", f"attach: {settings.attach}")] * bool(settings.attach)
         yield from [("launcher", shell.join([settings.mpi.launcher, *settings.mpi.args]))] if settings.mpi else ()
-        for path in settings.files:
+        yield from [("revision", settings.revision)] if settings.revision else ()
+        for path in (*settings.files, *settings.keep):
             name = self.files.name_of(path)
             yield from (
                 ("copy from outside the repository", one) for one in (self.files.links_out(name) if name else [path])
             )
 
-    def _source(self, path: str) -> tuple[str, str]:
+    def _source(self, key: str, path: str) -> tuple[str, str]:
         name = self.files.name_of(path)
-        return f"files: {name or path}", f"contents {self.files.digest(name)[:8]}" if name else "outside the repository"
+        return f"{key}: {name or path}", f"contents {self.files.digest(name)[:8]}" if name else "outside the repository"
 
 
 def _flatten(value: Any, key: str) -> Iterator[tuple[str, str]]:
@@ -110,7 +133,7 @@ def _review(path: Path, old: _Side, new: _Side) -> ExperimentReview:
         if extra := counts[1] - counts[0]:
             (review.added if extra > 0 else review.removed)[case.label] = abs(extra)
         if kept := min(counts):
-            then, now = old.fields(before[identity]), new.fields(after[identity])
+            then, now = old.fields(path, before[identity]), new.fields(path, after[identity])
             keys = [key for key in then | now if then.get(key) != now.get(key)]
             review.changed_runs += kept * bool(keys)
             same |= set() if keys else {identity}

@@ -10,6 +10,7 @@ from pipeline.experiment.disk import Disk
 from pipeline.experiment.loader import Experiment
 from pipeline.plan.plan import load_experiment
 from pipeline.plan.profilers import objections
+from pipeline.plan.revisions import find_commits
 
 
 def validate(names: Sequence[str], overrides: Sequence[str]) -> dict[Path, Experiment | UsageError]:
@@ -17,12 +18,20 @@ def validate(names: Sequence[str], overrides: Sequence[str]) -> dict[Path, Exper
     paths = list(dict.fromkeys(path for name in names for path in _expand(name)))
     if paths == [Path(names[0])]:
         try:
-            return {paths[0]: load_experiment(paths[0], overrides)}
+            return {paths[0]: _with_revisions(load_experiment(paths[0], overrides))}
         except UsageError as error:
             return {paths[0]: error}
     if found := discover(paths, Disk(), objections, overrides):
-        return found
+        return {path: _with_revisions(one) if isinstance(one, Experiment) else one for path, one in found.items()}
     raise UsageError(f"There is no experiment in {', '.join(names)}.", "An experiment has `command` or `attach`.")
+
+
+def _with_revisions(experiment: Experiment) -> Experiment | UsageError:
+    try:
+        find_commits(experiment, experiment.path.parent)
+    except UsageError as error:
+        return error
+    return experiment
 
 
 def _expand(name: str) -> Iterator[Path]:

@@ -17,6 +17,7 @@ from pipeline.store.result import Result, Unreadable
 from pipeline.store.series import Series, series_of, stored_at
 from pipeline.work.machine_work import MachineWork, job_of
 from pipeline.work.session import Session
+from pipeline.work.snapshots import own_logs
 from pipeline.work.status import summarize_runs
 
 
@@ -30,7 +31,8 @@ class ResultSelector:
         """The result whose experiment is measured again."""
         path = self.repeated.experiment_file if self.repeated else request.path
         self.series = series_of(self.repeated, request.results) if self.repeated else Series(path, request.results)
-        self.plan: Plan = make_plan(load_experiment(path, request.overrides), self.series.root)
+        experiment = load_experiment(path, request.overrides)
+        self.plan: Plan = make_plan(experiment, self.series.root, self.repeated, set(own_logs()))
         self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
         self.folder = str(self.repeated.home() if self.repeated else path.parent.resolve())
         if re.search("[\n\ud800-\udfff]", self.folder + request.path.stem):

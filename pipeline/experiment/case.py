@@ -25,6 +25,9 @@ from pipeline.experiment.forms import (
 from pipeline.experiment.launchers import names_hosts, starts_launcher
 from pipeline.experiment.sections import Compare, Mpi, Section, Setup, Slurm, Ssh
 
+WORKING_TREE = "working-tree"
+"""The revision that stands for the files as they are now."""
+
 Identity = frozenset[tuple[str, str]]
 """The same for one case in two versions of a file, in whatever order the axes stand."""
 
@@ -69,6 +72,12 @@ class Settings(Section):
     init: Script = Field(default="", description="Shell lines run before the build and the profiler.")
     files: Annotated[tuple[ControllerPath, ...], AfterValidator(values.distinct_base_names)] = Field(
         default=(), description="Files and folders that are copied to a work folder, each under its base name."
+    )
+    revision: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, description="Build and run in a copy of the git repository at this commit, or at working-tree."
+    )
+    keep: tuple[ControllerPath, ...] = Field(
+        default=(), description="Files and folders that come from the working tree, whatever the revision."
     )
     build: Script = Field(default="", description="Shell lines that build the program in the work folder.")
     before: Script = Field(default="", description="Shell lines run before each run, not measured.")

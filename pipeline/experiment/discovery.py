@@ -61,6 +61,12 @@ def discover(
     return found
 
 
+def has_only_our_keys(text: str) -> bool:
+    """Stricter than `discover`, which must find broken experiments too: this file is surely no program's input."""
+    keys = set(_TOP_KEY.findall(text))
+    return keys.issubset(_KEYS) and not keys.isdisjoint({*_TELLING, "extends", "machine", "slurm"})
+
+
 def _looks_like_ours(text: str) -> bool:
     if re.match(r"(?:#.*+\n|---\s|\s)*+\{", text):
         return bool(_FLOW_KEY.search(text))

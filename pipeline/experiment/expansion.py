@@ -166,7 +166,7 @@ class Expansion:
         builds: dict[tuple[str, str | None], str] = {}
         for case in cases if "files" not in self.flawed else ():
             settings = case.settings
-            in_place = settings.build and not settings.files
+            in_place = settings.build and not settings.files and "revision" not in self.fills
             if in_place and builds.setdefault((settings.machine, settings.workdir), settings.build) != settings.build:
                 self.problems.add(
                     self.root.entries["build"].key or self.root,

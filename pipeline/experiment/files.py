@@ -1,4 +1,4 @@
-"""The paths in `files`, which are the controller's."""
+"""The paths in `files` and `keep`, which are the controller's."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from pipeline.experiment.matrix import Choice, Matrix
 from pipeline.experiment.tree import Node
 
 
-def filler(text: str, node: Node, matrix: Matrix) -> Callable[[Choice], list[str]]:
+def filler(text: str, node: Node, matrix: Matrix, key: str) -> Callable[[Choice], list[str]]:
     """Fills in one entry as absolute paths. A list between two slashes gives a path for each of its words."""
     anchor = Path(text := expand_home(text)).anchor
     steps = [
@@ -25,12 +25,12 @@ def filler(text: str, node: Node, matrix: Matrix) -> Callable[[Choice], list[str
         for names in product(*(step(choice) for step in steps)):
             paths.append(path := os.path.normpath(node.source.folder.joinpath(anchor, *names)))
             if not any(names):
-                matrix.problems.add(node, f"files: this names no file{matrix.describe(node, choice)}", "Remove it.")
+                matrix.problems.add(node, f"{key}: this names no file{matrix.describe(node, choice)}", "Remove it.")
             elif not node.source.disk.exists(path):
                 fix = "The path is relative to the file that states it."
                 if re.search(r"[*?$]", os.path.join(*names)):  # noqa: PTH118
                     fix = "Patterns and variables are not expanded here. List each file, or their folder."
-                matrix.problems.add(node, f"files: {path} does not exist{matrix.describe(node, choice)}", fix)
+                matrix.problems.add(node, f"{key}: {path} does not exist{matrix.describe(node, choice)}", fix)
         return paths
 
     return fill

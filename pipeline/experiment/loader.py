@@ -39,8 +39,7 @@ class Experiment:
             key: replace(node, value=node.entries) if isinstance(node.value, dict) else node
             for key, node in self.document.entries.items()
         }
-        if "files" in entries:
-            entries["files"] = files.moved(entries["files"], folder)
+        entries |= {key: files.moved(entries[key], folder) for key in ("files", "keep") if key in entries}
         return syntax.dump(replace(self.document, value=entries))
 
 

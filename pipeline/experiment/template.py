@@ -34,7 +34,7 @@ class Templates:
             children = self.known(node, kind, f"{key}.")
             fills = {name: self.compile(child, each, f"{key}.{name}") for name, (child, each) in children.items()}
             return lambda choice: {name: fill(choice) for name, fill in fills.items() if fill}
-        fill_words = self._text(node, kind, several=False)
+        fill_words = self._text(node, kind, key, several=False)
         return (lambda choice: fill_words(choice)[0]) if fill_words else None
 
     def known(self, node: Node, kind: Kind, prefix: str, others: Iterable[str] = ()) -> dict[str, tuple[Node, Kind]]:
@@ -85,15 +85,15 @@ class Templates:
 
     def _item(self, node: Node, kind: Kind, key: str) -> FillItems | None:
         if isinstance(node.value, str) and _shape(kind) == node.shape:
-            return self._text(node, kind, several=True)
+            return self._text(node, kind, key, several=True)
         fill = self.compile(node, kind, key)
         return (lambda choice: [fill(choice)]) if fill else None
 
-    def _text(self, node: Node, kind: Kind, several: bool) -> words.FillWords | None:
+    def _text(self, node: Node, kind: Kind, key: str, several: bool) -> words.FillWords | None:
         text, reported = str(node.value), self.matrix.problems.reported
         fill: words.FillWords
         if kind.form is Form.CONTROLLER_PATH:
-            fill = files.filler(text, node, self.matrix)
+            fill = files.filler(text, node, self.matrix, key)
         elif kind.form is Form.WORD:
             fill = words.filler(words.word(text, node, self.matrix), shell.escape, several)
         else:

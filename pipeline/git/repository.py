@@ -5,6 +5,7 @@ import hashlib
 import os
 import subprocess
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
@@ -17,13 +18,16 @@ from pipeline.experiment.layers import MAX_BYTES
 from pipeline.experiment.markers import own_files
 from pipeline.store.record import digest_of
 
-_LINK = "120000"
+LINK = "120000"
 _MOST_LINKS = 20
 
 
-def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+def git(folder: Path, *arguments: str, given: bytes = b"", alternates: Sequence[Path] = ()) -> bytes:
+    """`alternates` are further object stores to read from."""
     # A partial clone must not go and fetch what it lacks, nor a file system monitor start.
     environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+    if alternates:
+        environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(map(str, alternates))
     command = ["git", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-C", str(folder), *arguments]
     done = subprocess.run(command, input=given, capture_output=True, env=environment)
     if done.returncode:
@@ -31,7 +35,7 @@ def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
     return done.stdout
 
 
-def _rows(listing: bytes) -> list[str]:
+def rows(listing: bytes) -> list[str]:
     return [os.fsdecode(row) for row in listing.split(b"\0") if row]
 
 
@@ -48,8 +52,8 @@ class Snapshot(Disk):
         self.entries = self._list(commit)
 
     def _list(self, commit: str) -> dict[str, Entry]:
-        rows = (row.split("\t", 1) for row in _rows(git(self.root, "ls-tree", "-r", "-z", "--full-tree", commit)))
-        return {name: Entry(head.split()[0], head.split()[2]) for head, name in rows}
+        listed = (row.split("\t", 1) for row in rows(git(self.root, "ls-tree", "-r", "-z", "--full-tree", commit)))
+        return {name: Entry(head.split()[0], head.split()[2]) for head, name in listed}
 
     def yaml_files(self) -> list[Path]:
         paths = (PurePosixPath(name) for name in self._without_results(".") if name.endswith(SUFFIXES))
@@ -65,14 +69,14 @@ class Snapshot(Disk):
         return digest_of([(inner[len(name) :], self.entries[inner]) for inner in self._without_results(name)])
 
     def links_out(self, name: str) -> list[str]:
-        links = (inner for inner in self._without_results(name) if self.entries[inner].mode == _LINK)
+        links = (inner for inner in self._without_results(name) if self.entries[inner].mode == LINK)
         return [link for link in links if not self.name_of(link)]
 
     def real(self, path: Path) -> Path:
         path = Path(os.path.normpath(self.root / path))
         for _ in range(_MOST_LINKS):
             inside = (one for one in (*reversed(path.parents), path) if one.is_relative_to(self.root))
-            link = next((one for one in inside if self._entry(one).mode == _LINK), None)
+            link = next((one for one in inside if self._entry(one).mode == LINK), None)
             if not link:
                 break
             target = os.fsdecode(self._contents(link.relative_to(self.root).as_posix(), 4096))
@@ -116,7 +120,7 @@ class Snapshot(Disk):
     @cached_property
     def _small_blobs(self) -> dict[str, bytes]:
         """All that the loader is likely to ask for, from two calls of git."""
-        wanted = {entry.blob for name, entry in self.entries.items() if name.endswith(SUFFIXES) or entry.mode == _LINK}
+        wanted = {entry.blob for name, entry in self.entries.items() if name.endswith(SUFFIXES) or entry.mode == LINK}
         sizes = git(self.root, "cat-file", "--batch-check", given="\n".join(wanted).encode()).decode().splitlines()
         small = [row.split()[0] for row in sizes if " blob " in row and int(row.split()[2]) <= MAX_BYTES]
         stream, blobs, start = git(self.root, "cat-file", "--batch", given="\n".join(small).encode()), {}, 0
@@ -138,9 +142,9 @@ class WorkingTree(Snapshot):
         super().__init__(root, "")
 
     def _list(self, commit: str) -> dict[str, Entry]:
-        rows = (row.split("\t", 1) for row in _rows(git(self.root, "ls-files", "--stage", "-z")))
-        entries = {name: Entry(*head.split()[:2]) for head, name in rows}
-        changed = _rows(git(self.root, "ls-files", "--modified", "--others", "--exclude-standard", "-z"))
+        listed = (row.split("\t", 1) for row in rows(git(self.root, "ls-files", "--stage", "-z")))
+        entries = {name: Entry(*head.split()[:2]) for head, name in listed}
+        changed = rows(git(self.root, "ls-files", "--modified", "--others", "--exclude-standard", "-z"))
         results = own_files({*entries, *changed})
         for name in changed:
             path = self.root / name
@@ -148,25 +152,25 @@ class WorkingTree(Snapshot):
             if os.path.realpath(path.parent) != str(path.parent):
                 continue
             if path.is_symlink():
-                entries[name] = Entry(_LINK, _blob_name(os.fsencode(path.readlink())))
+                entries[name] = Entry(LINK, blob_name(os.fsencode(path.readlink())))
             elif path.is_file():
                 # Results can be large, and never count as changes.
-                blob = _blob_name(b"") if name in results else _blob_name_of_file(path)
+                blob = blob_name(b"") if name in results else blob_name_of_file(path)
                 entries[name] = Entry("100755" if path.stat().st_mode & 0o100 else "100644", blob)
         return entries
 
     def _contents(self, name: str, limit: int) -> bytes:
         path = self.root / name
-        if self.entries[name].mode == _LINK and path.is_symlink():
+        if self.entries[name].mode == LINK and path.is_symlink():
             return os.fsencode(path.readlink())
         return Disk().read(path, limit)
 
 
-def _blob_name_of_file(path: Path) -> str:
+def blob_name_of_file(path: Path) -> str:
     header = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: header).hexdigest()
 
 
-def _blob_name(contents: bytes) -> str:
+def blob_name(contents: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%s" % (len(contents), contents), usedforsecurity=False).hexdigest()

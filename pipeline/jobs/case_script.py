@@ -1,7 +1,7 @@
 """A case as shell: the settings and command lines that the job's scripts work from."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePath, PurePosixPath
 
@@ -12,14 +12,19 @@ from pipeline.jobs.calls import CaseScript
 from pipeline.jobs.slurm import sbatch_options
 from pipeline.profilers.profiler import Target
 from pipeline.profilers.registry import PROFILERS
-from pipeline.store.record import PlannedCase, digest_of
+from pipeline.store.record import PlannedCase, copied_files, digest_of
 
 _HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
 _BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
 
 
-def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str = "") -> CaseScript:
-    """`folder` is the experiment's own. With several profilers the script serves only to probe them."""
+def case_script(
+    case: PlannedCase, folder: str, profilers: list[str], stamp: str = "", archives: Sequence[str] = ()
+) -> CaseScript:
+    """`folder` is the experiment's own. With several profilers the script serves only to probe them.
+
+    A build leaves the `stamp`, and unpacks the `archives` of its revision.
+    """
     settings = case.settings
     target, target_files = find_target(settings)
     stop_after = settings.timeout if settings.duration is None else settings.delay + settings.duration
@@ -34,6 +39,7 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         "stop_reason": "timeout" if settings.duration is None else "duration",
         "exit_codes": " ".join(map(str, settings.exit_codes)),
         "has_files": "yes" * bool(case.contents),
+        "copy_folder": case.checkout.folder if case.checkout else "",
         "uses_mpi": "yes" * settings.starts_mpi,
         "launcher": PurePosixPath(settings.mpi.launcher).name if settings.mpi and settings.has_ranks else "",
         "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
@@ -48,7 +54,7 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         values["local_tool"] = str(next(filter(None, (PROFILERS[name].tool_to_lend() for name in profilers)), ""))
     home = shell.quote(folder) if settings.machine == "local" else '"$HOME"'
     functions: dict[str, Iterable[str]] = {
-        "copy_files": _copy_files(case),
+        "copy_files": _copy_files(case, archives),
         "for_each_sysctl": [f'"$1" {shell.join(setting)}' for setting in settings.setup.sysctl.items()],
         "print_scratch": _using([settings.scratch], "pp_say {}"),
         "list_symbol_folders": _using(settings.symbols, "list_paths {}"),
@@ -74,6 +80,8 @@ def case_script(case: PlannedCase, folder: str, profilers: list[str], stamp: str
         functions |= PROFILERS[profilers[0]].commands(settings)
     # Control runs and the ranks that are not profiled use `none`.
     needs = {name: text for profiler in ("none", *profilers) for name, text in PROFILERS[profiler].scripts().items()}
+    if case.checkout:
+        needs["imports.py"] = shell.script(__package__, "python/imports.py")
     return CaseScript(_script(case, values, functions), needs | target_files)
 
 
@@ -108,7 +116,7 @@ def _shell_lines(case: PlannedCase, target: Target) -> dict[str, str]:
 
     return {
         "init": command(settings.init, end="\n:"),
-        "build": command(settings.build, [] if case.contents else enter),
+        "build": command(settings.build, [] if settings.files else enter),
         "before": command(settings.before, like_program),
         "after": command(settings.after, like_program),
     }
@@ -135,7 +143,7 @@ def _program(case: PlannedCase, settings: Settings, target: Target, home: str) -
     declared = [*filter(None, [settings.stdin]), *settings.inputs]
     stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin else ""
     return {
-        "enter_case_dir": ['cd "$pp_work"' if case.contents else f"cd {home}"],
+        "enter_case_dir": [f"cd {_start(case)}" if case.contents else f"cd {home}"],
         "enter_workdir": _using([settings.workdir], "cd -- {}"),
         "set_environment": _exports(target.environment | settings.environment),
         "require_variables": _requirements(
@@ -144,6 +152,7 @@ def _program(case: PlannedCase, settings: Settings, target: Target, home: str) -
         "list_program": [f"find_program {shell.expand(word)}" for word in settings.command[:1]],
         "tell_program": [f"tell_command {shell.expand_all(settings.command)}"],
         "list_declared": [f"list_paths {shell.expand_all(declared)}"],
+        "list_command": [f"pp_say {shell.expand(word)}" for word in settings.command[1:] if case.checkout],
         "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
         "exec_bare_program": [f"exec {shell.expand_all(settings.launched)}{stdin}"],
     }
@@ -168,10 +177,20 @@ def _seconds(seconds: float | None) -> str:
     return f"{seconds:.3f}" if seconds else ""
 
 
-def _copy_files(case: PlannedCase) -> Iterator[str]:
+def _start(case: PlannedCase) -> str:
+    """Where a case starts in its work folder."""
+    folder = case.checkout.folder if case.checkout else "."
+    return '"$pp_work"' if folder == "." else f'"$pp_work"/{shell.quote(folder)}'
+
+
+def _copy_files(case: PlannedCase, archives: Sequence[str]) -> Iterator[str]:
     if case.contents:
-        sources = " ".join(f'"$pp_scratch_dir"/files/{shell.quote(mirror_path(path))}' for path in case.settings.files)
-        yield f'rm -rf "$pp_work" && mkdir "$pp_work" && cp -Rp {sources} "$pp_work"'
+        yield 'rm -rf "$pp_work" && mkdir "$pp_work" || return'
+        yield from (f'tar -xof "$pp_scratch_dir"/archives/{name} -C "$pp_work" || return' for name in archives)
+        yield f"mkdir -p {_start(case)} || return"
+    for path in copied_files(case.settings, case.checkout) if case.contents else ():
+        source = f'"$pp_scratch_dir"/files/{shell.quote(mirror_path(path))}'
+        yield f"rm -rf {_start(case)}/{shell.quote(PurePath(path).name)} && cp -Rp {source} {_start(case)} || return"
 
 
 def _requirements(words: Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tarfile
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath, PurePosixPath
@@ -66,6 +67,28 @@ def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
         member.size, member.mtime, member.mode = status.st_size, status.st_mtime, 0o755 if entry.executable else 0o644
         with entry.path.open("rb") as file:
             archive.addfile(member, file)
+
+
+def send_archives(job: Job, wanted: Mapping[str, Callable[[IO[bytes]], None]], on_wait: OnWait) -> int:
+    """Each name stands for its contents, which the function writes. Says how many the machine did not have yet."""
+
+    def once() -> int:
+        with _locked(job, calls.call("archives", job.variables, wanted=wanted), on_wait) as shell:
+            missing = [name for key, name in Answer.stream(shell.stdout, until="listed") if key == "missing"]
+            with _archive(shell) as archive:
+                _add(archive, ".", None)
+                for name in missing:
+                    with tempfile.TemporaryFile() as file:
+                        wanted[name](file)
+                        member = tarfile.TarInfo(name)
+                        member.size = file.tell()
+                        file.seek(0)
+                        archive.addfile(member, file)
+                # Some tars take a stream that breaks off for a whole one.
+                _add(archive, "complete", None)
+        return len(missing)
+
+    return job.machine.persist(once)
 
 
 def send_back(job: Job, files: Mapping[str, Path], on_wait: OnWait) -> None:

@@ -1,6 +1,6 @@
 """An experiment's cases, each under a key that changes with whatever could change its measurements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +8,10 @@ from pipeline.errors import UsageError, suggest
 from pipeline.experiment.case import Case
 from pipeline.experiment.loader import Experiment, load
 from pipeline.plan.profilers import objections
+from pipeline.plan.revisions import Copies, Copy
 from pipeline.plan.sources import read_source
-from pipeline.store.record import PlannedCase, Source, digest_of
+from pipeline.store.record import COPY, PlannedCase, Source, copied_files, digest_of
+from pipeline.store.result import Result
 
 
 @dataclass(frozen=True)
@@ -18,31 +20,44 @@ class Plan:
     cases: list[PlannedCase]
     sources: dict[str, Source]
     """By their path on the controller."""
+    copies: dict[int, Copy]
+    """Of the repository, by the number of each case that has a `revision`."""
 
 
 def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
     return load(path, overrides, check=objections)
 
 
-def make_plan(experiment: Experiment, results: Path) -> Plan:
-    paths = {path for case in experiment.cases for path in case.settings.files}
-    sources = {path: read_source(Path(path), results) for path in paths}
-    cases = [_plan_case(number, case, sources) for number, case in enumerate(experiment.cases, 1)]
-    return Plan(experiment, cases, sources)
-
-
-def _plan_case(number: int, case: Case, sources: dict[str, Source]) -> PlannedCase:
-    settings = case.settings
-    contents = {sources[path].path.name: sources[path].digest for path in settings.files}
-    build = [settings.build, settings.init, None if contents else settings.workdir] if settings.build else None
-    return PlannedCase(
-        number=number,
-        params=case.params,
-        settings=settings,
-        secrets=case.secrets,
-        contents=contents,
-        work=digest_of([contents, build])[:12] if contents or build else None,
-    )
+def make_plan(
+    experiment: Experiment, results: Path, repeated: Result | None = None, logs: Collection[str] = ()
+) -> Plan:
+    """A `repeated` result gives the commits. The `logs` take our own output, and are no part of the working tree."""
+    folder = repeated.home() if repeated else experiment.path.parent.resolve()
+    earlier = repeated.record.cases if repeated else ()
+    pinned = {case.settings.revision or "": case.checkout.commit for case in earlier if case.checkout}
+    copies, plan = Copies(experiment, folder, results, pinned, logs), Plan(experiment, [], {}, {})
+    for number, case in enumerate(experiment.cases, 1):
+        settings, copy = case.settings, copies.of(case.settings)
+        paths = copied_files(settings, copy.checkout if copy else None)
+        plan.sources.update({path: read_source(Path(path), results) for path in paths if path not in plan.sources})
+        contents = {Path(path).name: plan.sources[path].digest for path in paths}
+        if copy:
+            contents[COPY], plan.copies[number] = copy.digest, copy
+            settings = settings.model_copy(update={"workdir": copies.workdir(settings)})
+        build = (
+            [settings.build, settings.init, None if settings.files else settings.workdir] if settings.build else None
+        )
+        planned = PlannedCase(
+            number=number,
+            params=case.params,
+            settings=settings,
+            secrets=case.secrets,
+            contents=contents,
+            work=digest_of([contents, build])[:12] if contents or build else None,
+            checkout=copy.checkout if copy else None,
+        )
+        plan.cases.append(planned)
+    return plan
 
 
 def pick_cases(cases: Sequence[Case], only: Iterable[str]) -> list[int]:

@@ -37,6 +37,7 @@ KINDS = {
     "wrong-event": Kind("invalid", "The profiler sampled another event than the one asked for."),
     "binary-changed": Kind("invalid", "The program changed between measuring and resolving its symbols."),
     "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
+    "wrong-revision": Kind("invalid", "A case with a `revision` ran code of the project from outside its own copy."),
     "same-program": Kind("ok", "Two cases with different `build` lines ran one and the same program."),
     "few-samples": Kind("ok", "The profile has fewer than 30 samples."),
     "unresolved-symbols": Kind("ok", "10% or more of the profile has no function name. The modules are listed."),

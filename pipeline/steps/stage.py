@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pipeline.errors import PerfplanError
 from pipeline.jobs.case_script import case_script, mirror_path
 from pipeline.jobs.job import Task
-from pipeline.jobs.transfer import mirror
+from pipeline.jobs.transfer import mirror, send_archives
 from pipeline.plan.plan import Plan
 from pipeline.plan.sources import read_source
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.check.inspector import Inspector
-from pipeline.store.record import PlannedCase, SourceFile, digest_of
+from pipeline.store.record import PlannedCase, SourceFile, copied_files, digest_of
 from pipeline.work.machine_work import MachineWork
 
 
@@ -45,20 +45,22 @@ def _fill_work_folders(work: MachineWork, plan: Plan, cases: list[PlannedCase]) 
     record = work.result.record
     planned = {case.identity: case for case in plan.cases}
     here = [case for case in plan.cases if case.settings.machine == work.name]
+    paths = {path for case in here for path in copied_files(case.settings, case.checkout)}
     wanted: dict[str, SourceFile | None] = {
         f"{mirror_path(path).partition('/')[0]}/{name}": entry
-        for path in {path for case in here for path in case.settings.files}
+        for path in paths
         for name, entry in plan.sources[path].entries.items()
     }
     sent = mirror(work.job, "files", wanted, {case.work for case in here if case.work}, work.note_waiting)
 
-    if left_out := sorted(
-        {name for case in here for path in case.settings.files for name in plan.sources[path].left_out}
-    ):
+    if left_out := sorted({name for path in paths for name in plan.sources[path].left_out}):
         work.note(f"stage: left out {', '.join(left_out[:8])}{' and more' * (len(left_out) > 8)}")
     builders = {case.work: case for case in reversed(cases) if case.work}
+    archives = _send_revisions(work, plan, [planned[case.identity] for case in work.cases])
     scripts = {
-        case.number: case_script(planned[case.identity], record.folder, [], _stamps_of(work, work_folder))
+        case.number: case_script(
+            planned[case.identity], record.folder, [], _stamps_of(work, work_folder), archives.get(work_folder, ())
+        )
         for work_folder, case in builders.items()
     }
     work.start((Task("build", case.number) for case in reversed(builders.values())), scripts)
@@ -73,6 +75,17 @@ def _fill_work_folders(work: MachineWork, plan: Plan, cases: list[PlannedCase]) 
         work.cases = []
     if any(case.work for case in work.cases):
         work.note(f"stage: {sent} file(s) sent, {len(builders) - len(work.failed)} work folder(s) ready")
+
+
+def _send_revisions(work: MachineWork, plan: Plan, cases: list[PlannedCase]) -> dict[str, list[str]]:
+    """Gives the names of the archives that make up each work folder."""
+    copies = {case.work: plan.copies[case.number] for case in cases if case.work and case.checkout}
+    for note in dict.fromkeys(note for copy in copies.values() for note in copy.notes):
+        work.note(f"stage: {note}")
+    if wanted := {archive.name: archive.write for copy in copies.values() for archive in copy.archives}:
+        sent = send_archives(work.job, wanted, work.note_waiting)
+        work.note(f"stage: {sent} of the repository's {len(wanted)} part(s) sent")
+    return {folder: [archive.name for archive in copy.archives] for folder, copy in copies.items()}
 
 
 def _stamps_of(work: MachineWork, work_folder: str) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pipeline.experiment.case import Case
+from pipeline.experiment.case import Case, Settings
 from pipeline.store.summary import FORMAT, MachineFacts, Origin, RunSummary, Stored
 from pipeline.store.watch import Watch
 
@@ -46,18 +46,47 @@ class Source:
     """What is not copied, by the same paths: perfplan's own results, `.git` and `__pycache__`."""
 
 
+class Checkout(Stored):
+    """The copy of the repository that a case with a `revision` runs in. Its paths start at the repository's top."""
+
+    commit: str
+    """In full, or `working-tree`."""
+    root: str
+    """Where the working tree is on the controller."""
+    folder: str
+    """The experiment's."""
+    shared: list[str] = []
+    """What all revisions may use of the working tree: `keep`, and virtual environments."""
+    files: list[str] = []
+    """The base names of the entries of `files` that the revision does not have, and that are copied as they are."""
+    untracked: dict[str, str] = {}
+    """Where those of them that lie in the working tree without being tracked come from, by their path in the copy."""
+    edits: dict[str, str] = {}
+    """A short digest of the files that are not committed, so that a change can be named."""
+
+
+def copied_files(settings: Settings, checkout: Checkout | None) -> list[str]:
+    """The entries of `files` that come from the disk. A revision brings the others."""
+    return [path for path in settings.files if not checkout or Path(path).name in checkout.files]
+
+
+COPY = "."
+"""Stands in `contents` for the copy of the repository."""
+
+
 class PlannedCase(Case):
     number: int
     contents: dict[str, str]
-    """The digest of each entry of `files`, by its base name."""
+    """The digest of each entry of `files`, by its base name, and that of the copy under `revision`."""
     work: str | None
     """The name of its work folder, which it shares with the cases of the same files and build."""
+    checkout: Checkout | None = None
 
     @property
     def key(self) -> str:
         """Changes with whatever the user set that could change a measurement. Defaults are left out, so a later
         version can add keys."""
-        exclude = NOT_MEASURED | {"files": True, "repeat": True}
+        exclude = NOT_MEASURED | {"files": True, "keep": True, "repeat": True}
         settings = self.settings.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
         return digest_of([self.params, self.contents, settings])
 
@@ -67,6 +96,7 @@ class PlannedCase(Case):
             params=self.params,
             repetition=attempt.run.repetition,
             machine=self.settings.machine,
+            revision=self.checkout.commit if self.checkout else None,
             profiler=profiler,
             attempt=attempt.number or None,
         )

@@ -40,6 +40,7 @@ class RunSummary(Stored):
     repetition: int
     status: RunStatus = "pending"
     machine: str
+    revision: str | None = Field(None, description="Under `revision`, the commit in full, or `working-tree`.")
     profiler: str | None = None
     attempt: int | None = Field(None, description="The attempt that these figures come from. Earlier ones are kept.")
     step: Literal["collect", "resolve", "fetch"] | None = Field(

@@ -22,6 +22,11 @@ _DOCUMENT = re.compile(
 _IN_DOCUMENT_FOLDER = re.compile(r"/(docs?/.*\.(txt|html|svg|png|jpg)$|\.(github|idea|vscode)/)")
 
 
+def looks_like_document(path: str) -> bool:
+    """The path starts with a slash, at the top of its project."""
+    return bool(_DOCUMENT.fullmatch(path.rpartition("/")[2]) or _IN_DOCUMENT_FOLDER.search(path))
+
+
 class Listed(NamedTuple):
     """A file as the machine lists it. The times are seconds since 1970, as text."""
 
@@ -107,12 +112,10 @@ class Watch(Stored):
 
     def is_document(self, path: str) -> bool:
         """Documents and editors' files go by their names, so one counts after all once a run is seen to read it."""
-        has_name = _DOCUMENT.fullmatch(path.rpartition("/")[2])
-        if not has_name and not _IN_DOCUMENT_FOLDER.search(path):
+        if not looks_like_document(path):
             return False
         root = self.root_of(path)
-        is_named = has_name or _IN_DOCUMENT_FOLDER.search(path, len(root))
-        return bool(is_named) and self.roots.get(root) in ("project", "top")
+        return self.roots.get(root) in ("project", "top") and looks_like_document(path[len(root) :])
 
     def is_rewritten(self, path: str) -> bool:
         """Whether the file changes in most runs, or in most runs of a case. Nobody edits a file that regularly."""

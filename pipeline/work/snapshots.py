@@ -34,7 +34,7 @@ def take_snapshot(job: Job, watch: Watch, known: Snapshot, *, after_build: bool 
     listing = _list(job, watch, for_job=not after_build)
     watch.is_complete, watch.sees_reads = len(listing.files) < MOST_FILES, listing.sees_reads
     files = listing.files if watch.is_complete else {}
-    watch.logs = sorted({*watch.logs, *filter(watch.root_of, _own_logs())})
+    watch.logs = sorted({*watch.logs, *filter(watch.root_of, own_logs())})
     for path, history in list(watch.history.items()):
         signature = files[path].signature if path in files else ""
         # What the runs of the result before wrote is output only while nobody else has touched it.
@@ -77,7 +77,7 @@ class Differences:
 
 def differences(job: Job, watch: Watch, before: Snapshot, *, rebooted: bool, in_depth: bool) -> Differences:
     """What is not as it was, apart from what the runs wrote, documents that they did not read, and experiment files."""
-    watch = watch.model_copy(update={"logs": [*watch.logs, *_own_logs()]})
+    watch = watch.model_copy(update={"logs": [*watch.logs, *own_logs()]})
     listing = _list(job, watch, patched=in_depth)
     now, texts = _describe(job, watch, listing.files, before)
     found, of_experiments = Differences(now=now), "\n".join(texts)
@@ -185,7 +185,7 @@ def _is_experiment(watch: Watch, path: str, lines: list[str]) -> bool:
     return watch.roots.get(path) != "file" and keys <= _KEYS and bool(keys & _TELLING_KEYS)
 
 
-def _own_logs() -> Iterator[str]:
+def own_logs() -> Iterator[str]:
     """The files that our output goes to, directly or through a pipe to `tee`."""
     if sys.platform == "win32":
         return

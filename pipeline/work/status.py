@@ -6,7 +6,7 @@ from pipeline.analysis.inputs import changed_paths, last_seen, true_inputs
 from pipeline.analysis.judging.noise import scattered
 from pipeline.jobs.job import JobState
 from pipeline.profile.findings import Finding
-from pipeline.store.record import Attempt, AttemptRecord, Run, runs_of
+from pipeline.store.record import COPY, Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
 from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
 
@@ -33,7 +33,7 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
                 name: MachineFacts(facts=one.facts, environment=one.environment, packages=one.packages)
                 for name, one in record.machines.items()
             },
-            files={name: digest for case in record.cases for name, digest in case.contents.items()},
+            files={name: digest for case in record.cases for name, digest in case.contents.items() if name != COPY},
         ),
         runs=[runs[run] for run in sorted(runs)],
     )

@@ -170,3 +170,20 @@ def test_a_strangers_words_stay_text_and_nothing_runs(repository):
 def test_a_missing_base_is_a_bad_call(repository):
     done = repository.lab.call("review", "--base=--all")
     assert (done.returncode, "there is no commit" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fields"),
+    [
+        ("command: python3 loop.py", ["script: bench/loop.py"]),
+        ("command: sh -c 'python3 bench/loop.py >out'\nworkdir: ..", ["script: bench/loop.py"]),
+        ("command: python3 -m loop\nrevision: working-tree", ["script: bench/loop.py"]),
+        ("command: python3 loop.py\nrevision: v1", []),
+        ("command: python3 loop.py\nrevision: v1\nkeep: .", ["keep: bench", "script: bench/loop.py"]),
+    ],
+)
+def test_a_changed_script_is_named_where_the_runs_would_use_it(tmp_path, keys, fields):
+    repository = Repository(tmp_path / "project")
+    repository.commit({"bench/b.yaml": keys, "bench/loop.py": "for _ in range(20): work()"})
+    changed = repository.review({"bench/loop.py": "for _ in range(2): work()"})
+    assert [field["field"] for one in changed.values() for field in one["fields"]] == fields

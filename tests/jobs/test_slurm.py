@@ -7,6 +7,7 @@ import pytest
 from tests.support.lab import Place, wait_until
 from tests.support.needs import need
 from tests.support.places import at
+from tests.support.repository import commit
 from tests.support.servers import openssh_server
 from tests.support.slurm import slurm_cluster
 
@@ -202,3 +203,11 @@ def test_the_profiler_is_checked_on_the_compute_node(lab):
         lab.experiment(profiler="perf", init=init, command="./app 0.1", slurm={})
         outcome = lab.do(status=status)
     assert ("not on this node" in outcome.output, outcome.statuses) == (True, ["pending"])
+
+
+@at("login_node")
+def test_revisions_are_measured_under_slurm(lab):
+    commit(lab.folder, {"app": "#!/bin/sh\necho said 1"})
+    lab.script("app", "echo said 2")
+    lab.experiment(command="./app", metrics={"said": r"said (\d)"}, repeat=1, slurm={"time": "5m"})
+    assert [run["metrics"]["said"] for run in lab.do("run", "--against", "main").runs] == [1, 2]

@@ -9,6 +9,7 @@ from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
 from pipeline.analysis.judging.metrics import reread_metrics
 from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
+from pipeline.analysis.judging.revisions import wrong_revision
 from pipeline.analysis.judging.waiting import mostly_waiting
 from pipeline.analysis.judging.workers import summarize_workers
 from pipeline.jobs.slurm_states import ending_in
@@ -47,6 +48,8 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
             summarize_ranks(summary, evidence)
     failed = failure(evidence)
     findings = [failed] if failed else list(flaws(evidence))
+    if case.checkout and (foreign := wrong_revision(evidence, case)):
+        findings.insert(bool(failed), foreign)
     if profile := evidence.reading.profile:
         close_ledger(profile, summary.elapsed, _sampled_cpu_time(evidence))
     if not failed and all(finding.effect == "ok" or finding.code == "no-samples" for finding in findings):

@@ -6,6 +6,7 @@
 # Inputs from the case's script, with set_environment, list_program, list_declared, list_arguments, enter_workdir,
 # require_variables, for_each_sysctl.
 : "${pp_profiler-}" "${pp_launcher-}" "${pp_attach-}" "${pp_before-}" "${pp_after-}" "${pp_control_run-}" "${pp_target_script-}"
+: "${pp_copy_folder-}" "${pp_has_files-}"
 : "${pp_starts_program-}" # Inputs from the profiler, with prepare_profiler, profile_program.
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
@@ -83,6 +84,7 @@ if starts_ranks; then (profile_ranks); else (profile_program); fi
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
 [ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || ! grep -q '^start' "$pp_dir/facts" || note_suspicion
+[ -z "$pp_copy_folder" ] || [ -n "$pp_target_script$pp_attach" ] || . "$pp_bin/code.sh"
 run_hook after "$pp_after"
 note_written
 pp_note "phase done"

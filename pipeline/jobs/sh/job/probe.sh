@@ -3,6 +3,7 @@
 : "${pp_dir-}" "${pp_after_init-}" "${pp_bin-}" "${pp_user_path-}" "${pp_own_path-}" "${pp_newline-}" # Inputs from task.sh.
 # Inputs from the case's script, with print_scratch, for_each_sysctl, try_submission.
 : "${pp_has_files-}" "${pp_init-}" "${pp_profiler-}" "${pp_build-}" "${pp_needs_root-}" "${pp_target-}" "${pp_target_script-}"
+: "${pp_copy_folder-}"
 . "${0%/*}/task.sh"
 
 note_scratch() {
@@ -20,11 +21,16 @@ note_scratch() {
     pp_note "free $(df -Pk "$pp_scratch/" 2>/dev/null | awk 'END { print $4 }')"
 }
 
+# It is as deep as the experiment's folder in a revision, so that `..` leads to nothing of ours.
+enter_empty_folder() {
+    [ -n "$pp_has_files" ] && mkdir -p "$pp_dir/empty/$pp_copy_folder" && cd "$pp_dir/empty/$pp_copy_folder" || return
+}
+
 if [ -z "$pp_after_init" ]; then
     note_variables task
     pp_note "phase folder"
     # Before staging there is no work folder to start in.
-    enter_base 2>/dev/null || { [ -n "$pp_has_files" ] && cd "$pp_dir/empty"; } || enter_base || exit
+    enter_base 2>/dev/null || enter_empty_folder || enter_base || exit
     [ -z "$pp_init" ] || (note_scratch) 2>/dev/null
     pp_note "phase init"
 fi

@@ -1,0 +1,1 @@
+"""What the interpreter of a Python program is asked on the machine."""
