@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from pipeline.formats.readers.frames import Place, Row
+from pipeline.profile.activity import is_mpi
 from pipeline.profile.model import RUNNING, Function, Labels
-from pipeline.profile.ranks import is_mpi
 
 _C_LIBRARY = re.compile(r"(.*/)?(libc|libpthread|ld-musl)[.-][^/]*")
 _SLEEPS = re.compile(
