@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from pipeline.experiment.case import Settings
 from pipeline.profile.model import WAITING, Function
 from pipeline.profilers.perf import repair
 from pipeline.profilers.registry import PROFILERS
+from tests.support.lab import wait_until
 from tests.support.needs import need
 from tests.support.places import at, with_perf
 
@@ -291,3 +293,12 @@ def test_samples_and_waits_fall_into_their_slots(tmp_path):
     by_slot = profile.stacks_by(lambda sample: sample.slot)
     work, nap = (Function("work", "a"),), (Function("nap", "a"), WAITING)
     assert by_slot == {0: {work: 0.001, nap: 0.25}, 1: {nap: 0.5}, 2: {nap: 0.125}}
+
+
+def test_the_cpu_time_of_a_perf_that_ends_before_the_program_is_reaped_is_not_the_programs(lab):
+    lab.script("late", "kill -STOP $PPID; echo $PPID >parent")
+    lab.experiment(profiler="perf", command="./late")
+    controller = lab.start()
+    wait_until(lambda: lab.lines("parent") and not lab.processes(having="perf record"))
+    os.kill(int(lab.lines("parent")[0]), signal.SIGCONT)
+    assert lab.finish(controller, status=None).runs[0]["cpu_time"] < 0.015

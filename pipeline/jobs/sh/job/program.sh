@@ -112,11 +112,11 @@ stop_program() {
     end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
 }
 
-# Asks the profiler to write its data, and gives it five minutes.
+# finish_profiler [CHILD]: asks it to write its data, within five minutes. CHILD ends with the profiler's status.
 finish_profiler() {
     kill -INT "$pp_profiler_pid" 2>/dev/null
     set_alarm 300 kill -KILL "$pp_profiler_pid"
-    wait "$pp_profiler_pid" 2>/dev/null
+    wait "${1:-$pp_profiler_pid}" 2>/dev/null
     pp_status=$?
     pp_note "profiler-exit $pp_status"
     # A profiler may end by the signal that stopped it, which is no crash.

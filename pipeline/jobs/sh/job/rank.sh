@@ -17,7 +17,7 @@ fi
 
 # The rank's line to its launcher must survive the descriptors that we use.
 case ${PMI_FD-} in
-    [3678]) eval "exec 9<&$PMI_FD $PMI_FD<&-" && PMI_FD=9 ;;
+    [34678]) eval "exec 9<&$PMI_FD $PMI_FD<&-" && PMI_FD=9 ;;
 esac
 
 case " $pp_profiled_ranks " in
