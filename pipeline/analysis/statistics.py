@@ -23,15 +23,24 @@ class Sample(NamedTuple):
     variance: float
 
     @classmethod
-    def of(cls, values: Sequence[float], resolution: float = 0) -> "Sample":
-        """Values that agree to within their `resolution` are not taken to be more exact than that."""
+    def of(cls, values: Sequence[float]) -> "Sample":
         mean = math.fsum(values) / len(values)
-        variance = math.fsum((value - mean) ** 2 for value in values) / max(len(values) - 1, 1)
-        return cls(len(values), mean, max(variance, resolution**2))
+        return cls(len(values), mean, math.fsum((value - mean) ** 2 for value in values) / max(len(values) - 1, 1))
 
-    def relative(self) -> "Sample":
-        """On the scale of logarithms, to first order. The mean must be positive."""
-        return Sample(self.size, math.log(self.mean), self.variance / self.mean**2)
+
+class Estimate(NamedTuple):
+    value: float
+    variance: float
+    freedom: float
+
+    @property
+    def p_value(self) -> float:
+        """Of the two-sided test that it is zero."""
+        return t_tails(self.value / math.sqrt(self.variance), self.freedom) if self.variance else float(not self.value)
+
+    def interval(self, confidence: float) -> Interval:
+        reach = critical_t(confidence, self.freedom) * math.sqrt(self.variance)
+        return Interval(self.value, self.value - reach, self.value + reach)
 
 
 def interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
@@ -41,36 +50,42 @@ def interval(values: Sequence[float], confidence: float = 0.95) -> Interval:
     return Interval(mean, mean - reach, mean + reach)
 
 
-def relative_change(old: Sample, new: Sample, confidence: float) -> Interval:
-    """`new / old - 1`, with Welch's interval for the logarithm of that ratio, which allows for the noise in both."""
-    error, freedom = _welch(old.relative(), new.relative())
-    ratio, factor = new.mean / old.mean, math.exp(critical_t(confidence, freedom) * error)
-    return Interval(ratio - 1, ratio / factor - 1, ratio * factor - 1)
+def difference_of_means(old: Sequence[float], new: Sequence[float], *, paired: bool = False) -> Estimate:
+    """Welch's, or for pairs that of their differences, in which whatever drifted alike in both cancels."""
+    if paired:
+        size, mean, variance = Sample.of([after - before for before, after in zip(old, new, strict=True)])
+        return Estimate(mean, variance / size, size - 1)
+    before, after = Sample.of(old), Sample.of(new)
+    first, second = before.variance / before.size, after.variance / after.size
+    share = first / (first + second) if first else 0
+    freedom = 1 / (share**2 / (before.size - 1) + (1 - share) ** 2 / (after.size - 1))
+    return Estimate(after.mean - before.mean, first + second, freedom)
 
 
-def p_value(old: Sample, new: Sample) -> float:
-    """Of Welch's two-sided test that the means are equal."""
-    error, freedom = _welch(old, new)
-    return t_tails((new.mean - old.mean) / error, freedom) if error else float(old.mean == new.mean)
+def log_ratio(old: Sequence[float], new: Sequence[float], *, paired: bool = False, resolution: float = 0) -> Estimate:
+    """The logarithm of the ratio of the means, to first order. No value is more exact than `resolution`."""
+    means = [Sample.of(side).mean for side in (old, new)]
+    scaled = ([value / mean for value in side] for side, mean in zip((old, new), means, strict=True))
+    _, variance, freedom = difference_of_means(*scaled, paired=paired)
+    least = sum((resolution / mean) ** 2 / len(side) for side, mean in zip((old, new), means, strict=True))
+    return Estimate(math.log(means[1] / means[0]), max(variance, least), freedom)
 
 
-def corrected(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction: the chance of any false alarm among all of the tests stays below the level asked of each."""
-    adjusted, highest = [1.0] * len(p_values), 0.0
-    for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        adjusted[place] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[place]))
-    return adjusted
+def weighted_median(pairs: Sequence[tuple[float, float]]) -> float:
+    """Each pair is a value and its weight."""
+    left = sum(weight for _, weight in pairs) / 2
+    return next((value for value, weight in sorted(pairs) if (left := left - weight) <= 0), 0)
 
 
-def repetitions_to_resolve(old: Sample, new: Sample, change: float, confidence: float) -> int:
-    """How many of each would, four times in five, tell a relative `change` from none."""
-    spread = (old.relative().variance + new.relative().variance) / math.log1p(change) ** 2
+def repetitions_to_resolve(estimate: Estimate, size: int, change: float, confidence: float) -> int:
+    """How many of each would, four times in five, tell a relative `change` from none, if `size` gave this estimate."""
+    spread = estimate.variance * size / math.log1p(change) ** 2
 
     def needed(freedom: float) -> float:
         return spread * (critical_t(confidence, freedom) + _Z_OF_80_PERCENT) ** 2
 
-    fewest = max(min(old.size, new.size) + 1, math.ceil(needed(1e4)))
-    return next(size for size in count(fewest) if size >= needed(min(2 * size - 2, 1e4)))
+    fewest = max(size + 1, math.ceil(needed(1e4)))
+    return next(more for more in count(fewest) if more >= needed(min(estimate.freedom * (more - 1) / (size - 1), 1e4)))
 
 
 def t_tails(t: float, freedom: float) -> float:
@@ -85,13 +100,6 @@ def critical_t(confidence: float, freedom: float) -> float:
         middle = math.sqrt(low * high)
         low, high = (middle, high) if t_tails(middle, freedom) > 1 - confidence else (low, middle)
     return high
-
-
-def _welch(old: Sample, new: Sample) -> tuple[float, float]:
-    """The standard error of the difference, and its degrees of freedom."""
-    first, second = old.variance / old.size, new.variance / new.size
-    share = first / (first + second) if first else 0
-    return math.sqrt(first + second), 1 / (share**2 / (old.size - 1) + (1 - share) ** 2 / (new.size - 1))
 
 
 def _incomplete_beta(a: float, b: float, x: float) -> float:

@@ -45,6 +45,17 @@ def compare(
     return _exit_status(comparison)
 
 
+@command("only")
+def accept(session: Session, console: Console) -> int:
+    """Make the latest result the gate's yardstick, although it is slower. Also takes a result folder."""
+    from pipeline.commands import comparing
+
+    result = comparing.accept(session)
+    console.note(f"Accepted {result}. Later results are held against it.")
+    console.documents.append({"accepted": str(result)})
+    return 0
+
+
 def show_comparisons(result: Result, summary: Summary, console: Console, repeated: Result | None = None) -> int:
     """Adds them to the console's last document, and returns the gate's exit status."""
     from pipeline.commands.comparing import against_baseline, against_previous, stored_gate
@@ -59,6 +70,8 @@ def show_comparisons(result: Result, summary: Summary, console: Console, repeate
             else as_brief_text(comparison)
         ):
             console.note(f"\n{text}")
+    if previous and previous.gate and previous.gate.status == "regression":
+        console.note(f"If that is intended, `accept {result}` makes it the yardstick.")
     if made and console.as_json:
         console.documents[-1]["comparison"] = {name: as_json(comparison) for name, comparison in made.items()}
     if not made and stored_gate(result).fail_above is not None:

@@ -30,7 +30,7 @@ def validate(session: Session, console: Console, github: bool = False, also: lis
             level, problems = "error", found.problems if isinstance(found, ExperimentError) else []
         else:
             level, problems = "warning", advise(found)
-            entry |= {"cases": len(found.cases), "runs": sum(case.settings.repeat for case in found.cases)}
+            entry |= {"cases": len(found.cases), "runs": sum(case.settings.rounds[-1] for case in found.cases)}
             console.note(f"{path}: valid, {entry['runs']} run(s) of {entry['cases']} case(s)")
         for problem in problems:
             if github:

@@ -14,8 +14,6 @@ from pipeline.plan.plan import load_experiment
 from pipeline.store.series import stored_at
 from pipeline.work.session import Request
 
-_REPEAT = 10
-
 
 def with_options(request: Request, against: str | None, fail_above: str | None = None) -> Request:
     overrides = list(request.overrides)
@@ -47,4 +45,4 @@ def revision_overrides(experiment: Experiment, revisions: Sequence[str]) -> Iter
     yield "compare.baseline=null"
     yield f"compare.baseline.{axis}={json.dumps(revisions[0], ensure_ascii=False)}"
     if "repeat" not in keys:
-        yield f"repeat={_REPEAT}"
+        yield "repeat=auto"

@@ -1,19 +1,23 @@
 """Finds what is to be compared: two results by name, or a result with its baseline and with the one before it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline
+from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline, compare_with_earlier
 from pipeline.analysis.comparison.model import Comparison
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.experiment import values
-from pipeline.experiment.sections import Compare
+from pipeline.experiment.case import Identity, identity_of
+from pipeline.experiment.sections import BUILT_IN_METRICS, Compare
+from pipeline.plan.plan import pick_cases
 from pipeline.store.cases import ok
+from pipeline.store.record import Attempt, PlannedCase
 from pipeline.store.result import Result
 from pipeline.store.series import Series, find_result
 from pipeline.store.summary import Summary
 from pipeline.store.view import View, view_of
+from pipeline.work.session import Session
 from pipeline.work.status import summarize
 
 
@@ -24,10 +28,10 @@ def compare_named(
     older, newer = (find_result(path, results) for path in paths)
     old, new = (view_of(result, summarize(result)) for result in (older, newer))
     gate = stored_gate(newer).model_copy(update={"fail_above": limit})
-    if metric is not None and metric != gate.metric:
-        gate = gate.model_copy(update={"metric": _metric(metric, old, new), "higher_is_better": False})
+    if metric is not None and (names := _metrics(metric, old, new)) != gate.metric:
+        gate = gate.model_copy(update={"metric": names, "higher_is_better": False})
     if higher_is_better:
-        if not gate.metric:
+        if set(gate.metric) <= set(BUILT_IN_METRICS):
             raise UsageError("--higher-is-better: a longer time is never better.", "Name a rate with --metric.")
         gate = gate.model_copy(update={"higher_is_better": True})
     return compare_results(old, new, gate)
@@ -45,29 +49,76 @@ def against_baseline(result: Result, summary: Summary) -> Comparison | None:
 def against_previous(
     result: Result, summary: Summary, note: Callable[[str], None], repeated: Result | None = None
 ) -> Comparison | None:
-    """With the latest earlier result that has `ok` runs and can be read. A baseline takes the gate for itself."""
+    """Each case with its yardstick. A baseline takes the gate for itself. The gate's outcome is stored."""
     gate = stored_gate(result)
     if gate.baseline:
         gate = gate.model_copy(update={"fail_above": None})
-    for earlier in [repeated] if repeated and repeated.path.resolve() != result.path.resolve() else _earlier(result):
+    new, is_gated = view_of(result, summary), gate.fail_above is not None
+    wanted = list(dict.fromkeys(identity_of(run.params) for run in summary.runs if run.status != "pending"))
+    is_repeat = repeated and repeated.path.resolve() != result.path.resolve()
+    olds = _yardsticks(
+        [repeated] if repeated and is_repeat else _earlier(result), wanted, note, is_gated and not is_repeat
+    )
+    olds = {key: olds.get(key, next(iter(olds.values()))) for key in wanted} if olds else {}
+    comparison = (compare_with_earlier if is_gated else _compare_cheaply)(olds, new, gate) if olds else None
+    if is_gated and result.record.passed is None and summary.status != "unfinished":
+        cases = comparison.cases if comparison else []
+        barred = {identity_of(case.params) for case in cases if case.regression or case.new.missing}
+        barred |= {identity_of(run.params) for run in summary.runs if run.status != "ok" or run.failed_attempts}
+        result.record.passed = {case.number for case in result.record.cases if case.identity not in barred}
+        result.save()
+    return comparison
+
+
+def accept(session: Session) -> Result:
+    """Makes a result's cases the yardstick of later ones, however slow they are."""
+    result = find_result(session.request.path, session.request.results)
+    session.resources.enter_context(result.locked())
+    picked = set(pick_cases(result.record.cases, session.request.only))
+    measured = {Attempt.of(run).run.case for run in ok(summarize(result).runs)} & picked
+    if not measured:
+        raise UsageError(f"{result} has no ok run to accept.", "Measure it with `run`.")
+    result.record.passed = (result.record.passed or set()) | measured
+    result.save()
+    return result
+
+
+def _yardsticks(
+    earlier: list[Result], wanted: list[Identity], note: Callable[[str], None], is_gated: bool
+) -> dict[Identity, View]:
+    """For each case, the latest readable result with `ok` runs of it. Under a gate, it must have passed."""
+    found: dict[Identity, View] = {}
+    for result in earlier:
+        if len(found) == len(wanted):
+            break
         try:
-            old = view_of(earlier, summarize(earlier))
-            if ok(old.summary.runs):
-                compare = _compare_cheaply if gate.fail_above is None else compare_results
-                return compare(old, view_of(result, summary), gate)
+            cases = [case for case in result.record.cases if case.identity in wanted and case.identity not in found]
+            if cases := [case for case in cases if not is_gated or _has_passed(result, case)]:
+                view = view_of(result, summarize(result))
+                measured = {identity_of(run.params) for run in ok(view.summary.runs)}
+                found |= {case.identity: view for case in cases if case.identity in measured}
         except (PerfplanError, OSError, ValueError, LookupError) as error:
-            note(f"Not compared with {earlier}: {str(error).splitlines()[0]}")
-    return None
+            note(f"Not compared with {result}: {str(error).splitlines()[0]}")
+    return found
 
 
-def _compare_cheaply(old: View, new: View, gate: Compare) -> Comparison:
+def _has_passed(result: Result, case: PlannedCase) -> bool:
+    """A result that had no gate of this kind counts. One that was given up before its gate was asked does not."""
+    record, gate = result.record, stored_gate(result)
+    if record.passed is not None:
+        return case.number in record.passed
+    return gate.fail_above is None or bool(gate.baseline) or record.format == 1
+
+
+def _compare_cheaply(olds: Mapping[Identity, View], new: View, gate: Compare) -> Comparison:
     """Reads the profiles only of the cases that have changed."""
 
     def with_profiles_of(cases: list[dict[str, str]]) -> Comparison:
         def narrowed(view: View) -> View:
             return replace(view, profile_of=lambda run: view.profile_of(run) if run.params in cases else None)
 
-        return compare_results(narrowed(old), narrowed(new), gate)
+        views = {id(view): narrowed(view) for view in olds.values()}
+        return compare_with_earlier({key: views[id(view)] for key, view in olds.items()}, narrowed(new), gate)
 
     rough = with_profiles_of([])
     changed = [case.params for case in rough.cases if case.verdict in ("slower", "faster")]
@@ -89,8 +140,9 @@ def _share(text: str) -> object:
         raise UsageError(f"--fail-above: {error}.", error.fix) from error
 
 
-def _metric(name: str, *views: View) -> str | None:
+def _metrics(text: str, *views: View) -> tuple[str, ...]:
     known = {metric for view in views for settings in view.settings.values() for metric in settings.metrics}
-    if name not in known | {"elapsed"}:
-        raise UsageError(f'--metric: neither result has "{name}".', suggest(name, [*sorted(known), "elapsed"]))
-    return name if name in known else None
+    names = (text,) if text in known else tuple(name.strip() for name in text.split(","))
+    for name in (name for name in names if name not in (*known, *BUILT_IN_METRICS)):
+        raise UsageError(f'--metric: neither result has "{name}".', suggest(name, [*sorted(known), *BUILT_IN_METRICS]))
+    return names

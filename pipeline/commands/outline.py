@@ -37,7 +37,7 @@ def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
                 "profilers": profilers[run.case],
                 "command": cases[run.case].settings.command,
             }
-            for run in interleave({number: case.settings.repeat for number, case in cases.items()})
+            for run in interleave({number: case.settings.rounds[0] for number, case in cases.items()})
         ],
     }
 

@@ -129,7 +129,7 @@ def _review(path: Path, old: _Side, new: _Side) -> ExperimentReview:
     fields: dict[str, list[tuple[str, str, int]]] = {}
     same = set()
     for identity, case in (before | after).items():
-        counts = [side[identity].settings.repeat if identity in side else 0 for side in (before, after)]
+        counts = [side[identity].settings.rounds[-1] if identity in side else 0 for side in (before, after)]
         if extra := counts[1] - counts[0]:
             (review.added if extra > 0 else review.removed)[case.label] = abs(extra)
         if kept := min(counts):
@@ -163,7 +163,7 @@ def _error(path: Path, side: _Side) -> str:
 
 
 def _count(cases: dict[Identity, Case]) -> int:
-    return sum(case.settings.repeat for case in cases.values())
+    return sum(case.settings.rounds[-1] for case in cases.values())
 
 
 def _field_change(key: str, changes: list[tuple[str, str, int]]) -> FieldChange:
@@ -202,6 +202,6 @@ def _machine_time(cases: dict[Identity, Case], measured: dict[Identity, float]) 
         )
         if not seconds:
             return None
-        total.seconds += seconds * (settings.repeat + settings.warmup)
+        total.seconds += seconds * (settings.rounds[-1] + settings.warmup)
         total.is_bound |= identity not in measured
     return total

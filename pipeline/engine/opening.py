@@ -29,7 +29,7 @@ def resume(selector: ResultSelector, result: Result) -> ActiveResult:
     # A machine whose inputs could not be verified gets no further runs.
     unverified = result.record.machines.keys() - selector.states.keys()
     selector.inspections = {name: found for name, found in selector.inspections.items() if name not in unverified}
-    adopt_adjustable(result, selector.plan.cases)
+    adopt_adjustable(result, selector.plan.cases, with_repeat=True)
     result.record.description = selector.plan.experiment.description
     if selector.session.request.assume_unchanged:
         overrule(selector, result)
@@ -137,6 +137,6 @@ def _open(selector: ResultSelector, result: Result, states: dict[str, JobState])
         machines[name] = MachineWork(selector.session, result, name, [], states[name], may_measure=False)
     if added := {case.number for case in picked} - record.picked:
         record.picked |= added
-        record.reported = record.finished = False
+        record.reported, record.finished, record.passed = False, False, None
     result.save()
     return ActiveResult(result, machines, selector.repeated)

@@ -64,7 +64,7 @@ def take_over(selector: ResultSelector, result: Result, older: Result, is_unchan
     selector.session.progress.note(f"Reusing {count} run(s) of {older}")
 
 
-def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
+def adopt_adjustable(result: Result, cases: Iterable[Case], *, with_repeat: bool = False) -> None:
     """Takes over the keys that change no measurement. Fetched runs get the metrics that the patterns now give."""
     now = {case.identity: case for case in cases}
     for case in result.record.cases:
@@ -74,5 +74,11 @@ def adopt_adjustable(result: Result, cases: Iterable[Case]) -> None:
                 for attempt in (attempt for attempt in result.attempts if attempt.run.case == case.number):
                     reread_metrics(result.attempts[attempt].summary, result.folder(attempt), settings.metrics)
                     result.rewrite(attempt)
-            keys = NOT_MEASURED.keys() - ({"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set())
+            if with_repeat and settings.rounds[0] > case.run_count:
+                result.record.reported = result.record.finished = False
+                result.record.passed = None
+            case.repetitions = case.run_count
+            keys = {*NOT_MEASURED, *["repeat"] * with_repeat} - (
+                {"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set()
+            )
             case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in keys})

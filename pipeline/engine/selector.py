@@ -153,6 +153,8 @@ class ResultSelector:
     def is_finished(self, result: Result) -> bool:
         """Whether every picked run is ok, fetched and reported."""
         numbers = {case.number for case in self.picked_in(result)}
+        if any(old.number in numbers and old.run_count < new.settings.rounds[0] for old, new in self.pairs(result)):
+            return False
         runs = (summary for run, summary in summarize_runs(result, self.states).items() if run.case in numbers)
         return all(run.status == "ok" and run.step == "fetch" for run in runs) and report.is_reported(result)
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pipeline.engine.active import ActiveResult, open_stored, require_original
 from pipeline.engine.opening import resume, start_next
+from pipeline.engine.repeating import add_round
 from pipeline.engine.reuse import adopt_adjustable
 from pipeline.engine.selector import ResultSelector
 from pipeline.errors import MissingStep, PerfplanError
@@ -49,9 +50,20 @@ def run_all(session: Session) -> ActiveResult:
         fetch.fetch(work)
 
     _drive(session, active, steps)
+    while _may_go_on(session, selector, active) and (added := add_round(active.result)):
+        session.progress.note(f"repeat: not decided yet, so {added} more run(s)")
+        _drive(session, active, steps)
     if not active.under_way:
         report.report(active.result)
     return active
+
+
+def _may_go_on(session: Session, selector: ResultSelector, active: ActiveResult) -> bool:
+    """A further round starts from a new snapshot, so nothing may have changed since the last."""
+    cases = (case for work in active.machines.values() for case in work.cases)
+    if session.errors or active.under_way or all(case.run_count >= case.settings.rounds[-1] for case in cases):
+        return False
+    return all(work.may_measure and not selector.changes_after_job(work) for work in active.machines.values())
 
 
 def run_check(session: Session) -> ResultSelector:

@@ -7,7 +7,7 @@ It validates one top-level key at a time, so a rule between such keys belongs in
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt
 from pydantic.json_schema import SkipJsonSchema
 
 from pipeline.experiment import values
@@ -23,7 +23,7 @@ from pipeline.experiment.forms import (
     Word,
 )
 from pipeline.experiment.launchers import names_hosts, starts_launcher
-from pipeline.experiment.sections import Compare, Mpi, Section, Setup, Slurm, Ssh
+from pipeline.experiment.sections import AutoRepeat, Compare, Mpi, Section, Setup, Slurm, Ssh
 
 WORKING_TREE = "working-tree"
 """The revision that stands for the files as they are now."""
@@ -96,7 +96,9 @@ class Settings(Section):
         default=None, description="Stop after collecting for this long, as a success."
     )
     timeout: PositiveSeconds | None = Field(default=None, description="Give up this long after launch, as a failure.")
-    repeat: int = Field(default=1, ge=1, description="Measured runs of each case.")
+    repeat: Annotated[PositiveInt | AutoRepeat, BeforeValidator(values.auto_or_count)] = Field(
+        default=1, description="Measured runs of each case. auto, or {min, max}, repeats until the answer is clear."
+    )
     warmup: int = Field(default=0, ge=0, description="Unmeasured runs of each case, before the measured ones.")
     exit_codes: tuple[Annotated[int, Field(ge=0, le=255)], ...] = Field(
         default=(0,), min_length=1, description="The program's exit statuses that count as success."
@@ -117,6 +119,16 @@ class Settings(Section):
         default="strong", description="strong if more workers share the same work, weak if the work grows with them."
     )
     setup: Setup = Field(default=Setup(), description="All that may be done as root, through sudo -n.")
+
+    @property
+    def rounds(self) -> list[int]:
+        """How many runs the case has after each round. Under `auto`, each is half as large again as the one before."""
+        if isinstance(self.repeat, int):
+            return [self.repeat]
+        sizes = [self.repeat.min]
+        while sizes[-1] < self.repeat.max:
+            sizes.append(min(self.repeat.max, (3 * sizes[-1] + 1) // 2))
+        return sizes
 
     @property
     def card(self) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pipeline.errors import suggest
 from pipeline.experiment.case import Objection, Settings
 from pipeline.experiment.launchers import is_installed, names_hosts, split_launch, starts_launcher
+from pipeline.experiment.sections import BUILT_IN_METRICS, AutoRepeat
 from pipeline.shell import join
 
 
@@ -13,8 +14,11 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
         yield Objection(("command",), "there is no program to run", "Write it with its arguments, such as ./app 100.")
     if settings.slurm or settings.starts_mpi:
         yield from _of_clusters(settings)
-    if (metric := settings.compare.metric) and metric not in settings.metrics:
-        yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', suggest(metric, settings.metrics))
+    for metric in (name for name in settings.compare.metric if name not in (*settings.metrics, *BUILT_IN_METRICS)):
+        fix = suggest(metric, [*settings.metrics, *BUILT_IN_METRICS])
+        yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', fix)
+    if isinstance(settings.repeat, AutoRepeat) and settings.repeat.min > settings.repeat.max:
+        yield Objection(("repeat",), f"min is more than max, which is {settings.repeat.max}", "Raise max.")
     if settings.attach and settings.command:
         yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
     if settings.attach and not settings.duration:

@@ -148,7 +148,11 @@ class Expansion:
     def _limit_runs(self, columns: dict[str, list[Any]]) -> None:
         runs = 0 if "repeat" in columns else len(self.choices)
         for key, column in columns.items():
-            runs += sum(count for count in column if count is not _INVALID) * len(self.choices) // len(column)
+            runs += (
+                sum(getattr(count, "max", count) for count in column if count is not _INVALID)
+                * len(self.choices)
+                // len(column)
+            )
             if runs > MAX_RUNS:
                 message = f"{key}: the experiment has more than {MAX_RUNS:,} runs"
                 self.problems.stop(self.root.entries[key], message, "Repeat less, or use fewer cases.")

@@ -36,6 +36,9 @@ class Setup(Section):
     )
 
 
+BUILT_IN_METRICS = "elapsed", "cpu_time"
+
+
 class Compare(Section):
     baseline: dict[str, str] = Field(
         default={}, description="The case to compare the others with, as in {order: naive}."
@@ -44,8 +47,20 @@ class Compare(Section):
         default=None,
         description="The slowdown that fails the run, such as 5%: against baseline, else the previous result.",
     )
-    metric: str | None = Field(default=None, description="One of metrics, to compare in place of the time.")
-    higher_is_better: bool = Field(default=False, description="Whether that metric is a rate, and not a cost.")
+    metric: Annotated[tuple[str, ...], BeforeValidator(values.one_or_more)] = Field(
+        default=(), description="What to compare in place of the wall time: elapsed, cpu_time, or names in metrics."
+    )
+    higher_is_better: bool = Field(default=False, description="Whether the program's own metrics are rates, not costs.")
+
+    @property
+    def metrics(self) -> list[str | None]:
+        """None stands for the wall time."""
+        return [None if name == "elapsed" else name for name in dict.fromkeys(self.metric)] or [None]
+
+
+class AutoRepeat(Section):
+    min: int = Field(default=5, ge=2, description="The fewest measured runs of each case.")
+    max: int = Field(default=40, ge=2, description="The most.")
 
 
 class Mpi(Section):

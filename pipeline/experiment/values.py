@@ -128,3 +128,18 @@ def share(value: object) -> object:
     if not (percent := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?%", value.strip())):
         raise Invalid(f'"{value}" is not a percentage', "Write it with its sign, such as 5% or 0.5%.")
     return float(percent[1]) / 100
+
+
+def one_or_more(value: object) -> object:
+    """Format 1 stored one value, or null, where there is now a list."""
+    return () if value is None else (value,) if isinstance(value, str) else value
+
+
+def auto_or_count(value: object) -> object:
+    if isinstance(value, str) and value.lower() == "auto":
+        return {}
+    if isinstance(value, str) and not (value.isascii() and value.strip().isdigit() and int(value[:20])):
+        raise Invalid(
+            f'"{value}" is not allowed here', "Write a whole number of 1 or more, auto, or {min: 5, max: 40}."
+        )
+    return value

@@ -23,11 +23,11 @@ def advise(experiment: Experiment) -> list[Problem]:
 
 def _advice(settings: Settings, secrets: Iterable[tuple[str, ...]]) -> Iterator[Objection]:
     if settings.compare.fail_above is not None:
-        if settings.repeat < _ENOUGH_REPETITIONS:
+        if settings.rounds[-1] < _ENOUGH_REPETITIONS:
             how = "give no verdict" if settings.repeat == 1 else "rarely decide a gate"
             fix = f"Write `repeat: {_ENOUGH_REPETITIONS}` or more."
-            yield Objection(("compare", "fail-above"), f"{settings.repeat} repetition(s) {how}", fix)
-        if settings.duration and not settings.compare.metric:
+            yield Objection(("compare", "fail-above"), f"{settings.rounds[-1]} repetition(s) {how}", fix)
+        if settings.duration and None in settings.compare.metrics:
             message = "runs that `duration` cuts give no verdict on time"
             yield Objection(("duration",), message, "Let the program end, or gate on `compare.metric`.")
     for key in secrets:

@@ -12,7 +12,7 @@ def describe_changes(old_cases: Iterable[PlannedCase], new_cases: Iterable[Plann
     changes = {} if old.keys() == new.keys() else {"matrix": None}
     for identity in old.keys() & new.keys():
         before, after = old[identity], new[identity]
-        if before.key != after.key or before.settings.repeat != after.settings.repeat:
+        if before.key != after.key or before.run_count > after.settings.rounds[-1]:
             changes.update(dict.fromkeys(_differences(before, after)))
     return sorted(changes)
 

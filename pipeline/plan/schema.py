@@ -49,6 +49,7 @@ def experiment_schema() -> Schema:
     keys = schema["properties"]
     keys |= {name: _described(keys[name], _WORDS) for name in _SCRIPTS}
     keys |= {name: _described(keys[name], _WORDS, keys[name]["anyOf"][0]) for name in ("knobs", "environment")}
+    keys["repeat"]["anyOf"].insert(0, _any_case(["auto"]))
     keys["profiler"] = _described(keys["profiler"], {"enum": ["auto", *PROFILERS]}, _any_case(["auto", *PROFILERS]))
     keys["target"] = _described(keys["target"], _any_case(["host", "mic-(native|host-launch):(mic)?[0-9]+"]))
     analyses = dict.fromkeys(name for profiler in PROFILERS.values() for name in profiler.analyses)
@@ -83,7 +84,7 @@ def _forms(field: Schema, definitions: Schema) -> list[Schema]:
         return [{"type": "object", "additionalProperties": {"anyOf": [_TEXT, {"type": "null"}]}}]
     if field["type"] == "string" and "enum" not in field:
         return [_TEXT]
-    return [{key: field[key] for key in ("type", "enum", "minimum", "maximum") if key in field}]
+    return [{key: field[key] for key in ("type", "enum", "minimum", "exclusiveMinimum", "maximum") if key in field}]
 
 
 def _any_case(patterns: list[str]) -> Schema:

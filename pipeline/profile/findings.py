@@ -38,6 +38,7 @@ KINDS = {
     "binary-changed": Kind("invalid", "The program changed between measuring and resolving its symbols."),
     "input-changed": Kind("invalid", "The program or an input changed while the result was being measured."),
     "wrong-revision": Kind("invalid", "A case with a `revision` ran code of the project from outside its own copy."),
+    "retried": Kind("ok", "The program failed in an earlier attempt at this run. The gate does not pass it."),
     "same-program": Kind("ok", "Two cases with different `build` lines ran one and the same program."),
     "few-samples": Kind("ok", "The profile has fewer than 30 samples."),
     "unresolved-symbols": Kind("ok", "10% or more of the profile has no function name. The modules are listed."),

@@ -53,7 +53,7 @@ def as_brief_text(comparison: Comparison) -> str:
         leaders = (function for function in case.functions[:1] if function.self.significant)
         names = names_of(function.function for function in case.functions)
         cause = "".join(f", most of all in {names[function.function]}" for function in leaders)
-        change = f"{case.verdict}, {_percent(case.change)} ({_interval(case)}){cause}"
+        change = f"{case.verdict}{_by(case)}, {_percent(case.change)} ({_interval(case)}){cause}"
         lines.append(text.printable(f"    {case.label}: {change}" if case.params else f"    {change}"))
     if changed:
         lines.append("Drift between two results can look like a change. `compare OLD NEW` tells more.")
@@ -61,6 +61,7 @@ def as_brief_text(comparison: Comparison) -> str:
 
 
 def _paragraphs(comparison: Comparison, style: _Style) -> Iterator[str]:
+    yield from _lead(comparison, style)
     yield _headline(comparison, style)
     cases = comparison.cases
     if style.most_cases and len(cases) > style.most_cases:
@@ -79,8 +80,27 @@ def _paragraphs(comparison: Comparison, style: _Style) -> Iterator[str]:
         yield f"{style.strong('Gate passed.' if gate.status == 'passed' else 'Gate failed.')} {gate.message}"
 
 
+def _lead(comparison: Comparison, style: _Style) -> Iterator[str]:
+    """The worst case and its cause, for a reader who gets no further than the first line."""
+    for case in filter(_has_changed, _worst_first(comparison.cases)[:1]):
+        cause = next((one for one in case.functions if one.self.significant and (one.explains or 0) > 0), None)
+        name = names_of(one.function for one in case.functions)[cause.function] if cause else ""
+        where = f"{style.quote(case.label)} is" if case.params else "It is"
+        verdict = f"{where} {case.verdict}: {_percent(case.change)}{_by(case)}"
+        yield style.strong(verdict + (f", most of all in {style.quote(name)}." if name else "."))
+
+
+def _by(case: CaseChange) -> str:
+    return {"cpu-time": " by its CPU time", "profile": " by its profile"}.get(case.evidence or "", "")
+
+
+def _name_metric(metric: str | None, style: _Style) -> str:
+    return {None: "wall time", "cpu_time": "CPU time"}.get(metric) or style.quote(metric or "")
+
+
 def _headline(comparison: Comparison, style: _Style) -> str:
-    what = style.quote(comparison.metric) if comparison.metric else "wall time"
+    metrics = dict.fromkeys([comparison.metric, *(case.metric for case in comparison.cases)])
+    what = " and ".join(_name_metric(metric, style) for metric in metrics)
     direction = " (higher is better)" if comparison.higher_is_better else ""
     old = f"{'the baseline ' if comparison.kind == 'baseline' else ''}{style.quote(comparison.old)}"
     counts = Counter(case.verdict or "without a verdict" for case in _worst_first(comparison.cases))
@@ -89,31 +109,34 @@ def _headline(comparison: Comparison, style: _Style) -> str:
 
 
 def _case_table(comparison: Comparison, cases: list[CaseChange], style: _Style) -> str:
-    def mean(value: float | None) -> str:
-        return "" if value is None else f"{value:.5g}" if comparison.metric else text.seconds(value)
+    def mean(value: float | None, metric: str | None) -> str:
+        return "" if value is None else text.seconds(value) if metric in (None, "cpu_time") else f"{value:.5g}"
+
+    has_several = any(case.metric != comparison.metric for case in cases)
 
     rows = [
         [
             style.quote(case.label),
+            _name_metric(case.metric, style) if has_several else "",
             f"{case.old.repetitions}, {case.new.repetitions}",
-            mean(case.old.mean),
-            mean(case.new.mean),
+            mean(case.old.mean, case.metric),
+            mean(case.new.mean, case.metric),
             _percent(case.change) if case.verdict or case.refusal == "one-repetition" else "",
             _interval(case),
             _verdict(case, style),
         ]
         for case in cases
     ]
-    header = ["case", "runs", "old", "new", "change", f"{comparison.confidence:.0%} interval", "verdict"]
+    header = ["case", "metric", "runs", "old", "new", "change", f"{comparison.confidence:.0%} interval", "verdict"]
     return _filled_table(header, rows, style)
 
 
 def _verdict(case: CaseChange, style: _Style) -> str:
     if case.regression:
-        return style.strong("slower: a regression")
+        return style.strong(f"slower{_by(case)}: a regression")
     if case.repetitions_needed:
         return f"inconclusive: about {case.repetitions_needed} repetitions would decide"
-    return case.verdict or f"no verdict: {case.reason}"
+    return f"{case.verdict}{_by(case)}" if case.verdict else f"no verdict: {case.reason}"
 
 
 def _shown_functions(case: CaseChange) -> list[FunctionChange]:
@@ -207,7 +230,7 @@ def _has_changed(case: CaseChange) -> bool:
 
 def _worst_first(cases: list[CaseChange]) -> list[CaseChange]:
     order = ["slower", "faster", "inconclusive", None, "unchanged"]
-    return sorted(cases, key=lambda case: (order.index(case.verdict), -abs(case.change or 0)))
+    return sorted(cases, key=lambda case: (not case.regression, order.index(case.verdict), -abs(case.change or 0)))
 
 
 def _interval(case: CaseChange) -> str:

@@ -82,6 +82,13 @@ class PlannedCase(Case):
     """The name of its work folder, which it shares with the cases of the same files and build."""
     checkout: Checkout | None = None
 
+    repetitions: int = 0
+    """How many runs it has so far, where `repeat: auto` has gone beyond its first round."""
+
+    @property
+    def run_count(self) -> int:
+        return max(self.repetitions, self.settings.rounds[0])
+
     @property
     def key(self) -> str:
         """Changes with whatever the user set that could change a measurement. Defaults are left out, so a later
@@ -133,13 +140,20 @@ class Attempt(NamedTuple):
 
 
 def interleave(repeats: Mapping[int, int]) -> list[Run]:
-    """Each case's first run, then each one's second, so that drift falls on all cases alike."""
-    runs = (Run(case, repetition) for case, repeat in repeats.items() for repetition in range(1, repeat + 1))
-    return sorted(runs, key=lambda run: (run.repetition, run.case))
+    """Each case's first run, then each one's second, so that drift falls on all cases alike.
+
+    The order turns round and moves on from one repetition to the next, so that no case always follows the same other.
+    """
+    order, runs = list(repeats), []
+    for repetition in range(1, max(repeats.values(), default=0) + 1):
+        order = [case for case in order if repeats[case] >= repetition]
+        runs += [Run(case, repetition) for case in (order if repetition % 2 else order[::-1])]
+        order = order if repetition % 2 else [*order[1:], order[0]]
+    return runs
 
 
 def runs_of(cases: Iterable[PlannedCase]) -> list[Run]:
-    return interleave({case.number: case.settings.repeat for case in cases})
+    return interleave({case.number: case.run_count for case in cases})
 
 
 class MachineRecord(MachineFacts):
@@ -188,6 +202,8 @@ class Record(Stored):
     profilers: dict[int, str] = {}
     """The profiler of each case that has been checked."""
     machines: dict[str, MachineRecord] = {}
+    passed: set[int] | None = None
+    """The cases that have passed the gate against earlier results, or were accepted. None until it was asked."""
     reported: bool = False
     finished: bool = False
     """Whether it was reported with every picked run ok. Its measurements then never change."""

@@ -69,7 +69,18 @@ class RunSummary(Stored):
     imbalance: Imbalance | None = None
     workers: int | None = Field(None, description="Ranks times threads, where the settings or the profile tell.")
     parallel: Parallel | None = Field(None, description="With several workers, where their time went.")
+    failed_attempts: list[str] = Field(
+        [], description="How the program failed in earlier attempts, as findings' codes."
+    )
     findings: list[Finding] = []
+
+    def value_of(self, metric: str | None) -> float | None:
+        """None stands for the wall time. The program's own metrics come before ours."""
+        return (
+            self.elapsed
+            if metric is None
+            else self.metrics.get(metric, self.cpu_time if metric == "cpu_time" else None)
+        )
 
 
 class Origin(Stored):

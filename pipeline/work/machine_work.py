@@ -191,5 +191,5 @@ class MachineWork:
     def _describe(self, kind: str, name: str) -> str:
         run = Attempt.named(name).run
         case = self.result.case(run.case)
-        count = "warm-up" if kind == "warmup" else f"run {run.repetition} of {case.settings.repeat}"
+        count = "warm-up" if kind == "warmup" else f"run {run.repetition} of {case.run_count}"
         return f"{case.label}, {count}" if case.label else count

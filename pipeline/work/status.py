@@ -10,10 +10,13 @@ from pipeline.store.record import COPY, Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
 from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
 
+_PROGRAMS_FAULTS = "program-failed", "program-crashed", "timeout", "time-limit", "out-of-memory"
+
 
 def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:
     record, runs = result.record, summarize_runs(result, states or {})
     _note_scatter(runs)
+    _note_failed_attempts(result, runs)
     _note_same_programs(result, runs)
     picked = [summary for run, summary in runs.items() if run.case in record.picked]
     under_way = any(summary.status == "running" for summary in picked)
@@ -98,6 +101,19 @@ def _note_scatter(runs: dict[Run, RunSummary]) -> None:
     for times in timed.values():
         if finding := scattered(list(times.values())):
             runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in times}
+
+
+def _note_failed_attempts(result: Result, runs: dict[Run, RunSummary]) -> None:
+    """A program that fails now and then would look healthy once each run has been tried often enough."""
+    for attempt, record in sorted(result.attempts.items()):
+        run, causes = runs[attempt.run], [one for one in record.summary.findings if one.code in _PROGRAMS_FAULTS]
+        if causes and run.status == "ok" and attempt.number < (run.attempt or 0):
+            message = f"An earlier attempt failed: {causes[0].message}"
+            finding = Finding(
+                "retried", message, "The times are those of the lucky attempts. Mend it, and `run --fresh`."
+            )
+            update = {"failed_attempts": [*run.failed_attempts, causes[0].code], "findings": [*run.findings, finding]}
+            runs[attempt.run] = run.model_copy(update=update)
 
 
 def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:

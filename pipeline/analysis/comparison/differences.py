@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pipeline.analysis.comparison.model import Difference
-from pipeline.analysis.comparison.verdict import Runs
+from pipeline.analysis.comparison.sides import Runs
 from pipeline.experiment.case import identity_of
 from pipeline.store.cases import ok
 from pipeline.store.summary import MachineFacts, RunSummary

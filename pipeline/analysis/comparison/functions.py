@@ -1,83 +1,161 @@
-"""Which functions have changed, beyond the noise of their repetitions."""
+"""Which functions have changed, beyond the noise of their repetitions.
+
+There are few repetitions and many functions, as in studies of gene expression, and the remedy is theirs. A function's
+variance is drawn towards what is to be expected: its counting noise, and the scatter that all functions share.
+"""
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePosixPath
+from statistics import fmean
+from typing import NamedTuple
 
 from pipeline.analysis.comparison.model import FunctionChange, Shift
-from pipeline.analysis.comparison.verdict import Runs, profilers_of, share_measurements
-from pipeline.analysis.statistics import Sample, corrected, p_value
+from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measurements
+from pipeline.analysis.statistics import Estimate, difference_of_means, weighted_median
 from pipeline.profile.model import Function, Profile
 from pipeline.profile.naming import unify
 from pipeline.store.cases import ProfileOf, ok
 
 FALSE_ALARMS = 0.025
 """The chance, in a case where nothing has changed, that any function is called significant."""
+_PRIOR_FREEDOM = 10
+_SHARE_OF_SELF = 0.8
+_HINT = 0.1
 
-_Pair = tuple[Sample, Sample]
+
+class ProfileChange(NamedTuple):
+    unit: str | None = None
+    functions: list[FunctionChange] = []
+    proven: Estimate | None = None
+    """What the changes that are beyond doubt add up to, as a share of the old profile."""
 
 
-class _Weights:
-    """Each function's weight in each run of one side."""
-
-    def __init__(self, profiles: list[Profile]) -> None:
-        self.runs = len(profiles)
-        self.own: dict[Function, list[float]] = defaultdict(self._zeros)
-        self.total: dict[Function, list[float]] = defaultdict(self._zeros)
-        for place, profile in enumerate(profiles):
-            for function in profile.functions():
-                frame = function.function
-                self.own[frame][place] += function.self
-                self.total[frame][place] += function.total
-        self.frames = set(self.total)
-        self.grain = max(map(_grain, profiles))
-        self.whole = Sample.of([profile.total for profile in profiles], self.grain)
-
-    def samples(self, frame: Function) -> _Pair:
-        return Sample.of(self.own[frame], self.grain), Sample.of(self.total[frame], self.grain)
-
-    def _zeros(self) -> list[float]:
-        return [0.0] * self.runs
+_Series = tuple[tuple[float, ...], tuple[float, ...]]
+"""A weight in each old run, and in each new one."""
 
 
 def compare_functions(
-    old_runs: Runs, new_runs: Runs, old_profile_of: ProfileOf, new_profile_of: ProfileOf
-) -> tuple[str | None, list[FunctionChange]]:
-    """The unit and the changes. There are none unless both sides have profiles that count the same thing."""
+    old_runs: Runs,
+    new_runs: Runs,
+    old_profile_of: ProfileOf,
+    new_profile_of: ProfileOf,
+    *,
+    paired: bool,
+    looks: int,
+    level: float,
+) -> ProfileChange:
+    """There are no changes unless both sides have profiles that count the same thing.
+
+    `level` is the chance of a false alarm that a verdict may take from the profile, and `looks` how often it is asked.
+    """
     if not (ok(old_runs) and ok(new_runs)) or share_measurements(old_runs, new_runs):
-        return None, []
+        return ProfileChange()
     before, after = _profiles(old_runs, old_profile_of), _profiles(new_runs, new_profile_of)
     if not (before and after) or len({profile.unit for profile in before + after}) > 1:
-        return None, []
+        return ProfileChange()
     profiles = unify(before + after, {_program(old_runs): _program(new_runs)})
-    old, new = _Weights(profiles[: len(before)]), _Weights(profiles[len(before) :])
-    testable = min(old.runs, new.runs) > 1 and _measured_alike(old_runs, new_runs)
-    pairs = {frame: list(zip(old.samples(frame), new.samples(frame), strict=True)) for frame in old.frames | new.frames}
-    # A leaf's self and total are one test. So is the self of a function that only calls.
-    tests = [test for both in pairs.values() for test in set(both) if testable and (test[0].mean or test[1].mean)]
-    p_values = dict(zip(tests, corrected([p_value(*test) for test in tests]), strict=True))
-    whole = new.whole.mean - old.whole.mean if testable and p_value(old.whole, new.whole) < 0.05 else None
+    own, total = _series(profiles, len(before))
+    tests: dict[_Series, tuple[Estimate, float]] = {}
+    if min(len(before), len(after)) > 1 and _measured_alike(old_runs, new_runs):
+        is_paired = paired and len(before) == len(after) == len(ok(old_runs))
+        tests = _test(list(own.values()), list(total.values()), max(map(_grain, profiles)), is_paired)
 
-    def change_of(frame: Function) -> FunctionChange:
-        own, total = (_shift(pair, p_values.get(pair)) for pair in pairs[frame])
-        return FunctionChange(
-            name=frame.name,
-            module=frame.module,
-            file=frame.file,
-            signature=frame.signature,
-            self=own,
-            total=total,
-            presence="new" if frame not in old.frames else "vanished" if frame not in new.frames else "both",
-            significant=own.significant or total.significant,
-            explains=own.change / whole if whole else None,
+    def shift(series: _Series) -> Shift:
+        old, new = map(fmean, series)
+        p = min(1, looks * tests[series][1]) if series in tests else None
+        return Shift(old, new, new - old, p, p is not None and p < FALSE_ALARMS)
+
+    shifts = {function: (shift(own[function]), shift(total[function])) for function in total}
+    net = sum(one.change for one, _ in shifts.values() if one.significant)
+    whole = sum(one.change for one, _ in shifts.values())
+    # The plain difference of two noisy profiles is no yardstick, unless it is close to what the tests have found.
+    explained = whole if abs(whole - net) < 0.25 * abs(net) else net
+    functions = [
+        FunctionChange(
+            name=function.name,
+            module=function.module,
+            file=function.file,
+            signature=function.signature,
+            self=in_self,
+            total=in_total,
+            presence="new" if not in_total.old else "vanished" if not in_total.new else "both",
+            significant=in_self.significant or in_total.significant,
+            explains=in_self.change / explained if abs(net) > 1e-9 else None,
         )
+        for function, (in_self, in_total) in shifts.items()
+    ]
+    proven = _proven(own.values(), tests, level / looks) if tests else None
+    return ProfileChange(before[0].unit, sorted(functions, key=_interest), proven)
 
-    return before[0].unit, sorted(map(change_of, pairs), key=_interest)
+
+def _series(profiles: list[Profile], old: int) -> list[dict[Function, _Series]]:
+    """The self weights and the totals. The first `old` profiles are the old side's."""
+    own: dict[Function, list[float]] = defaultdict(lambda: [0.0] * len(profiles))
+    total: dict[Function, list[float]] = defaultdict(lambda: [0.0] * len(profiles))
+    for place, profile in enumerate(profiles):
+        for cost in profile.functions():
+            own[cost.function][place] += cost.self
+            total[cost.function][place] += cost.total
+    return [{one: (tuple(row[:old]), tuple(row[old:])) for one, row in rows.items()} for rows in (own, total)]
 
 
-def _shift(pair: _Pair, p: float | None) -> Shift:
-    old, new = pair
-    return Shift(old.mean, new.mean, new.mean - old.mean, p, p is not None and p < FALSE_ALARMS)
+def _size(series: _Series) -> float:
+    return max(map(fmean, series))
+
+
+def _test(
+    own: list[_Series], totals: list[_Series], grain: float, paired: bool
+) -> dict[_Series, tuple[Estimate, float]]:
+    """The change in the logarithm of each weight, and its p-value after allowing for all the other tests.
+
+    The chance of a false alarm is shared out by size, so a thousand tiny functions cost a large one nothing.
+    """
+    own, leaves = [series for series in own if _size(series)], set(own)
+    totals = [series for series in set(totals) - leaves if _size(series)]
+    shares: dict[_Series, float] = defaultdict(float)
+    for family, share in (own, _SHARE_OF_SELF), (totals, 1 - _SHARE_OF_SELF):
+        whole = sum(map(_size, family))
+        for series in family:
+            shares[series] += share * _size(series) / whole
+    logs = {series: [[math.log(weight + grain) for weight in side] for side in series] for series in shares}
+    estimates = {series: difference_of_means(*logs[series], paired=paired) for series in shares}
+    counting = {series: sum(grain / (fmean(side) + grain) / len(side) for side in series) for series in shares}
+    shared = weighted_median([(max(0, estimates[one].variance - counting[one]), _size(one)) for one in own])
+    tests = {}
+    for series, (change, variance, freedom) in estimates.items():
+        # A few functions can't tell much about what they share.
+        prior = min(_PRIOR_FREEDOM, freedom * (len(own) - 1))
+        # Even intervals count a long stretch of work more exactly than chance would, but never below one sample.
+        least = sum((grain / (fmean(side) + grain)) ** 2 / len(side) for side in series)
+        moderated = (freedom * variance + prior * (counting[series] + shared)) / (freedom + prior)
+        estimate = Estimate(change, max(least, moderated), freedom + prior)
+        tests[series] = estimate, min(1, estimate.p_value / shares[series])
+    return tests
+
+
+def _proven(own: Iterable[_Series], tests: dict[_Series, tuple[Estimate, float]], level: float) -> Estimate | None:
+    """Work that has merely moved is no change, so a hint of the opposite in other functions counts against the sum."""
+    rows = [(series, *tests[series]) for series in own if series in tests]
+    whole = sum(fmean(series[0]) for series, _, _ in rows)
+    certain = [(series, estimate) for series, estimate, p in rows if p < level]
+    if not (net := sum(map(_change, certain))):
+        return None
+    others = [(series, estimate) for series, estimate, p in rows if p >= level]
+    offsets = [
+        row for row in others if _change(row) * net < 0 and (row[1].p_value < _HINT or not all(map(any, row[0])))
+    ]
+    counted = certain + offsets
+    variance = sum(estimate.variance * _size(series) ** 2 for series, estimate in counted if all(map(any, series)))
+    change = sum(map(_change, counted))
+    freedom = min(estimate.freedom for _, estimate in certain)
+    return Estimate(change / whole, variance / whole**2, freedom) if change * net > 0 else None
+
+
+def _change(row: tuple[_Series, Estimate]) -> float:
+    (old, new), _ = row
+    return fmean(new) - fmean(old)
 
 
 def _interest(function: FunctionChange) -> tuple[bool, float, float, str, str]:

@@ -3,7 +3,7 @@
 from pipeline.analysis.comparison.model import CaseChange, Gate
 
 
-def decide(cases: list[CaseChange], fail_above: float | None) -> Gate | None:
+def decide(cases: list[CaseChange], fail_above: float | None, *, is_partial: bool = False) -> Gate | None:
     if fail_above is None:
         return None
     limit = f"{100 * fail_above:g}%"
@@ -14,9 +14,18 @@ def decide(cases: list[CaseChange], fail_above: float | None) -> Gate | None:
         return Gate(fail_above, "undecidable", f"There is nothing to compare: {reasons}.")
     if broken := sum(bool(case.new.failed) for case in cases):
         return Gate(fail_above, "undecidable", f"{broken} case(s) have new runs that failed or are invalid.")
+    if retried := sum(bool(case.new.failed_attempts) for case in cases):
+        message = f"{retried} case(s) succeeded only when they were tried again. `run --fresh` measures them anew."
+        return Gate(fail_above, "undecidable", message)
+    if gaps := sum(bool(case.new.missing and case.old.repetitions) for case in cases):
+        return Gate(fail_above, "undecidable", f"{gaps} case(s) have new runs without a value.")
+    if is_partial:
+        return Gate(fail_above, "undecidable", "The new result has runs that are not measured yet.")
     sentences = [f"No case is shown to be slower by more than {limit}."]
     if needed := [case.repetitions_needed for case in cases if case.repetitions_needed]:
-        sentences.append(f"{len(needed)} case(s) are inconclusive; about {max(needed)} repetitions would decide.")
+        sentences.append(
+            f"That is no proof for {len(needed)} inconclusive case(s); about {max(needed)} repetitions would decide."
+        )
     if unjudged := sum(not case.verdict for case in cases):
         sentences.append(f"{unjudged} case(s) have no verdict.")
     return Gate(fail_above, "passed", " ".join(sentences))

@@ -9,8 +9,18 @@ from pipeline.profile.model import Function
 CONFIDENCE = 0.99
 
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
+Evidence = Literal["own", "cpu-time", "profile"]
 Refusal = Literal[
-    "unmatched", "failed-runs", "same-runs", "no-values", "different-profilers", "cut", "not-positive", "one-repetition"
+    "unmatched",
+    "failed-runs",
+    "failed-attempts",
+    "same-runs",
+    "no-values",
+    "missing-values",
+    "different-profilers",
+    "cut",
+    "not-positive",
+    "one-repetition",
 ]
 
 
@@ -63,6 +73,10 @@ class Side:
     mean: float | None
     failed: int
     """The runs that are failed or invalid."""
+    failed_attempts: int = 0
+    """How often the program failed in runs that were then tried again."""
+    missing: int = 0
+    """The `ok` runs that have no value."""
 
 
 @dataclass
@@ -70,8 +84,13 @@ class CaseChange:
     params: dict[str, str]
     old: Side
     new: Side
+    metric: str | None = None
+    """None for the wall time."""
+    paired: bool = False
+    evidence: Evidence | None = None
+    """What decided the verdict: the metric's own values or, for a noisy time, the CPU time or the profile."""
     change: float | None = None
-    """Of the mean. An interval comes only with a verdict."""
+    """Of the mean, by that evidence. An interval comes only with a verdict."""
     low: float | None = None
     high: float | None = None
     verdict: Verdict | None = None
@@ -108,7 +127,7 @@ class Comparison:
     """A result's path, or the baseline's values."""
     new: str
     metric: str | None
-    """None for the time."""
+    """The first of the metrics, or None for the wall time. With several, each case is listed once for each."""
     higher_is_better: bool
     cases: list[CaseChange]
     caveats: list[str]

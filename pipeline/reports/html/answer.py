@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Comparison
-from pipeline.analysis.statistics import Sample, p_value
+from pipeline.analysis.statistics import difference_of_means
 from pipeline.profile.model import NOT_SAMPLED
 from pipeline.reports.html.changes import remark
 from pipeline.reports.html.shown import Shown
@@ -68,7 +68,7 @@ def _times(cases: list[CaseRuns]) -> str:
         runs = len(ok(fast.runs))
         basis = f"the mean of {runs} runs" if runs > 1 else "in one run"
         return f"{fast.label or 'The program'} takes {seconds(_time(fast))} of wall time, {basis}."
-    change = compare_runs(fast.runs, slow.runs)
+    [change] = compare_runs(fast.runs, slow.runs, interleaved=True)
     if change.verdict == "slower" and _apart(fast, slow, len(timed)):
         return (
             f"{fast.label} has the lowest mean wall time, {seconds(_time(fast))}. "
@@ -84,13 +84,14 @@ def _times(cases: list[CaseRuns]) -> str:
 
 def _apart(fast: CaseRuns, slow: CaseRuns, cases: int) -> bool:
     """The extremes of many equal cases differ by chance alone, so the test allows for every pair there was."""
-    samples = (Sample.of([run.elapsed for run in ok(case.runs) if run.elapsed is not None]) for case in (fast, slow))
-    return p_value(*samples) * math.comb(cases, 2) < _FALSE_ALARMS
+    times = ([run.elapsed for run in ok(case.runs) if run.elapsed is not None] for case in (fast, slow))
+    return difference_of_means(*times).p_value * math.comb(cases, 2) < _FALSE_ALARMS
 
 
 def _difference(change: CaseChange, metric: str | None = None) -> str:
     size, low, high = change.change or 0, change.low or 0, change.high or 0
     interval = f"{CONFIDENCE:.0%} interval"
+    metric = {"cpu-time": "CPU time", "profile": "its profile"}.get(change.evidence or "", metric)
     if metric or -0.5 < size < 1:
         return f"{change.verdict}, by {size:+.1%} in {metric or 'wall time'} ({interval} {low:+.1%} to {high:+.1%})"
     factor, *ends = (1 + one if size > 0 else 1 / (1 + one) for one in (size, low, high))

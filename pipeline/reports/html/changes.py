@@ -1,5 +1,6 @@
 """What changed between cases, as the page's data."""
 
+from dataclasses import replace
 from itertools import combinations
 
 from pipeline.analysis.comparison.compare import compare_runs, compare_with_baseline
@@ -17,7 +18,10 @@ _MOST_CASES_FOR_ALL_PAIRS = 4
 def baseline_comparison(view: View) -> Comparison | None:
     gate = next((settings.compare for settings in view.settings.values() if settings.compare.baseline), None)
     comparison = compare_with_baseline(view, gate) if gate else None
-    return comparison if comparison and comparison.cases else None
+    if not comparison or not comparison.cases:
+        return None
+    # The page draws the first metric. The gate's message covers them all.
+    return replace(comparison, cases=[case for case in comparison.cases if case.metric == comparison.metric])
 
 
 def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Frames) -> list[dict[str, object]]:
@@ -45,7 +49,8 @@ def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Fr
 
 def remark(change: CaseChange) -> str:
     needed = change.repetitions_needed
-    return f"about {needed} repetitions would decide" if needed else change.reason
+    by = {"cpu-time": "by its CPU time", "profile": "by its profile"}.get(change.evidence or "", "")
+    return f"about {needed} repetitions would decide" if needed else change.reason or by
 
 
 def tested_pairs(
@@ -54,7 +59,8 @@ def tested_pairs(
     """For differential graphs: the functions that have changed beyond their noise, where the runs allow a test."""
     if len(cases) <= _MOST_CASES_FOR_ALL_PAIRS:
         changes = [
-            compare_runs(old.runs, new.runs, view.profile_of, view.profile_of) for old, new in combinations(cases, 2)
+            compare_runs(old.runs, new.runs, view.profile_of, view.profile_of, interleaved=True)[0]
+            for old, new in combinations(cases, 2)
         ]
     places = _places(cases)
     return [
@@ -73,7 +79,7 @@ def _places(cases: list[CaseRuns]) -> dict[Identity, int]:
 
 
 def _function(function: FunctionChange, frames: Frames) -> dict[str, object]:
-    tested = "not tested" if function.total.p_value is None else "within the noise"
+    tested = "not tested" if function.total.p_value is None else "not proven"
     direction = function.self if function.self.significant else function.total
     verdict = ("more" if direction.change > 0 else "less") if function.significant else tested
     return {

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from pipeline.analysis.comparison.model import CaseChange
-from pipeline.analysis.comparison.verdict import profilers_of
+from pipeline.analysis.comparison.sides import profilers_of
 from pipeline.reports.html.changes import comparison_data, tested_pairs
 from pipeline.reports.html.measures import CONFIDENCE, measures
 from pipeline.reports.html.plots import plots
