@@ -41,14 +41,14 @@ def rate(what, trials, happens):
 @pytest.mark.parametrize(("factor", "trials", "least", "most"), [(1, 2000, 0, 0.0099), (1.2, 300, 0.951, 1)])
 def test_the_gate_passes_identical_programs_and_catches_a_slowdown(factor, trials, least, most):
     def trips(chance):
-        return compare_runs(noisy_runs(chance), noisy_runs(chance, factor), gate=GATE).regression
+        return compare_runs(noisy_runs(chance), noisy_runs(chance, factor), gate=GATE)[0].regression
 
     assert least <= rate(f"the gate trips at {factor} times the time", trials, trips) <= most
 
 
 def functions(chance, costs):
     profiles = noisy_profiles(chance, COSTS), noisy_profiles(chance, costs)
-    return compare_runs(noisy_runs(chance), noisy_runs(chance), *profiles).functions
+    return compare_runs(noisy_runs(chance), noisy_runs(chance), *profiles)[0].functions
 
 
 def test_identical_programs_rarely_have_any_function_flagged():

@@ -141,8 +141,8 @@ def test_users_text_stays_text(name):
     pieces = [piece for block in blocks for piece in block.children or []]
     assert {piece.type for piece in pieces} == {"text", "code_inline", "strong_open", "strong_close"}
     quoted = [piece.content for piece in pieces if piece.type == "code_inline"]
-    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (2, 2)
-    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (4, 3)
+    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (3, 3)
+    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (6, 3)
     assert json.loads(json.dumps(as_json(comparison)))["cases"][0]["functions"][0]["name"] == name
 
 
@@ -152,3 +152,82 @@ def test_markdown_of_many_cases_fits_a_comment_and_keeps_the_worst():
     text = as_markdown(compare(old, new))
     assert len(text) < 65536
     assert "`n=999`" in text
+
+
+# Pairs of runs on a busy machine, whose wall times scatter far more than their CPU times.
+BUSY = {
+    "old": [1.2, 2.1, 1.0, 1.7, 2.4, 1.1, 1.9, 1.3],
+    "new": [2.0, 1.3, 1.8, 1.2, 1.6, 2.3, 1.2, 2.0],
+}
+CALM = [1.0, 1.01, 0.99, 1.005, 0.995, 1.0, 1.01, 0.99]
+
+
+def on_a_busy_machine(old, new, cpu_times=(None, None)):
+    sides = []
+    for (side, walls), stacks, cpu_time in zip(BUSY.items(), (old, new), cpu_times, strict=True):
+        sides.append(runs(CALM, params={"side": side}, stacks=stacks))
+        for (run, _), wall in zip(sides[-1], walls, strict=True):
+            run.elapsed, run.cpu_time = wall, cpu_time and cpu_time * run.elapsed
+    return compare_with_baseline(view(*sides), gate(baseline={"side": "old"}, fail_above="3%"))
+
+
+def test_the_profile_decides_what_the_wall_time_cannot_and_the_comment_leads_with_the_function():
+    comparison = on_a_busy_machine({"solve": 0.2, "rest": 0.8}, {"solve": 0.26, "rest": 0.8})
+    [case] = comparison.cases
+    assert (case.regression, case.evidence, case.change) == (True, "profile", pytest.approx(0.06))
+    assert as_markdown(comparison).startswith("**`side=new` is slower: +6.0% by its profile, most of all in `solve`.**")
+
+
+def test_the_cpu_time_decides_without_a_profile():
+    [case] = on_a_busy_machine(None, None, (1, 1.06)).cases
+    assert (case.regression, case.evidence, case.change) == (True, "cpu-time", pytest.approx(0.06))
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        {"solve": 0.2, "rest": 0.8},
+        {"renamed": 0.2, "rest": 0.8},
+        {"rest": 1},
+        {"solve": 0.4, "rest": 0.6},
+        {"solve": 0.1, "solve;outlined": 0.1, "rest": 0.8},
+    ],
+    ids=["the same", "a rename", "inlined", "moved work", "no longer inlined"],
+)
+def test_the_same_work_under_other_names_is_no_regression_and_not_proven_unchanged(new):
+    comparison = on_a_busy_machine({"solve": 0.2, "rest": 0.8}, new, (1, 1))
+    assert (comparison.cases[0].verdict, comparison.gate.status) == ("inconclusive", "passed")
+    assert "no proof" in comparison.gate.message
+
+
+def test_a_slowdown_that_is_all_waiting_is_caught():
+    old, new = (runs(factor=factor, stacks={"work": 0.5}, cpu_time=0.5) for factor in (1, 1.2))
+    [case] = compare(old, new).cases
+    assert (case.regression, case.evidence, case.change) == (True, "own", pytest.approx(0.2))
+
+
+def test_drift_that_both_runs_of_a_pair_share_cancels():
+    old, new = (runs(BUSY["old"], factor, params={"side": side}) for side, factor in (("old", 1), ("new", 1.1)))
+    assert compare_with_baseline(view(old, new), gate(baseline={"side": "old"})).cases[0].regression
+    assert compare(runs(BUSY["old"]), runs(BUSY["old"], 1.1)).cases[0].verdict == "inconclusive"
+
+
+def test_a_large_function_that_vanishes_is_named_with_three_noisy_runs():
+    small = {f"main;f{number}": 0.002 for number in range(200)}
+    old = runs([0.8, 1, 1.25], stacks={"main;naive": 1.4, "main;fill": 0.05} | small)
+    first = (
+        compare(old, runs([1.2, 0.8, 1], stacks={"main;blocked": 0.2, "main;fill": 0.05} | small)).cases[0].functions[0]
+    )
+    assert (first.name, first.presence, first.self.significant) == ("naive", "vanished", True)
+
+
+def test_a_metric_that_is_no_number_in_most_runs_never_passes():
+    old, new = runs(metrics={"t": 1}), runs(STEADY[:3], metrics={"t": 1}) + runs(metrics={"t": float("inf")})
+    comparison = compare(old, new, metric="t")
+    assert (comparison.cases[0].refusal, comparison.gate.status) == ("missing-values", "undecidable")
+
+
+def test_each_of_several_metrics_is_gated():
+    old, new = (runs(cpu_time=cpu_time, metrics={"t": 1}) for cpu_time in (1, 2))
+    comparison = compare(old, new, metric=["elapsed", "cpu_time", "t"])
+    assert {case.metric: case.regression for case in comparison.cases} == {None: False, "cpu_time": True, "t": False}

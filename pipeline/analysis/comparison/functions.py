@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from statistics import fmean
 from typing import NamedTuple
 
-from pipeline.analysis.comparison.model import FunctionChange, Shift
+from pipeline.analysis.comparison.model import CONFIDENCE, FunctionChange, Shift
 from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measurements
 from pipeline.analysis.statistics import Estimate, difference_of_means, weighted_median
 from pipeline.profile.model import Function, Profile
@@ -147,10 +147,17 @@ def _proven(own: Iterable[_Series], tests: dict[_Series, tuple[Estimate, float]]
         row for row in others if _change(row) * net < 0 and (row[1].p_value < _HINT or not all(map(any, row[0])))
     ]
     counted = certain + offsets
-    variance = sum(estimate.variance * _size(series) ** 2 for series, estimate in counted if all(map(any, series)))
-    change = sum(map(_change, counted))
-    freedom = min(estimate.freedom for _, estimate in certain)
-    return Estimate(change / whole, variance / whole**2, freedom) if change * net > 0 else None
+    change, variance = sum(map(_change, counted)), sum(map(_variance, counted))
+    found = Estimate(change / whole, variance / whole**2, min(estimate.freedom for _, estimate in certain))
+    return found if change * net > 0 and found.p_value < 1 - CONFIDENCE else None
+
+
+def _variance(row: tuple[_Series, Estimate]) -> float:
+    """Of its change. The logarithm says nothing of a function that only one side has."""
+    series, estimate = row
+    if all(map(any, series)):
+        return estimate.variance * fmean(fmean(side) ** 2 for side in series)
+    return difference_of_means(*series).variance
 
 
 def _change(row: tuple[_Series, Estimate]) -> float:
