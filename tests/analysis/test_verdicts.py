@@ -141,8 +141,10 @@ def test_users_text_stays_text(name):
     pieces = [piece for block in blocks for piece in block.children or []]
     assert {piece.type for piece in pieces} == {"text", "code_inline", "strong_open", "strong_close"}
     quoted = [piece.content for piece in pieces if piece.type == "code_inline"]
-    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (3, 3)
-    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (6, 3)
+    # The first line shortens what looks like a template's arguments.
+    leads = not name.startswith("<")
+    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (2 + leads, 3)
+    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (5 + leads, 2 + leads)
     assert json.loads(json.dumps(as_json(comparison)))["cases"][0]["functions"][0]["name"] == name
 
 
@@ -215,9 +217,8 @@ def test_drift_that_both_runs_of_a_pair_share_cancels():
 def test_a_large_function_that_vanishes_is_named_with_three_noisy_runs():
     small = {f"main;f{number}": 0.002 for number in range(200)}
     old = runs([0.8, 1, 1.25], stacks={"main;naive": 1.4, "main;fill": 0.05} | small)
-    first = (
-        compare(old, runs([1.2, 0.8, 1], stacks={"main;blocked": 0.2, "main;fill": 0.05} | small)).cases[0].functions[0]
-    )
+    new = runs([1.2, 0.8, 1], stacks={"main;blocked": 0.2, "main;fill": 0.05} | small)
+    first = compare(old, new).cases[0].functions[0]
     assert (first.name, first.presence, first.self.significant) == ("naive", "vanished", True)
 
 
