@@ -28,13 +28,18 @@ def compare_named(
     older, newer = (find_result(path, results) for path in paths)
     old, new = (view_of(result, summarize(result)) for result in (older, newer))
     gate = stored_gate(newer).model_copy(update={"fail_above": limit})
-    if metric is not None and (names := _metrics(metric, old, new)) != gate.metric:
+    return compare_results(old, new, with_metric(gate, metric, higher_is_better, old, new))
+
+
+def with_metric(gate: Compare, metric: str | None, higher_is_better: bool, *views: View) -> Compare:
+    """Applies `--metric` and `--higher-is-better`."""
+    if metric is not None and (names := _metrics(metric, *views)) != gate.metric:
         gate = gate.model_copy(update={"metric": names, "higher_is_better": False})
     if higher_is_better:
         if set(gate.metric) <= set(BUILT_IN_METRICS):
             raise UsageError("--higher-is-better: a longer time is never better.", "Name a rate with --metric.")
         gate = gate.model_copy(update={"higher_is_better": True})
-    return compare_results(old, new, gate)
+    return gate
 
 
 def stored_gate(result: Result) -> Compare:
@@ -144,5 +149,5 @@ def _metrics(text: str, *views: View) -> tuple[str, ...]:
     known = {metric for view in views for settings in view.settings.values() for metric in settings.metrics}
     names = (text,) if text in known else tuple(name.strip() for name in text.split(","))
     for name in (name for name in names if name not in (*known, *BUILT_IN_METRICS)):
-        raise UsageError(f'--metric: neither result has "{name}".', suggest(name, [*sorted(known), *BUILT_IN_METRICS]))
+        raise UsageError(f'--metric: no result has "{name}".', suggest(name, [*sorted(known), *BUILT_IN_METRICS]))
     return names

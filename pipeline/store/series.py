@@ -36,10 +36,18 @@ class Series:
         """This file marks the folder as a series, and keeps the lock beside it out of git."""
         return self.path / ".perfplan" / ".gitignore"
 
-    def locked(self) -> AbstractContextManager[None]:
+    @property
+    def history_file(self) -> Path:
+        """It lies beside the marker, where git, `files` and the search for changes all pass over it."""
+        return self.marker.with_name("history.html")
+
+    def mark(self) -> None:
         if not self.marker.exists():
             self.marker.parent.mkdir(parents=True, exist_ok=True)
             self.marker.write_bytes(b"*\n")
+
+    def locked(self) -> AbstractContextManager[None]:
+        self.mark()
         return locked(self.marker.with_name("lock"), self.latest() or self.path)
 
     def results(self) -> list[Result]:
