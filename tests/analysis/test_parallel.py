@@ -58,7 +58,7 @@ def test_spinning_is_no_work_and_needs_no_names():
     ranks = {0: threads({WORK: 1, MPI: 3}, {WORK: 1, SPIN: 3}), 1: threads({WORK: 4}, {WORK: 4})}
     assert imbalance({rank: own_work(profile) for rank, profile in ranks.items()}).ratio == 1.6
     assert split_time(merge(ranks), 4, 2) == Parallel(10, 3, 3, 0, 0, 0, "rank-imbalance")
-    assert list(unresolved_symbols(ranks[0].running_stacks())) == []
+    assert list(unresolved_symbols(ranks[0].running_stacks(), {})) == []
 
 
 @pytest.mark.parametrize(

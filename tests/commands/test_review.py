@@ -182,8 +182,8 @@ def test_a_missing_base_is_a_bad_call(repository):
         ("command: python3 loop.py\nrevision: v1\nkeep: .", ["keep: bench", "script: bench/loop.py"]),
     ],
 )
-def test_a_changed_script_is_named_where_the_runs_would_use_it(tmp_path, keys, fields):
-    repository = Repository(tmp_path / "project")
+def test_a_changed_script_is_named_where_the_runs_would_use_it(lab, keys, fields):
+    repository = Repository(lab)
     repository.commit({"bench/b.yaml": keys, "bench/loop.py": "for _ in range(20): work()"})
     changed = repository.review({"bench/loop.py": "for _ in range(2): work()"})
     assert [field["field"] for one in changed.values() for field in one["fields"]] == fields

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from pipeline.profilers.perf.output import parse_counts
 
+from pipeline.profilers.perf.counters import parse_counts
 from tests.support.lab import PROGRAMS
 from tests.support.needs import need_root
 from tests.support.places import alone, at

@@ -43,7 +43,7 @@ func main() { println(hot(40000000)) }
 
 
 def hottest(run):
-    return next(one for one in run["functions"] if one["name"] != "[not sampled]")
+    return run["functions"][0]
 
 
 def test_node_behind_a_wrapper_keeps_its_names_and_leaves_nothing_behind(lab):

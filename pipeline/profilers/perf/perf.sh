@@ -96,7 +96,7 @@ keep_perf() {
 
 record_program() {
     mkfifo "$pp_dir/control.fifo" "$pp_dir/ack.fifo" "$pp_dir/keeper.fifo" || exit
-    hold_program
+    hold_program export_runtime_options
     exec 7<>"$pp_dir/control.fifo"
     (exec 8>"$pp_dir/ack.fifo" 4<"$pp_dir/keeper.fifo" 6>&-; keep_perf) &
     pp_keeper=$!

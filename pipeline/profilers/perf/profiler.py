@@ -108,7 +108,6 @@ class Perf(Profiler):
         ]
         return {
             "exec_profiler": [f'exec setsid perf record "$@" $pp_stack_options {shell.expand_all(record)}'],
-            "exec_program": ["export_runtime_options", "exec_bare_program"],
             "tell_case_runtime": [f"tell_runtime {shell.expand_all(settings.command)}"],
             "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }

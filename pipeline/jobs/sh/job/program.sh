@@ -43,7 +43,8 @@ exec_program() {
     fi
 }
 
-# Forks the program and holds it just before its exec, so that a profiler can attach. Sets pp_pid.
+# hold_program [COMMAND]: forks the program and holds it just before its exec, so that a profiler can attach.
+# COMMAND may add to its environment. Sets pp_pid.
 hold_program() {
     mkfifo "$pp_dir/gate.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
@@ -56,6 +57,7 @@ hold_program() {
         [ -n "$pp_rank" ] || exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
         export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
         set_environment
+        "$@"
         read -r _ <&6
         exec 6>&-
         exec_program
