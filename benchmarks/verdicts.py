@@ -1,6 +1,6 @@
 """How often a gate of 3% catches a slowdown of one function on a noisy machine, beside hyperfine and pyperf.
 
-Needs perf, cc, zlib's static library, and hyperfine and pyperf on the PATH. The argument is the number of runs.
+Needs perf, cc, the static libraries of zlib and bzip2, and hyperfine and pyperf on the PATH. The argument is the number of runs.
 """
 
 import json
@@ -20,14 +20,17 @@ from pipeline.store.series import find_result
 from pipeline.store.view import view_of
 from pipeline.work.status import summarize
 
-# The flags of each program, and the function that its argument makes slower.
-PROGRAMS = {"unpack": ("-l:libz.a", "inflate_fast"), "phases": ("-DROUNDS=40", "chase")}
+# The flags of each program, and the functions that its argument makes slower.
+PROGRAMS = {
+    "bzip2": (["-DBZIP2", "-w", "-l:libbz2.a"], ["BZ2_decompress", "BZ2_bzDecompress"]),
+    "zlib": (["-l:libz.a"], ["inflate_fast"]),
+}
 WORK = {"old": 100, "same": 100, "new": 130}
 GATE = Compare.model_validate({"fail-above": "3%"})
 TRIALS = 400
 
 
-def ours(shop, runs, culprit):
+def ours(shop, runs, culprits):
     matrix = {"side": list(WORK)}
     shop.experiment(command="sh ${{ side }}", profiler="perf", matrix=matrix, repeat=runs)
     for side, work in WORK.items():
@@ -45,15 +48,16 @@ def ours(shop, runs, culprit):
         return compare_runs(*sides, *[lambda run: read(run.name)] * 2, GATE, interleaved=True)[0]
 
     whole = judged(zip(old, new, strict=True))
-    slowed = next(one.self for one in whole.functions if one.name == culprit)
-    share = slowed.change / sum(one.self.old for one in whole.functions)
-    print(f"  {culprit} is {slowed.change / slowed.old:.0%} slower, which is {share:.1%} of the whole")
-    for size in 3, 5, 10, 20:
+    slowed = [one.self for one in whole.functions if one.name in culprits]
+    change, before = sum(one.change for one in slowed), sum(one.old for one in slowed)
+    share = change / sum(one.self.old for one in whole.functions)
+    print(f"  {before:.3f} s in {' and '.join(culprits)} grow by {change / before:.0%}, or {share:.1%} of the whole")
+    for size in 3, 5, 10:
         caught = tripped = 0
         for _ in range(TRIALS):
             places = chance.sample(range(runs), size)
             case = judged([(old[at], new[at]) for at in places])
-            caught += case.regression and case.functions[0].name == culprit and case.functions[0].significant
+            caught += case.regression and case.functions[0].name in culprits and case.functions[0].significant
             # Swapping the sides of identical pairs at random makes many experiments of one.
             tripped += judged([chance.sample([old[at], same[at]], 2) for at in places]).regression
         print(f"  perfplan, {size} runs: caught and named {caught / TRIALS:.1%}, false alarms {tripped / TRIALS:.1%}")
@@ -87,11 +91,11 @@ def stopwatch(name, old, new, share):
 
 
 def main(runs=40):
-    for program, (flag, culprit) in PROGRAMS.items():
+    for program, (flags, culprits) in PROGRAMS.items():
         print(program, flush=True)
         with Workshop() as shop, contention():
-            shop.time("cc", "-O2", "-g", str(ROOT / f"benchmarks/{program}.c"), "-o", "app", flag)
-            share = ours(shop, int(runs), culprit)
+            shop.time("cc", "-O2", "-g", str(ROOT / "benchmarks/unpack.c"), "-o", "app", *flags)
+            share = ours(shop, int(runs), culprits)
             for peer in hyperfine, pyperf:
                 stopwatch(peer.__name__, *(peer(shop, int(runs) // 2, WORK[side]) for side in ("old", "new")), share)
 

@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 
 from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline
 from pipeline.experiment.sections import Compare
+from pipeline.profile.model import Function, Profile
 from pipeline.reports.comparison import as_brief_text, as_json, as_markdown, as_text
 from tests.analysis.sides import STEADY, runs, view
 
@@ -140,11 +141,9 @@ def test_users_text_stays_text(name):
     blocks = MarkdownIt().enable("table").parse(as_markdown(comparison))
     pieces = [piece for block in blocks for piece in block.children or []]
     assert {piece.type for piece in pieces} == {"text", "code_inline", "strong_open", "strong_close"}
-    quoted = [piece.content for piece in pieces if piece.type == "code_inline"]
-    # The first line shortens what looks like a template's arguments.
-    leads = not name.startswith("<")
-    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (2 + leads, 3)
-    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (5 + leads, 2 + leads)
+    quoted = [piece.content.removesuffix(" in app") for piece in pieces if piece.type == "code_inline"]
+    assert (quoted.count(shown), quoted.count(f"v={shown}")) == (3, 3)
+    assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (6, 3)
     assert json.loads(json.dumps(as_json(comparison)))["cases"][0]["functions"][0]["name"] == name
 
 
@@ -232,3 +231,14 @@ def test_each_of_several_metrics_is_gated():
     old, new = (runs(cpu_time=cpu_time, metrics={"t": 1}) for cpu_time in (1, 2))
     comparison = compare(old, new, metric=["elapsed", "cpu_time", "t"])
     assert {case.metric: case.regression for case in comparison.cases} == {None: False, "cpu_time": True, "t": False}
+
+
+@pytest.mark.parametrize(("slots", "is_named"), [(10, True), (0, False)])
+def test_work_in_one_stretch_is_counted_more_exactly_than_work_that_is_mixed_with_other(slots, is_named):
+    def side(samples):
+        made = Profile(slot_seconds=1 / 128)
+        made.add([Function("rest", "app")], 0.1, samples=100)
+        made.add([Function("unpack", "app")], samples / 1000, samples=samples, slot=slots)
+        return [(run, made) for run, _ in runs()]
+
+    assert functions(side(30), side(35))["unpack"].significant == is_named

@@ -86,6 +86,7 @@ def test_run_gates_against_the_previous_result(lab):
     reporting(lab, 120, compare=gate)
     assert lab.do(status=3).document["comparison"]["previous"]["old"] == FIRST
     lab.do("report", status=3)
+    lab.do("accept")
     [case] = lab.do("run", "--reuse", status=1).document["comparison"]["previous"]["cases"]
     assert (case["verdict"], case["refusal"]) == (None, "same-runs")
 

@@ -28,7 +28,7 @@ def test_repetitions_are_interleaved_and_warm_ups_are_not_counted(lab):
     lab.script("note", 'echo "$1" >>order')
     lab.experiment(command="./note ${{ n }}", matrix={"n": ["a", "b"]}, repeat=2, warmup=1)
     outcome = lab.do()
-    assert lab.lines("order") == ["a", "a", "b", "b", "a", "b"]
+    assert lab.lines("order") == ["a", "a", "b", "b", "b", "a"]
     assert outcome.statuses == ["ok"] * 4
     assert json.loads((lab.result() / "summary.json").read_text()) == outcome.document
     assert lab.scratch_files() == []
@@ -95,7 +95,7 @@ def test_each_build_measures_its_own_program(lab):
         repeat=2,
     )
     lab.do()
-    assert lab.lines("order") == ["one", "two", "one", "two"]
+    assert lab.lines("order") == ["one", "two", "two", "one"]
 
 
 def test_a_failed_build_shows_its_output_and_spares_the_others(lab):

@@ -1,6 +1,7 @@
 """Results that a release stored open, whole, in every later one. The folders here never change."""
 
 import json
+import secrets
 import shutil
 from pathlib import Path
 
@@ -38,8 +39,12 @@ def test_a_stored_result_opens(lab, version):
 def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
     """Its `collect --only n=1` made the folder. The result can't show that the project is unchanged, and says so."""
     shutil.copytree(Path(__file__).with_name("left-by-format-1"), lab.folder, dirs_exist_ok=True)
+    # Jobs are known by their result's id, so tests that run at once each need their own.
+    [left], own_id = lab.folder.glob("scratch/*/result-*"), secrets.token_hex(6)
+    left.rename(left.with_name(f"result-{own_id}"))
     for file in lab.folder / "left.yaml", lab.folder / "stored/left/001/record.json":
-        file.write_text(file.read_text().replace("/tmp/example", str(lab.folder)))
+        text = file.read_text().replace(left.name.removeprefix("result-"), own_id)
+        file.write_text(text.replace("/tmp/example", str(lab.folder)))
     for inputs in lab.folder.glob("scratch/*/*/runs/*/*/inputs"):
         # The shell of that machine is not this one's.
         inputs.write_text("")

@@ -6,7 +6,7 @@ variance is drawn towards what is to be expected: its counting noise, and the sc
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from statistics import fmean
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pipeline.analysis.comparison.model import CONFIDENCE, FunctionChange, Shift
 from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measurements
 from pipeline.analysis.statistics import Estimate, difference_of_means, weighted_median
-from pipeline.profile.model import Function, Profile
+from pipeline.profile.model import NOT_SAMPLED, RUNNING, Function, Profile
 from pipeline.profile.naming import unify
 from pipeline.store.cases import ProfileOf, ok
 
@@ -60,7 +60,9 @@ def compare_functions(
     tests: dict[_Series, tuple[Estimate, float]] = {}
     if min(len(before), len(after)) > 1 and _measured_alike(old_runs, new_runs):
         is_paired = paired and len(before) == len(after) == len(ok(old_runs))
-        tests = _test(list(own.values()), list(total.values()), max(map(_grain, profiles)), is_paired)
+        grain = max(map(_grain, profiles))
+        mixing = {own[function]: share for function, share in _mixing(profiles, grain).items()}
+        tests = _test(list(own.values()), list(total.values()), grain, mixing, is_paired)
 
     def shift(series: _Series) -> Shift:
         old, new = map(fmean, series)
@@ -101,12 +103,34 @@ def _series(profiles: list[Profile], old: int) -> list[dict[Function, _Series]]:
     return [{one: (tuple(row[:old]), tuple(row[old:])) for one, row in rows.items()} for rows in (own, total)]
 
 
+def _mixing(profiles: list[Profile], grain: float) -> dict[Function, float]:
+    """The share of Poisson's variance that each function's count of samples has.
+
+    Samples come at even intervals, so chance only decides among the functions that share a slot of time.
+    """
+    weights: dict[Function, float] = defaultdict(float)
+    uncertain: dict[Function, float] = defaultdict(float)
+    for profile in (profile for profile in profiles if profile.slot_seconds):
+        functions = [frame.function for frame in profile.frames]
+        leaves = [functions[stack[-1]] for stack in profile.call_stacks]
+        slots: dict[int, dict[Function, float]] = defaultdict(lambda: defaultdict(float))
+        for sample, weight in profile.values.get(RUNNING, {}).items():
+            if leaves[sample.stack] != NOT_SAMPLED:
+                slots[sample.slot][leaves[sample.stack]] += weight
+        for slot in slots.values():
+            whole = sum(slot.values())
+            for function, weight in slot.items():
+                weights[function] += weight
+                uncertain[function] += weight * (min(1, (whole - weight) / (whole - grain)) if whole > 2 * grain else 1)
+    return {function: uncertain[function] / weight for function, weight in weights.items() if weight}
+
+
 def _size(series: _Series) -> float:
     return max(map(fmean, series))
 
 
 def _test(
-    own: list[_Series], totals: list[_Series], grain: float, paired: bool
+    own: list[_Series], totals: list[_Series], grain: float, mixing: Mapping[_Series, float], paired: bool
 ) -> dict[_Series, tuple[Estimate, float]]:
     """The change in the logarithm of each weight, and its p-value after allowing for all the other tests.
 
@@ -121,13 +145,16 @@ def _test(
             shares[series] += share * _size(series) / whole
     logs = {series: [[math.log(weight + grain) for weight in side] for side in series] for series in shares}
     estimates = {series: difference_of_means(*logs[series], paired=paired) for series in shares}
-    counting = {series: sum(grain / (fmean(side) + grain) / len(side) for side in series) for series in shares}
+    counting = {
+        series: mixing.get(series, 1) * sum(grain / (fmean(side) + grain) / len(side) for side in series)
+        for series in shares
+    }
     shared = weighted_median([(max(0, estimates[one].variance - counting[one]), _size(one)) for one in own])
     tests = {}
     for series, (change, variance, freedom) in estimates.items():
         # A few functions can't tell much about what they share.
         prior = min(_PRIOR_FREEDOM, freedom * (len(own) - 1))
-        # Even intervals count a long stretch of work more exactly than chance would, but never below one sample.
+        # No weight is known more exactly than to one sample.
         least = sum((grain / (fmean(side) + grain)) ** 2 / len(side) for side in series)
         moderated = (freedom * variance + prior * (counting[series] + shared)) / (freedom + prior)
         estimate = Estimate(change, max(least, moderated), freedom + prior)
