@@ -44,3 +44,16 @@ def test_the_advice_makes_the_finding_go(lab, habit, code):
     lab.compile("workers.c", "-pthread")
     advised = yaml.safe_load(re.search("`(.+?)`", measure()[code])[1])
     assert code not in measure(**advised)
+
+
+@alone
+def test_the_time_of_brief_threads_is_not_given_to_the_main_thread(lab):
+    need("perf")
+    lab.compile("workers.c", "-pthread")
+    lab.experiment(profiler="perf", command="./app brief")
+    [measured] = lab.do().runs
+    totals = {function["name"]: function["total"] for function in measured["functions"]}
+    assert measured["total"] == pytest.approx(measured["cpu_time"], rel=0.02)
+    # The main thread computes for 0.4 s and the others for 0.2 s. Starting them costs some more.
+    assert 0.45 < totals["main"] / measured["total"] < 0.75
+    assert totals.get("brief", 0) + totals.get("[not sampled]", 0) > 0.25 * measured["total"]

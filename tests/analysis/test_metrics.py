@@ -88,3 +88,15 @@ def test_a_slow_pattern_can_be_interrupted_and_its_run_is_fetched(lab):
 def test_a_log_of_one_long_line_is_diagnosed(words):
     log = f"{words * 300_000}\napp: error while loading shared libraries: libx.so: gone"
     assert diagnose(log)[0].code == "missing-library"
+
+
+def test_a_pattern_that_is_mended_after_ctrl_c_applies_to_the_run_that_is_done(lab):
+    lab.script("app", f"echo ran >>log; echo '{PROSE}time: 12'")
+    lab.experiment(command="./app", metrics={f"t{number}": HOPELESS for number in range(100)})
+    controller = lab.start()
+    wait_until(lambda: list(lab.result().glob(".incoming/*/*/stdout")))
+    controller.send_signal(signal.SIGINT)
+    lab.finish(controller, 130)
+    lab.experiment(command="./app", metrics={"t": r"time: (\d+)"})
+    outcome = lab.do()
+    assert (outcome.result, outcome.runs[0]["metrics"], lab.lines("log")) == ("001", {"t": 12}, ["ran"])

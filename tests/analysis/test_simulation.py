@@ -64,3 +64,15 @@ def test_a_small_function_that_is_slower_by_a_fifth_is_named_first():
         return first.name == "f50" and first.significant
 
     assert rate("the slower function is first", 50, names_it) > 0.9
+
+
+def test_identical_programs_on_a_busy_machine_are_rarely_slower_or_faster():
+    def disturbed(chance):
+        """Other work holds up two runs of five, by up to four times their length."""
+        times = [chance.gauss(1, 0.02) + (chance.random() < 0.4) * chance.uniform(0, 4) for _ in range(10)]
+        return [run for run, _ in runs(times)]
+
+    def changes(chance):
+        return compare_runs(disturbed(chance), disturbed(chance), gate=GATE)[0].verdict in ("slower", "faster")
+
+    assert rate("a busy machine gives a verdict of change", 500, changes) < 0.02

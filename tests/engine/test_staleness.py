@@ -135,3 +135,22 @@ def test_what_before_makes_is_no_change(lab):
     lab.do("run", "--only", "n=1")
     outcome = lab.do()
     assert (outcome.result, outcome.statuses) == ("001", ["ok", "ok"])
+
+
+@pytest.mark.parametrize("change", ["edited", "added"])
+def test_what_the_links_of_an_input_folder_lead_to_is_measured_again(lab, change):
+    def link(name, text):
+        (lab.root / name).write_text(text)
+        (lab.folder / "set" / name).symlink_to(lab.root / name)
+
+    (lab.folder / "set").mkdir()
+    link("a", "size 1\n")
+    lab.experiment(command=["sh", "-c", "cat set/*"], inputs=["set"], metrics={"size": r"size (\d+)"})
+    lab.do()
+    assert lab.do("run", "--reuse").runs[0]["reused_from"] == "001"
+    if change == "edited":
+        (lab.root / "a").write_text("size 2\n")
+    else:
+        link("b", "size 2\n")
+    [run] = lab.do("run", "--reuse").runs
+    assert (run["reused_from"], run["metrics"]) == (None, {"size": 2})

@@ -219,3 +219,39 @@ def test_the_bundle_holds_no_text_of_the_user(lab):
         text = "".join(name + bundle.read(name).decode() for name in bundle.namelist())
     assert VALUE not in text
     assert all(words in text for words in ("perf version", "call-graph: fp", "timeout: 77", "with perf failed"))
+
+
+def bundled(lab):
+    with zipfile.ZipFile(lab.folder / lab.do("check", "--bundle", status=None).document["bundle"]) as bundle:
+        assert any(name.startswith("runs/001-1/") for name in bundle.namelist()), bundle.namelist()
+        return "".join(name + bundle.read(name).decode() for name in bundle.namelist())
+
+
+def test_the_bundle_of_a_result_holds_no_typed_secret(lab):
+    lab.experiment(
+        environment={"SIGNER": KEY, "DB_PASS": f"1{VALUE}", "STORE": f"db://me:2{VALUE}@db"},
+        command=["echo", f"Authorization: Bearer 3{VALUE}", "--user", f"me:4{VALUE}"],
+    )
+    lab.do()
+    assert VALUE not in bundled(lab)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"before": "echo $API_TOKEN; false"}, {"command": "sh -c 'printenv API_TOKEN >&2; false'"}]
+)
+def test_an_inherited_secret_that_a_failure_prints_is_in_no_page_and_no_bundle(lab, keys):
+    lab.environment["API_TOKEN"] = VALUE
+    lab.experiment(**{"command": "true"} | keys)
+    outcome = lab.do(status=1)
+    assert "*" * len(VALUE) in outcome.output
+    assert VALUE not in shared(lab, outcome) + (lab.result() / "report.html").read_text() + bundled(lab)
+
+
+def test_a_secret_from_set_is_in_no_page_and_no_comment(lab):
+    lab.experiment(command="true", repeat=2)
+    lab.do()
+    ran = lab.call("run", "trial.yaml", "--set", f"environment.GH_TOKEN={VALUE}", "--markdown")
+    compared = lab.call("compare", lab.result(1), lab.result(2), "--markdown")
+    assert (ran.returncode, "GH_TOKEN" in compared.stdout) == (0, True)
+    files = [(lab.result(2) / name).read_text() for name in ("summary.json", "report.html")]
+    assert VALUE not in "".join([ran.stdout, ran.stderr, compared.stdout, *files])

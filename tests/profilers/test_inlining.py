@@ -136,3 +136,22 @@ def test_each_address_is_looked_up_once_for_a_build(lab):
             for line in file.read_text().partition(f"{symbols}\n")[2].partition("module ")[0].splitlines()
         }
     assert len(asked) == len(keys)
+
+
+OVERLOADS = """#include <ctime>
+#define BURN(share) for (auto end = clock() + share * CLOCKS_PER_SEC / 100; clock() < end;) \\
+    for (volatile int i = 0; i < 300000; i++);
+void solve() { BURN(40) }
+void work(int) { BURN(30) }
+void work(double) { BURN(30) }
+int main() { solve(); work(1); work(1.0); }
+"""
+
+
+def test_overloads_do_not_add_up_to_the_hottest_function(lab):
+    need("perf", "addr2line")
+    lab.compile(lab.write("a.cpp", OVERLOADS), "-O0", compiler="g++")
+    lab.experiment(profiler="perf", command="./app", knobs={"call-graph": "fp"})
+    hottest = {one["name"]: one["self"] for one in lab.do().runs[0]["functions"][:3]}
+    shares = {name: seconds / sum(hottest.values()) for name, seconds in hottest.items()}
+    assert shares == pytest.approx({"solve": 0.4, "work(int)": 0.3, "work(double)": 0.3}, abs=0.05)

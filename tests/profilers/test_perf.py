@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -83,8 +84,8 @@ def test_a_large_recording_is_read_in_pieces_to_the_same_profile_even_after_a_re
 
 def test_pieces_hold_each_sample_once(lab, app, monkeypatch):
     monkeypatch.setattr(repair, "_FIRST_PIECE", 1 << 20)
-    record = "perf record -q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains ./app 0.5"
-    subprocess.run(record.split(), cwd=lab.folder, check=True)
+    record = "perf record -q -N -z --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf --user-callchains"
+    subprocess.run([*record.split(), "-o", "perf.data", "./app", "0.5"], cwd=lab.folder, check=True)
     repair.cut_into_pieces(lab.folder / "perf.data")
 
     def samples(*files):
@@ -302,3 +303,21 @@ def test_the_cpu_time_of_a_perf_that_ends_before_the_program_is_reaped_is_not_th
     wait_until(lambda: lab.lines("parent") and not lab.processes(having="perf record"))
     os.kill(int(lab.lines("parent")[0]), signal.SIGCONT)
     assert lab.finish(controller, status=None).runs[0]["cpu_time"] < 0.015
+
+
+def test_no_piece_and_no_buffer_grows_with_the_recording(lab, app, monkeypatch):
+    """perf holds all that it reads, so the largest piece bounds its memory. The limits are scaled down here."""
+    limit = 1 << 18
+    for name in "_FIRST_FOLDED_PIECE", "_FIRST_PIECE", "_LARGEST_PIECE", "_MOST_FOLDED_BYTES":
+        monkeypatch.setattr(repair, name, limit)
+    record = "perf record -q -N --no-bpf-event -e cpu-clock:u -F 1999 --call-graph dwarf -o perf.data ./app 0.6"
+    subprocess.run(record.split(), cwd=lab.folder, check=True)
+    assert (lab.folder / "perf.data").stat().st_size > 16 * limit
+    tracemalloc.start()
+    try:
+        repair.cut_into_pieces(lab.folder / "perf.data")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 6 * limit
+    assert max(piece.stat().st_size for piece in lab.folder.glob("piece-*")) < 2 * limit

@@ -121,3 +121,18 @@ def test_an_unknown_knob_or_analysis_is_not_blamed_on_a_missing_profiler(lab, ke
     lab.experiment(profiler="auto", command=[sys.executable, "-c", "pass"], **keys)
     output = lab.do("check", status=1).output
     assert (advice in output, "amplxe-cl" in output) == (True, False)
+
+
+def test_python_behind_uv_run_is_profiled_as_python(lab):
+    lab.program("split.py")
+    (tools := lab.root / "tools").mkdir()
+    (tools / "python").symlink_to(sys.executable)
+    # Like uv, this is a native program that starts the words after `run` as its child.
+    source = "#include <unistd.h>\n#include <sys/wait.h>\n"
+    source += "int main(int n, char **words) { return fork() ? wait(0) < 0 : execvp(words[2], words + 2); }"
+    lab.compile(lab.write("uv.c", source), output=tools / "uv")
+    lab.environment["PATH"] = f"{tools}:{lab.environment['PATH']}"
+    lab.experiment(profiler="auto", command="uv run python split.py 0.7")
+    outcome = lab.do()
+    [run] = outcome.runs
+    assert (run["profiler"], run["functions"][0]["name"], "with -g" in outcome.output) == ("py-spy", "leaf", False)

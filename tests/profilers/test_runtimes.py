@@ -162,3 +162,16 @@ def test_later_code_takes_the_place_of_earlier_code():
 def test_only_the_map_that_a_run_has_kept_names_its_code(maps, name):
     [frame] = Symbols("", [], maps).frames(Address("/tmp/perf-7.map", "18", "another's", "0x8"), is_caller=False)
     assert frame.function.name == name
+
+
+def test_identical_node_code_in_two_checkouts_has_the_same_functions(lab):
+    need("perf", "node")
+    for checkout in "one", "two":
+        lab.write(f"{checkout}/src/m.js", JAVASCRIPT.replace("k < 70", "k < 25"))
+        command = ["node", "src/m.js", str(lab.root / "said")]
+        lab.experiment(f"{checkout}/b.yaml", profiler="perf", command=command, workdir=str(lab.folder / checkout))
+        lab.do(path=f"{checkout}/b.yaml")
+    [case] = lab.do("compare", "two/b.yaml", path="one/b.yaml").document["cases"]
+    # A function with a sample or two comes and goes by chance, so only the names of those can be checked.
+    assert [one["presence"] for one in case["functions"] if one["name"] == "hot"] == ["both"]
+    assert not [one for one in case["functions"] if lab.root.name in one["name"] + one["module"] + one["file"]]
