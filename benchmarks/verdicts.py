@@ -1,6 +1,7 @@
 """How often a gate of 3% catches a slowdown of one function on a noisy machine, beside hyperfine and pyperf.
 
-Needs perf, cc, the static libraries of zlib and bzip2, and hyperfine and pyperf on the PATH. The argument is the number of runs.
+Needs perf, cc, the static libraries of zlib and bzip2, and hyperfine and pyperf on the PATH.
+The argument is the number of runs.
 """
 
 import json
