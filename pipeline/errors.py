@@ -20,6 +20,10 @@ class UsageError(PerfplanError):
     exit_status = 2
 
 
+class Obstructed(PerfplanError):
+    """A machine lacks something that a case needs."""
+
+
 class MissingStep(UsageError):
     def __init__(self, what: object, step: str) -> None:
         super().__init__(f"{what} has not been through `{step}`.", f"Run `{step}` first, or `run` for all steps.")

@@ -37,6 +37,8 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "follow": (False, "Keep printing until the job ends."),
     "fail_above": (None, "Exit 3 if a case is slower by more than this, such as 5%, and beyond its noise."),
     "against": (None, "Measure this revision and the working tree, with the revision as the baseline."),
+    "good": (None, "A revision that is still fast."),
+    "bad": (None, "A later one that is slower."),
     "metric": (None, "What to compare: elapsed, cpu_time or the program's metrics, with commas between them."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline import shell
-from pipeline.errors import PerfplanError
+from pipeline.errors import Obstructed, PerfplanError
 from pipeline.experiment.secrets import short_hash
 from pipeline.experiment.sections import Setup
 from pipeline.jobs.case_script import case_script, inherited_variables
@@ -45,7 +45,7 @@ class Inspection:
     def require_clear(self, machine: str) -> None:
         if self.obstacles:
             lines = (f"{machine}: {obstacle}\n{fix}" for obstacle, fix in self.obstacles.items())
-            raise PerfplanError("\n\n".join(lines))
+            raise Obstructed("\n\n".join(lines))
 
 
 @dataclass
