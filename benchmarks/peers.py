@@ -64,6 +64,15 @@ def snakemake(shop, runs, *options):
     return shop.time("snakemake", "--cores=1", *options, "--config", f"runs={runs}")
 
 
+@contextmanager
+def apart(shop):
+    """The peers' folder. What they wrote into the experiment's would be a change to the project."""
+    with Workshop() as other:
+        for name in "app", "Snakefile":
+            shutil.copy(shop.folder / name, other.folder)
+        yield other
+
+
 def afresh(shop, *folders):
     for folder in folders:
         shutil.rmtree(shop.folder / folder, ignore_errors=True)
@@ -86,26 +95,28 @@ def machine(shop, round_trip):
 def local(shop):
     short_runs(shop, 24)
     loop = f"for n in $(seq 24); do {RECORD} -o $n.data ./app 1 && perf report --stdio -i $n.data >$n.txt; done"
-    race(
-        "24 short perf runs, to the report",
-        perfplan=lambda: afresh(shop, "results").perfplan("run"),
-        sh=lambda: shop.time("sh", "-ec", loop),
-        snakemake=lambda: snakemake(afresh(shop, "out"), 24),
-    )
-    race(
-        "a step with nothing left to do",
-        perfplan=lambda: shop.perfplan("collect"),
-        snakemake=lambda: snakemake(shop, 24),
-    )
+    with apart(shop) as peers:
+        race(
+            "24 short perf runs, to the report",
+            perfplan=lambda: afresh(shop, "results").perfplan("run"),
+            sh=lambda: peers.time("sh", "-ec", loop),
+            snakemake=lambda: snakemake(afresh(peers, "out"), 24),
+        )
+        race(
+            "a step with nothing left to do",
+            perfplan=lambda: shop.perfplan("collect"),
+            snakemake=lambda: snakemake(peers, 24),
+        )
 
 
 def ssh(shop):
     short_runs(shop, 24, machine="bench")
-    with machine(shop, 40) as options:
+    with machine(shop, 40) as options, apart(shop) as peers:
+        shutil.copy(shop.folder / "ssh_config", peers.folder)
         race(
             "the same runs over SSH, with a round trip of 40 ms",
             perfplan=lambda: afresh(shop, "results").perfplan("run", *options),
-            fabric=lambda: shop.time(sys.executable, "-c", FABRIC_SCRIPT, shop.folder / "app"),
+            fabric=lambda: peers.time(sys.executable, "-c", FABRIC_SCRIPT, shop.folder / "app"),
         )
 
 
