@@ -6,6 +6,7 @@ import sys
 from itertools import islice
 from pathlib import Path
 
+from invoke.collection import Collection
 from invoke.config import Config
 from invoke.exceptions import Exit, ParseError
 from invoke.program import Program
@@ -24,7 +25,11 @@ class Perfplan(Program):
             sys.exit(ending.code or report_lost_output())
 
     def parse_core(self, argv: list[str] | None) -> None:
-        super().parse_core(_with_further_paths(argv or sys.argv))
+        argv = _with_further_paths(argv or sys.argv)
+        if argv[1:] and argv[1] in ns.tasks:
+            # Invoke builds and copies a parser for each task that it knows.
+            self.namespace = Collection(ns.tasks[argv[1]])
+        super().parse_core(argv)
 
     def parse_tasks(self) -> None:
         try:

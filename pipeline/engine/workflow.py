@@ -37,6 +37,8 @@ def run_all(session: Session) -> ActiveResult:
         if collect.outstanding(work) and not work.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(work)
+            # A run that only lacks its repair is not measured again.
+            resolve.repair(work)
             if any(case.settings.target != "host" for case in work.cases):
                 fetch.fetch(work)
             set_up(work, "driver")

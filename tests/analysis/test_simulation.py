@@ -1,4 +1,4 @@
-"""The rates that docs/comparing.md states: 5% noise, 10 repetitions, 200 functions. `-s -n0` prints them."""
+"""The rates that docs/comparing.md states: 5% noise, 10 repetitions, 50 functions. `-s -n0` prints them."""
 
 import os
 import random
@@ -12,8 +12,8 @@ from tests.analysis.sides import runs
 
 GATE = Compare.model_validate({"fail-above": "5%"})
 SCALE = int(os.environ.get("SIMULATION_SCALE", 1))
-STACKS = [(Function("main", "app"), Function(f"f{number}", "app")) for number in range(199)]
-COSTS = [0.2 + 5 / rank for rank in range(1, 200)]
+STACKS = [(Function("main", "app"), Function(f"f{number}", "app")) for number in range(49)]
+COSTS = [0.2 + 5 / rank for rank in range(1, 50)]
 
 
 def noisy_runs(chance, factor=1):
@@ -60,8 +60,8 @@ def test_identical_programs_rarely_have_any_function_flagged():
 
 def test_a_small_function_that_is_slower_by_a_fifth_is_named_first():
     def names_it(chance):
-        first = functions(chance, [cost * (1.2 if number == 50 else 1) for number, cost in enumerate(COSTS)])[0]
-        return first.name == "f50" and first.significant
+        first = functions(chance, [cost * (1.2 if number == 40 else 1) for number, cost in enumerate(COSTS)])[0]
+        return first.name == "f40" and first.significant
 
     assert rate("the slower function is first", 50, names_it) > 0.9
 

@@ -93,9 +93,10 @@ def test_profiler_analysis_and_knobs_are_checked_at_their_lines(lab):
 def test_plan_shows_the_candidates_and_the_shell(lab):
     lab.write("trial.yaml", "command: ${{ program }} 1\nmatrix: {program: [./app, python3]}\nrepeat: 2")
     document = lab.do("plan", "--scripts").document
-    assert [(run["name"], run["profilers"][-1]) for run in document["runs"]][:3] == [
+    assert [(run["name"], run["profilers"][-1]) for run in document["runs"]] == [
         ("001-1", "perf"),
         ("002-1", "py-spy"),
+        ("002-2", "py-spy"),
         ("001-2", "perf"),
     ]
     assert "--call-graph dwarf" in "".join(document["scripts"])

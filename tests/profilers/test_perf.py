@@ -215,6 +215,16 @@ def test_random_stacks_that_perf_cannot_decompress_are_repaired_without_measurin
     assert lab.do("fetch", "--redo").runs == [run]
 
 
+def test_a_controller_killed_before_a_repair_costs_no_run(lab, app):
+    lab.compile("noise.c")
+    lab.experiment(profiler="perf", before="echo ran >>runs", command="./app 0.3")
+    controller = lab.start()
+    next(line for line in controller.stderr if "preparing the raw data" in line)
+    controller.kill()
+    controller.wait()
+    assert (lab.do().runs[0]["functions"][0]["name"], lab.lines("runs")) == ("scramble", ["ran"])
+
+
 @pytest.mark.parametrize("output", ["perf.data", "- >perf.data"], ids=["file", "pipe"])
 def test_import_repairs_a_copy_of_such_a_recording(lab, app, output):
     lab.compile("noise.c")

@@ -1,6 +1,7 @@
 """Results that a release stored open, whole, in every later one. The folders here never change."""
 
 import json
+import re
 import secrets
 import shutil
 from pathlib import Path
@@ -44,6 +45,8 @@ def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
     left.rename(left.with_name(f"result-{own_id}"))
     for file in lab.folder / "left.yaml", lab.folder / "stored/left/001/record.json":
         text = file.read_text().replace(left.name.removeprefix("result-"), own_id)
+        # Without its facts, the machine that it was left on can pass for any.
+        text = re.sub(r'"facts": ?\{.*?\}', '"facts":{}', text)
         file.write_text(text.replace("/tmp/example", str(lab.folder)))
     for inputs in lab.folder.glob("scratch/*/*/runs/*/*/inputs"):
         # The shell of that machine is not this one's.

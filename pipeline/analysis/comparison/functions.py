@@ -149,7 +149,9 @@ def _test(
         series: mixing.get(series, 1) * sum(grain / (fmean(side) + grain) / len(side) for side in series)
         for series in shares
     }
-    shared = weighted_median([(max(0, estimates[one].variance - counting[one]), _size(one)) for one in own])
+    # Without slots the counting noise is only a bound. The largest functions have least of it, so they tell the most.
+    power = 1 if mixing else 2
+    shared = weighted_median([(max(0, estimates[one].variance - counting[one]), _size(one) ** power) for one in own])
     tests = {}
     for series, (change, variance, freedom) in estimates.items():
         # A few functions can't tell much about what they share.
