@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.api import load
+from pipeline.store.record import digest_of
 from pipeline.store.summary import FORMAT
 
 
@@ -42,9 +43,9 @@ def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
     shutil.copytree(Path(__file__).with_name("left-by-format-1"), lab.folder, dirs_exist_ok=True)
     # Jobs are known by their result's id, so tests that run at once each need their own.
     [left], own_id = lab.folder.glob("scratch/*/result-*"), secrets.token_hex(6)
-    left.rename(left.with_name(f"result-{own_id}"))
+    left.rename(left.with_name(f"result-{digest_of([own_id, 'local'])[:12]}"))
     for file in lab.folder / "left.yaml", lab.folder / "stored/left/001/record.json":
-        text = file.read_text().replace(left.name.removeprefix("result-"), own_id)
+        text = file.read_text().replace("f146d907a40b", own_id)
         # Without its facts, the machine that it was left on can pass for any.
         text = re.sub(r'"facts": ?\{.*?\}', '"facts":{}', text)
         file.write_text(text.replace("/tmp/example", str(lab.folder)))
@@ -53,4 +54,5 @@ def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
         inputs.write_text("")
     outcome = lab.do("run", "--results", "stored", *["--assume-unchanged"] * overrule, path="left.yaml")
     assert (outcome.result, "it has no snapshot" in outcome.output) == ("001" if overrule else "002", not overrule)
-    assert load(lab.folder / "stored/left/001").summary.runs[0].metrics == {"work": 1}
+    fetched = load(lab.folder / "stored/left/001").summary.runs[0]
+    assert (fetched.metrics, int(fetched.started.timestamp())) == ({"work": 1}, 1798908461)
