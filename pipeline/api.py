@@ -7,6 +7,8 @@ from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.formats.writers.rows import Row, function_fields, with_axes
 from pipeline.profile.model import Profile
 from pipeline.profile.naming import unify
+from pipeline.store.record import Attempt
+from pipeline.store.result import Result
 from pipeline.store.series import find_result
 from pipeline.store.summary import RunSummary
 from pipeline.store.view import View, view_of
@@ -19,8 +21,8 @@ _PROFILE_FIELDS = "unit", "samples", "total"
 
 
 class LoadedResult:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, result: Result) -> None:
+        self._view, self._result = view, result
         self.summary = view.summary
         """All that `summary.json` holds."""
 
@@ -47,16 +49,24 @@ class LoadedResult:
 
     def profile(self, run: str) -> Profile | None:
         """The stacks of the run of that name, such as `001-1`, if it has any."""
+        return self._view.profile_of(self._run(run))
+
+    def outputs(self, run: str) -> dict[str, Path]:
+        """Where each file that the run wrote is kept, by its name."""
+        found = self._run(run)
+        return {name: self._result.folder(Attempt.of(found)).absolute() / "outputs" / name for name in found.outputs}
+
+    def _run(self, name: str) -> RunSummary:
         runs = {one.name: one for one in self.summary.runs}
-        if run not in runs:
-            raise UsageError(f"{self.summary.path} has no run {run}.", suggest(str(run), runs))
-        return self._view.profile_of(runs[run])
+        if name not in runs:
+            raise UsageError(f"{self.summary.path} has no run {name}.", suggest(str(name), runs))
+        return runs[name]
 
 
 def load(path: str | PathLike[str], results: str | PathLike[str] | None = None) -> LoadedResult:
     """A result folder, or the latest result of an experiment file. `results` is as `--results`. Touches no machine."""
     result = find_result(Path(path).expanduser(), Path(results).expanduser() if results else None)
-    return LoadedResult(view_of(result, summarize(result)))
+    return LoadedResult(view_of(result, summarize(result)), result)
 
 
 def _run_fields(run: RunSummary) -> Row:

@@ -16,7 +16,7 @@ from pipeline.analysis.statistics import Sample, interval
 from pipeline.experiment.case import WORKING_TREE
 from pipeline.experiment.sections import BUILT_IN_METRICS, Compare
 from pipeline.profile.model import Profile
-from pipeline.store.cases import ok
+from pipeline.store.cases import metrics_in, ok
 from pipeline.store.summary import RunSummary
 from pipeline.store.view import View
 
@@ -91,7 +91,8 @@ class History:
 def trends_of(params: dict[str, str], series: list[Measured], gate: Compare) -> Iterator[Trend]:
     """One for each metric and profiler, since each profiler slows a program differently."""
     profilers = dict.fromkeys(profilers_of(one.runs) for one in series if ok(one.runs)) or [""]
-    for metric in gate.metrics:
+    runs = [run for one in series for run in one.runs]
+    for metric in dict.fromkeys(one for name in gate.metrics for one in metrics_in(runs, name)):
         is_rate = gate.higher_is_better and metric not in (None, *BUILT_IN_METRICS)
         for profiler in profilers:
             yield _trend(Trend(params, metric, profiler, []), series, is_rate=is_rate)

@@ -147,6 +147,7 @@ def _share(text: str) -> object:
 
 def _metrics(text: str, *views: View) -> tuple[str, ...]:
     known = {metric for view in views for settings in view.settings.values() for metric in settings.metrics}
+    known |= {metric for view in views for run in view.summary.runs for metric in run.metrics}
     names = (text,) if text in known else tuple(name.strip() for name in text.split(","))
     for name in (name for name in names if name not in (*known, *BUILT_IN_METRICS)):
         raise UsageError(f'--metric: no result has "{name}".', suggest(name, [*sorted(known), *BUILT_IN_METRICS]))

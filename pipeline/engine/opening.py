@@ -123,6 +123,7 @@ def _open(selector: ResultSelector, result: Result, states: dict[str, JobState])
         machine = record.machines.setdefault(name, inspection.machine)
         machine.surroundings = inspection.machine.surroundings | machine.surroundings
         machine.watch.roots |= inspection.machine.watch.roots
+        machine.watch.outputs = sorted({*machine.watch.outputs, *inspection.machine.watch.outputs})
         cases = [case for case in picked if case.settings.machine == name]
         work = machines[name] = MachineWork(selector.session, result, name, cases, states.get(name, JobState()))
         work.to_lend = set(inspection.lent)

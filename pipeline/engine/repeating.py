@@ -4,7 +4,7 @@ from pipeline.analysis.comparison.compare import compare_with_baseline
 from pipeline.analysis.statistics import interval
 from pipeline.experiment.case import Identity, identity_of
 from pipeline.experiment.sections import Compare
-from pipeline.store.cases import ok
+from pipeline.store.cases import metrics_in, ok
 from pipeline.store.result import Result
 from pipeline.store.view import View, view_of
 from pipeline.work.status import summarize
@@ -42,7 +42,7 @@ def _imprecise(view: View, gate: Compare) -> set[Identity]:
     """Without a baseline, a mean is known well enough once its 95% interval is narrow."""
     values: dict[tuple[Identity, str | None], list[float]] = {}
     for run in ok(view.summary.runs):
-        for metric in gate.metrics:
+        for metric in (one for name in gate.metrics for one in metrics_in([run], name)):
             if (value := run.value_of(metric)) is not None and not (run.cut and metric is None):
                 values.setdefault((identity_of(run.params), metric), []).append(value)
     intervals = {key: interval(found) for key, found in values.items()}

@@ -17,13 +17,25 @@ from pipeline.experiment.forms import (
     ControllerPath,
     MachinePath,
     Name,
+    OutputPath,
     PositiveSeconds,
     Script,
     Seconds,
     Word,
 )
 from pipeline.experiment.launchers import names_hosts, starts_launcher
-from pipeline.experiment.sections import AutoRepeat, Compare, Mpi, Section, Setup, Slurm, Ssh
+from pipeline.experiment.sections import (
+    BUILT_IN_METRICS,
+    AutoRepeat,
+    Compare,
+    Metric,
+    Mpi,
+    Section,
+    Setup,
+    Slurm,
+    Ssh,
+    pattern_or_metric,
+)
 
 WORKING_TREE = "working-tree"
 """The revision that stands for the files as they are now."""
@@ -85,8 +97,15 @@ class Settings(Section):
     inputs: tuple[MachinePath, ...] = Field(
         default=(), description="Further files on the machine whose contents decide whether a run is still current."
     )
-    metrics: dict[str, Annotated[str, AfterValidator(values.one_group_pattern)]] = Field(
-        default={}, description="The program's own figures by name, each a pattern with one group over its output."
+    outputs: tuple[OutputPath, ...] = Field(
+        default=(), description="Files, folders and patterns on the machine. What a run writes there is kept with it."
+    )
+    metrics: dict[str, Annotated[str | Metric, BeforeValidator(pattern_or_metric)]] = Field(
+        default={},
+        description="The program's own figures by name: a pattern with one group, {file, pattern} or {file, path}.",
+    )
+    expect: tuple[Annotated[str, Field(min_length=1), AfterValidator(values.pattern)], ...] = Field(
+        default=(), description="Patterns that the program's output must match, or the run has failed."
     )
     symbols: tuple[MachinePath, ...] = Field(
         default=(), description="Folders to search for binaries, debug information and sources."
@@ -129,6 +148,17 @@ class Settings(Section):
         while sizes[-1] < self.repeat.max:
             sizes.append(min(self.repeat.max, (3 * sizes[-1] + 1) // 2))
         return sizes
+
+    def with_metric_files(self) -> "Settings":
+        """A metric's file is an output. So a new file changes the case's key, and a new pattern for it does not."""
+        files = (metric.file for metric in self.metrics.values() if isinstance(metric, Metric) and metric.file)
+        outputs = tuple(sorted({*self.outputs, *files}))
+        return self if outputs == self.outputs else self.model_copy(update={"outputs": outputs})
+
+    def may_give(self, metric: str) -> bool:
+        """An entry that reads JSON may give several figures, each named ENTRY.FIGURE."""
+        groups = (name for name, one in self.metrics.items() if isinstance(one, Metric) and not one.pattern)
+        return metric in (*self.metrics, *BUILT_IN_METRICS) or any(metric.startswith(f"{name}.") for name in groups)
 
     @property
     def card(self) -> int | None:

@@ -14,7 +14,7 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
         yield Objection(("command",), "there is no program to run", "Write it with its arguments, such as ./app 100.")
     if settings.slurm or settings.starts_mpi:
         yield from _of_clusters(settings)
-    for metric in (name for name in settings.compare.metric if name not in (*settings.metrics, *BUILT_IN_METRICS)):
+    for metric in (name for name in settings.compare.metric if not settings.may_give(name)):
         fix = suggest(metric, [*settings.metrics, *BUILT_IN_METRICS])
         yield Objection(("compare", "metric"), f'"{metric}" is not in metrics', fix)
     if isinstance(settings.repeat, AutoRepeat) and settings.repeat.min > settings.repeat.max:
@@ -23,6 +23,11 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
         yield Objection(("attach",), "there is a command too", "Keep one: `command` starts a program.", at_key=True)
     if settings.attach and not settings.duration:
         yield Objection(("attach",), "nothing would end this collection", "Add a duration, such as `duration: 30s`.")
+    if settings.attach and settings.expect:
+        yield Objection(("expect",), "`attach` does not see the program's output", "Remove it.", at_key=True)
+    if settings.runs_on_card and settings.outputs:
+        fix = "Have the program print its figures, and read them with a pattern in `metrics`."
+        yield Objection(("target",), "`outputs` and the files of `metrics` can't be fetched from a card", fix)
     if settings.runs_on_card and _launches_from_host(settings):
         yield Objection(
             ("command",),

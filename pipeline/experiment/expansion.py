@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from pipeline import shell
 from pipeline.experiment.case import Case, Objection, Settings
 from pipeline.experiment.conflicts import conflicts
 from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES, Kind, advice, likely
@@ -70,7 +71,7 @@ class Expansion:
         pickers: dict[tuple[str, ...], Callable[[Choice], object]] = {}
         for row, choice in enumerate(self.choices):
             valid = {name: column[row] for name, column in varying.items() if column[row] is not _INVALID}
-            settings = base.model_copy(update=valid)
+            settings = base.model_copy(update=valid).with_metric_files()
             invalid = always_invalid | (varying.keys() - valid.keys())
             objections = [*conflicts(settings)] if "duration" not in invalid else []
             if check and _NEEDED_BY_CHECK.isdisjoint(invalid):
@@ -83,6 +84,7 @@ class Expansion:
                     self._add(objection.key, objection.message, objection.fix, objection.at_key, choice)
             cases.append(Case(params={name: texts[choice[axis]] for name, axis, texts in axes}, settings=settings))
         self._check_builds(cases)
+        self._check_outputs(cases)
         self._check_baseline(base.compare.baseline)
         return cases
 
@@ -165,6 +167,19 @@ class Expansion:
                 self._add(key, f'there is no axis "{axis}"', advice(axis, axes), True, first)
             elif value not in axes[axis].own.texts:
                 self._add(key, f'the axis has no value "{value}"', advice(value, axes[axis].own.texts), False, first)
+
+    def _check_outputs(self, cases: list[Case]) -> None:
+        """Runs that go at once would take each other's files for their own."""
+        seen = set()
+        for settings in (case.settings for case in cases if case.settings.slurm and case.settings.slurm.parallel > 1):
+            for output in (word for word in settings.outputs if "SLURM_" not in " ".join(shell.variables(word))):
+                place = settings.machine, settings.files, settings.revision, settings.build, settings.workdir, output
+                if place in seen or settings.rounds[-1] > 1:
+                    message = f"runs that go at once would all write {shell.unescape(output)}"
+                    fix = "Remove it, or put $SLURM_JOB_ID into the file's name."
+                    self._add(("slurm", "parallel"), message, fix, True, self.choices[0])
+                    return
+                seen.add(place)
 
     def _check_builds(self, cases: list[Case]) -> None:
         builds: dict[tuple[str, str | None], str] = {}

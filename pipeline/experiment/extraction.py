@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline import shell
 from pipeline.experiment import scripts, secrets, syntax
-from pipeline.experiment.matrix import PLACEHOLDER, Matrix
+from pipeline.experiment.matrix import PLACEHOLDER, Matrix, Reference
 from pipeline.experiment.secrets import Found
 from pipeline.experiment.tree import Node, Problems, Source
 
@@ -60,7 +60,7 @@ class Extraction:
         fed = {
             text
             for name, placeholder in uses
-            if secrets.is_secret_name(name) and (reference := matrix.lookup(placeholder, document))
+            if secrets.is_secret_name(name) and isinstance(reference := matrix.lookup(placeholder, document), Reference)
             for text in reference.texts
             if secrets.is_secret(name, text) and secrets.is_distinctive(text)
         }

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from pipeline.experiment import words
 from pipeline.experiment.layers import expand_home
-from pipeline.experiment.matrix import Choice, Matrix
+from pipeline.experiment.matrix import PLACEHOLDER, Choice, Matrix
 from pipeline.experiment.tree import Node
 
 
 def filler(text: str, node: Node, matrix: Matrix, key: str) -> Callable[[Choice], list[str]]:
     """Fills in one entry as absolute paths. A list between two slashes gives a path for each of its words."""
     anchor = Path(text := expand_home(text)).anchor
-    steps = [
-        words.filler(words.plain(step, node, matrix), str, several=True) for step in text[len(anchor) :].split("/")
-    ]
+    # A slash inside a placeholder divides.
+    parts = re.findall(rf"((?:{PLACEHOLDER}|[^/])*)/", f"{text[len(anchor) :]}/")
+    steps = [words.filler(words.plain(step, node, matrix), str, several=True) for step in parts]
 
     def fill(choice: Choice) -> list[str]:
         paths = []

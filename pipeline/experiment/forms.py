@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from pipeline.experiment import values
 
@@ -25,6 +25,7 @@ Arguments = Annotated[tuple[Word, ...], Form.ARGUMENTS]
 
 Script = Annotated[str, Form.SCRIPT]
 MachinePath = Annotated[Word, Field(min_length=1)]
+OutputPath = Annotated[MachinePath, AfterValidator(values.one_line)]
 ControllerPath = Annotated[str, Form.CONTROLLER_PATH]
 Name = Annotated[str, StringConstraints(to_lower=True, min_length=1)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(values.seconds, json_schema_input_type=float | str)]

@@ -1,14 +1,20 @@
 """The axes, their combinations, and the placeholders that look them up."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from pipeline.experiment.keys import advice, likely
 from pipeline.experiment.tree import Node, Problems
+from pipeline.experiment.values import Invalid
+
+if TYPE_CHECKING:
+    from pipeline.experiment.arithmetic import Expression
 
 MAX_RUNS = 250_000
 MAX_FILLED_CHARACTERS = 5_000_000
@@ -22,13 +28,19 @@ Choice = tuple[int, ...]
 Value = tuple[str, ...]
 """An axis value as its words."""
 
+Lookup = Callable[[Choice], Value]
+"""What a placeholder stands for in each case."""
+
 
 @dataclass(frozen=True)
 class Reference:
-    """What one placeholder stands for, at each index of its axis."""
+    """The values of an axis, or of one of its fields."""
 
     axis: int
     values: list[Value]
+
+    def __call__(self, choice: Choice) -> Value:
+        return self.values[choice[self.axis]]
 
     @cached_property
     def texts(self) -> list[str]:
@@ -102,13 +114,44 @@ class Matrix:
         self.problems.add(node, f"{key}: a value is text or a list of words", fix)
         return None
 
-    def lookup(self, placeholder: str, node: Node) -> Reference | None:
+    @cached_property
+    def _operands(self) -> set[str]:
+        fields = (f"{name}.{field}" for name, axis in self.axes.items() for _, row in axis.rows for field in row)
+        return {*self.names, *fields}
+
+    def lookup(self, placeholder: str, node: Node) -> Lookup | None:
         """What a placeholder in `node` stands for. None after a mistake, which is reported."""
-        name, field = _parts(placeholder)
-        if not name:
-            fix = "Write ${{ axis }} or ${{ axis.field }}. There are no expressions."
-            self.problems.add(node.position(placeholder), f"{placeholder} is not a placeholder", fix)
-        elif name not in self.names:
+        if (inner := _inner(placeholder)) in self._operands:
+            return self._operand(inner, node, placeholder)
+        expression = self._expression(inner)
+        try:
+            calculate = expression.compile()
+        except Invalid as invalid:
+            self.problems.add(node.position(placeholder), f"{placeholder} {invalid.message}", invalid.fix)
+            return None
+        found = {name: self._operand(name, node, placeholder) for name in expression.names}
+        operands = {name: reference for name, reference in found.items() if reference}
+
+        def value(choice: Choice) -> Value:
+            texts = {name: reference.texts[choice[reference.axis]] for name, reference in operands.items()}
+            try:
+                return (str(calculate(texts)),)
+            except Invalid as invalid:
+                message = f"{placeholder}: {invalid.message}{self.describe(Node(placeholder, node.source), choice)}"
+                self.problems.add(node.position(placeholder), message, invalid.fix)
+                # This suits most keys, so that no second mistake follows from the first.
+                return ("1",)
+
+        return value if len(operands) == len(found) else None
+
+    def _expression(self, text: str) -> "Expression":
+        from pipeline.experiment.arithmetic import Expression
+
+        return Expression(text, self._operands)
+
+    def _operand(self, dotted: str, node: Node, placeholder: str) -> Reference | None:
+        name, _, field = dotted.partition(".")
+        if name not in self.names:
             meant = field if name == "matrix" and field else name
             self._meant.add(likely(meant, self.names))
             fix = advice(meant, self.names) or f"Add it: matrix: {{{meant}: [1, 2]}}."
@@ -140,7 +183,9 @@ class Matrix:
 
     def named_in(self, node: Node) -> list[str]:
         """The axes whose placeholders stand anywhere in `node`."""
-        names = {_parts(found)[0] for text in node.texts() for found in re.findall(PLACEHOLDER, text)}
+        inners = {_inner(found) for text in node.texts() for found in re.findall(PLACEHOLDER, text)}
+        operands = inners | {name for inner in inners - self._operands for name in self._expression(inner).names}
+        names = {operand.partition(".")[0] for operand in operands}
         return [name for name in self.axes if name in names]
 
     def report_unused(self, settings: Node) -> None:
@@ -202,7 +247,6 @@ class Matrix:
         return f" (where {values})" if values else ""
 
 
-def _parts(placeholder: str) -> tuple[str, str]:
-    """The axis and the field, each empty if there is none."""
-    match = re.fullmatch(r"\$\{\{\s*([\w-]+)(?:\.([\w-]+))?\s*\}\}", placeholder)
-    return (match[1], match[2] or "") if match else ("", "")
+def _inner(placeholder: str) -> str:
+    """Empty for one that is never closed."""
+    return placeholder[3:-2].strip() if placeholder.endswith("}}") else ""

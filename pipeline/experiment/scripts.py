@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from pipeline import shell
-from pipeline.experiment.matrix import PLACEHOLDER, Choice, Reference
+from pipeline.experiment.matrix import PLACEHOLDER, Choice, Lookup
 from pipeline.experiment.secrets import Found
 from pipeline.experiment.values import Invalid
 
@@ -66,7 +66,7 @@ class _Slot:
     """Its neighbours give harmless text no meaning, as `$X` before it or `>` after it would."""
 
 
-def filler(text: str, lookup: Callable[[str], Reference | None]) -> Callable[[Choice], str]:
+def filler(text: str, lookup: Callable[[str], Lookup | None]) -> Callable[[Choice], str]:
     """Fills in a script. The result raises `Invalid` for a value that cannot stand in its place."""
     pieces = _scan(text, _TOP) if "${{" in text else [text]
     references = {piece: lookup(piece.placeholder) for piece in pieces if isinstance(piece, _Slot)}
@@ -78,8 +78,7 @@ def filler(text: str, lookup: Callable[[str], Reference | None]) -> Callable[[Ch
             if isinstance(piece, str):
                 script += piece
             elif reference := references[piece]:
-                index = choice[reference.axis]
-                words = reference.values[index] if piece.alone else [reference.texts[index]]
+                words = reference(choice) if piece.alone else [" ".join(reference(choice))]
                 script += " ".join(_spell(word, piece, variables) for word in words)
         return "".join(f"{name}={shell.quote(value)}\n" for name, value in variables.items()) + script
 

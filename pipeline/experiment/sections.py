@@ -1,11 +1,11 @@
 """The keys of the file that hold keys of their own."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pipeline.experiment import values
-from pipeline.experiment.forms import Arguments, Word
+from pipeline.experiment.forms import Arguments, OutputPath, Word
 
 
 class Section(BaseModel):
@@ -34,6 +34,27 @@ class Setup(Section):
     sysctl: dict[Annotated[str, AfterValidator(values.sysctl_name)], Annotated[str, Field(pattern=r"^[^\n]+$")]] = (
         Field(default={}, description="Kernel settings for the time of the job. The previous values are restored.")
     )
+
+
+class Metric(Section):
+    file: OutputPath | None = Field(default=None, description="The file that the run writes, in place of its output.")
+    pattern: Annotated[str, AfterValidator(values.one_group_pattern)] | None = Field(
+        default=None, description="A pattern with one group. Without it, the file is JSON."
+    )
+    path: str | None = Field(default=None, description="The place in JSON, such as latency.p99 or results.*.mean.")
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if self.pattern and self.path is not None:
+            raise values.Invalid("there is both a pattern and a path", "Keep pattern for text, or path for JSON.")
+        if not (self.file or self.pattern) and self.path is None:
+            raise values.Invalid("nothing says where the figure is", "Write {file: out.json, path: latency.p99}.")
+        return self
+
+
+def pattern_or_metric(value: object) -> str | Metric:
+    """Left to itself, pydantic would report the mistakes under both readings."""
+    return values.one_group_pattern(value) if isinstance(value, str) else Metric.model_validate(value)
 
 
 BUILT_IN_METRICS = "elapsed", "cpu_time"

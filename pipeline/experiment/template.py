@@ -7,7 +7,7 @@ from pipeline import shell
 from pipeline.experiment import files, scripts, words
 from pipeline.experiment.forms import Form
 from pipeline.experiment.keys import Kind, advice
-from pipeline.experiment.matrix import Choice, Matrix, Reference
+from pipeline.experiment.matrix import Choice, Lookup, Matrix
 from pipeline.experiment.tree import Node
 from pipeline.experiment.values import Invalid
 
@@ -108,7 +108,7 @@ class Templates:
             if line not in lines:
                 self._report_shape(line, "shell lines", key)
 
-        def lookup(placeholder: str) -> Reference | None:
+        def lookup(placeholder: str) -> Lookup | None:
             return self.matrix.lookup(placeholder, next((line for line in lines if placeholder in lines[line]), node))
 
         fill_script = scripts.filler("\n".join(lines.values()), lookup)

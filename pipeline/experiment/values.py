@@ -66,14 +66,24 @@ def variable_name(text: str) -> str:
     return text
 
 
-def one_group_pattern(text: str) -> str:
-    fix = r"Put the figure in one pair of parentheses, as in 'time: (\S+)', and write other groups as (?:...)."
+def pattern(text: str, fix: str = r"Put a \ before each of ( ) [ * + ? that stands for itself.") -> str:
     try:
-        groups = re.compile(text).groups
+        re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise Invalid(f"this is not a regular expression: {error}", fix) from None
-    if groups != 1:
+    return text
+
+
+def one_group_pattern(text: str) -> str:
+    fix = r"Put the figure in one pair of parentheses, as in 'time: (\S+)', and write other groups as (?:...)."
+    if (groups := re.compile(pattern(text, fix)).groups) != 1:
         raise Invalid(f"the pattern has {groups} groups, and needs exactly one", fix)
+    return text
+
+
+def one_line(text: str) -> str:
+    if "\n" in text:
+        raise Invalid("the path has a line break", "Write one path, or a list of them.")
     return text
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 
 from pipeline import shell
-from pipeline.experiment.matrix import PLACEHOLDER, Choice, Matrix, Reference
+from pipeline.experiment.matrix import PLACEHOLDER, Choice, Lookup, Matrix
 from pipeline.experiment.tree import Node
 from pipeline.experiment.values import SHELL_NAME
 
-Parts = list[str | Reference]
+Parts = list[str | Lookup]
 """One word: finished text, and placeholders."""
 
 FillWords = Callable[[Choice], Sequence[str]]
@@ -31,7 +31,7 @@ def word(text: str, node: Node, matrix: Matrix) -> Parts:
     return [_dollar(piece, node, matrix) if index % 2 else piece for index, piece in pieces if piece]
 
 
-def _dollar(token: str, node: Node, matrix: Matrix) -> str | Reference:
+def _dollar(token: str, node: Node, matrix: Matrix) -> str | Lookup:
     if token.startswith("${{"):
         return matrix.lookup(token, node) or ""
     if token in ("$", "$$"):
@@ -97,11 +97,11 @@ def _report_operator(token: str, node: Node, matrix: Matrix) -> None:
 
 def filler(parts: Parts, escape: Callable[[str], str], several: bool) -> FillWords:
     """Fills in one word. With `several`, a placeholder that stands alone gives each word of its value."""
-    if several and len(parts) == 1 and isinstance(alone := parts[0], Reference):
-        return lambda choice: [*map(escape, alone.values[choice[alone.axis]])]
+    if several and len(parts) == 1 and not isinstance(alone := parts[0], str):
+        return lambda choice: [*map(escape, alone(choice))]
     if all(isinstance(part, str) for part in parts):
         constant = ["".join(map(str, parts))]
         return lambda choice: constant
     return lambda choice: [
-        "".join([part if isinstance(part, str) else escape(part.texts[choice[part.axis]]) for part in parts])
+        "".join([part if isinstance(part, str) else escape(" ".join(part(choice))) for part in parts])
     ]

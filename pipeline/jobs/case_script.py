@@ -12,6 +12,7 @@ from pipeline.jobs.calls import CaseScript
 from pipeline.jobs.slurm import sbatch_options
 from pipeline.profilers.profiler import Target
 from pipeline.profilers.registry import PROFILERS
+from pipeline.store.facts import output_key
 from pipeline.store.record import PlannedCase, copied_files, digest_of
 
 _HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
@@ -45,6 +46,7 @@ def case_script(
         "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
         "control_run": "yes" * (settings.control_run and not settings.attach),
         "stamp": stamp,
+        "output_limit": "",
         "needs_root": "yes" * bool(settings.setup.model_dump(exclude_defaults=True, exclude={"sysctl"})),
         "target": target.name,
         "target_hooks": target.task_script,
@@ -61,6 +63,10 @@ def case_script(
         "list_typed_secrets": [f"pp_say {shell.quote(f'SECRET={shell.quote(one)}')}" for one in case.secrets.values()],
         "waive_secrets": [f'export {name}="${{{name}-}}"' for name in asked_variables(settings.init)],
     }
+    if settings.outputs:
+        values["output_limit"] = str(settings.data_limit)
+        entries = (f"printf '%s\\n' {output_key(word)} {shell.expand(word)}" for word in settings.outputs)
+        functions["list_outputs"] = [*_requirements(settings.outputs), *entries]
     if settings.slurm:
         functions["try_submission"] = [f"sbatch --test-only {shell.expand_all(sbatch_options(settings))} --wrap=true"]
     if settings.mpi and settings.has_ranks:
@@ -130,7 +136,7 @@ def _assignments(case: PlannedCase, names: Iterable[str]) -> list[str]:
 def _named_variables(settings: Settings) -> set[str]:
     """The variables that the file names outside its shell lines. `init` need not export them."""
     words = [
-        *(settings.stdin, settings.workdir, settings.scratch, *settings.inputs, *settings.symbols),
+        *(settings.stdin, settings.workdir, settings.scratch, *settings.inputs, *settings.outputs, *settings.symbols),
         *(*settings.command, *settings.environment.values(), *settings.profiler_args),
         *(settings.mpi.launch if settings.mpi else ()),
         *(settings.slurm.options if settings.slurm else ()),

@@ -81,7 +81,9 @@ def _forms(field: Schema, definitions: Schema) -> list[Schema]:
         items = [*_forms(field["items"], definitions), _PLACEHOLDER]
         return [{"type": "array", "items": {"anyOf": items}}, *items]
     if field["type"] == "object":
-        return [{"type": "object", "additionalProperties": {"anyOf": [_TEXT, {"type": "null"}]}}]
+        entry = field.get("additionalProperties", {})
+        forms = _forms(entry, definitions) if "anyOf" in entry else [_TEXT]
+        return [{"type": "object", "additionalProperties": {"anyOf": [*forms, {"type": "null"}]}}]
     if field["type"] == "string" and "enum" not in field:
         return [_TEXT]
     return [{key: field[key] for key in ("type", "enum", "minimum", "exclusiveMinimum", "maximum") if key in field}]

@@ -15,6 +15,7 @@ class Kind(NamedTuple):
 KINDS = {
     "program-failed": Kind("failed", "The program ended with a status that `exit-codes` does not accept."),
     "program-crashed": Kind("failed", "A signal ended the program."),
+    "unexpected-output": Kind("failed", "The program's output does not match `expect`."),
     "timeout": Kind("failed", "The program, or `init`, `before` or `after`, outlasted `timeout`."),
     "script-failed": Kind("failed", "A line of `init`, `before` or `after` failed, or the run could not be set up."),
     "profiler-failed": Kind("failed", "The profiler could not start, or gave up."),
@@ -53,7 +54,8 @@ KINDS = {
     "profiler-at-fault": Kind("ok", "After a failure, the program did well in a control run without the profiler."),
     "program-at-fault": Kind("ok", "After a failure, the program also failed in a control run without the profiler."),
     "profiler-warning": Kind("ok", "The profiler said that part of its data is missing."),
-    "missing-metric": Kind("ok", "A pattern in `metrics` found no number in the program's output."),
+    "missing-metric": Kind("ok", "An entry of `metrics` found no number in the program's output, or in its file."),
+    "missing-output": Kind("ok", "The run wrote no file for an entry of `outputs`, or one that could not be kept."),
 }
 
 

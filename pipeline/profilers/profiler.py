@@ -210,6 +210,7 @@ class Profiler(ABC):
         return settings.model_copy(
             update={
                 **{key: Settings.model_fields[key].default for key in _NOT_IN_TRIAL},
+                "outputs": (),
                 "command": () if system_wide else ("awk", "BEGIN { while (i < 100000) i++ }"),
                 "attach": "system" if system_wide else None,
                 "duration": 0.1 if system_wide else None,

@@ -53,7 +53,8 @@ def as_brief_text(comparison: Comparison) -> str:
         leaders = (function for function in case.functions[:1] if function.self.significant)
         names = names_of(function.function for function in case.functions)
         cause = "".join(f", most of all in {names[function.function]}" for function in leaders)
-        change = f"{case.verdict}{_by(case)}, {_percent(case.change)} ({_interval(case)}){cause}"
+        how = _by(case) + _in_metric(case, comparison, _TERMINAL)
+        change = f"{case.verdict}{how}, {_percent(case.change)} ({_interval(case)}){cause}"
         lines.append(text.printable(f"    {case.label}: {change}" if case.params else f"    {change}"))
     if changed:
         lines.append("Drift between two results can look like a change. `compare OLD NEW` tells more.")
@@ -86,7 +87,7 @@ def _lead(comparison: Comparison, style: _Style) -> Iterator[str]:
         cause = next((one for one in case.functions if one.self.significant and (one.explains or 0) > 0), None)
         name = names_of(one.function for one in case.functions)[cause.function] if cause else ""
         where = f"{style.quote(case.label)} is" if case.params else "It is"
-        verdict = f"{where} {case.verdict}: {_percent(case.change)}{_by(case)}"
+        verdict = f"{where} {case.verdict}: {_percent(case.change)}{_by(case)}{_in_metric(case, comparison, style)}"
         yield style.strong(verdict + (f", most of all in {style.quote(name)}." if name else "."))
 
 
@@ -98,9 +99,15 @@ def _name_metric(metric: str | None, style: _Style) -> str:
     return {None: "wall time", "cpu_time": "CPU time"}.get(metric) or style.quote(metric or "")
 
 
+def _in_metric(case: CaseChange, comparison: Comparison, style: _Style) -> str:
+    has_several = any(other.metric != case.metric for other in comparison.cases)
+    return f" in {_name_metric(case.metric, style)}" if has_several and not _by(case) else ""
+
+
 def _headline(comparison: Comparison, style: _Style) -> str:
     metrics = dict.fromkeys([comparison.metric, *(case.metric for case in comparison.cases)])
     what = " and ".join(_name_metric(metric, style) for metric in metrics)
+    what = f"{len(metrics)} metrics" if len(metrics) > 3 else what
     direction = " (higher is better)" if comparison.higher_is_better else ""
     old = f"{'the baseline ' if comparison.kind == 'baseline' else ''}{style.quote(comparison.old)}"
     counts = Counter(case.verdict or "without a verdict" for case in _worst_first(comparison.cases))

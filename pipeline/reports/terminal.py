@@ -20,12 +20,23 @@ _MOST_FIGURES = 8
 def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str:
     """The table of cases, and in words what it can't show."""
     cases = cases_of(summary, lambda run: None)
-    return "\n\n".join([_closing_table(cases, scaling_of(cases, settings)), *_explanations(cases)])
-
-
-def _closing_table(cases: list[CaseRuns], scaling: Scaling) -> str:
-    axes = list(cases[0].params)
     metrics = list(dict.fromkeys(name for case in cases for run in case.runs for name in _figures(run)))
+    groups = tuple({f"{group}." for run in summary.runs for group in run.metric_groups})
+    # A suite has too many benchmarks for a column each.
+    rows = [
+        [name, case.label, mean]
+        for name in metrics
+        for case in cases
+        if name.startswith(groups) and (mean := _mean_metric(case, name))
+    ]
+    columns = [name for name in metrics if not name.startswith(groups)]
+    tables = [_closing_table(cases, scaling_of(cases, settings), columns)]
+    tables += [table(["metric", "case" * bool(cases[0].params), "mean"], rows)] if rows else []
+    return "\n\n".join([*tables, *_explanations(cases)])
+
+
+def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) -> str:
+    axes = list(cases[0].params)
     weights = {case.identity: weight_name(ok(case.runs)) for case in cases if _shares(case)}
     shared = next(iter(weights.values())) if len(set(weights.values())) == 1 else None
     rows = [

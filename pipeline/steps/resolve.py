@@ -93,7 +93,11 @@ def _copy_to_incoming(work: MachineWork, attempt: Attempt) -> list[Path]:
     profiler, folder, copy = _profiler(work, attempt), work.result.folder(attempt), work.result.incoming / attempt.name
     derived = shutil.ignore_patterns("run.json", "profile.json.gz", "SHA256SUMS", *profiler.exports)
     shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(folder, copy, ignore=derived)
+
+    def ignore(parent: str, names: list[str]) -> set[str]:
+        return set() if "outputs" in Path(parent).relative_to(folder).parts[:2] else derived(parent, names)
+
+    shutil.copytree(folder, copy, ignore=ignore)
     there = set(copy.rglob("*")) if attempt in work.state.attempts else set()
     if work.result.attempts[attempt].repair:
         # The export then fails, and the finding says why.

@@ -85,6 +85,12 @@ def ok(runs: list[RunSummary]) -> list[RunSummary]:
     return [run for run in runs if run.status == "ok"]
 
 
+def metrics_in(runs: list[RunSummary], metric: str | None) -> list[str | None]:
+    """What a name in `compare.metric` stands for: itself, or each figure of the entry that gave several."""
+    names = (name for run in ok(runs) if metric in run.metric_groups for name in run.metrics)
+    return [*dict.fromkeys(name for name in names if name.startswith(f"{metric}."))] or [metric]
+
+
 def typical(runs: list[RunSummary]) -> RunSummary:
     """The run with the median time. It stands for its case in what can't be averaged, such as threads and ranks."""
     return sorted(runs, key=lambda run: run.elapsed or 0)[(len(runs) - 1) // 2]

@@ -21,11 +21,12 @@ def digest(file: Path) -> str:
 
 
 def damaged_files(folder: Path, *, raw_is_optional: bool = True) -> list[str]:
-    """A result that came through git has no raw data, and no logs if the repository ignores them. It is whole."""
+    """A result that came through git has no raw data, and may lack logs and outputs. It is whole."""
     listed = list(map(split_listed, _lines(folder)))
-    if raw_is_optional and not any(folder.rglob("raw")):
+    if raw_is_optional and not (folder / "raw").is_dir():
         listed = [(known, name) for known, name in listed if "raw" not in name.split("/")]
-        listed = [(known, name) for known, name in listed if not name.endswith(".log") or (folder / name).exists()]
+        optional = {name for _, name in listed if name.endswith(".log") or name.startswith("outputs/")}
+        listed = [(known, name) for known, name in listed if name not in optional or (folder / name).exists()]
     damaged = [name for known, name in listed if not (folder / name).is_file() or digest(folder / name) != known]
     return damaged if _lines(folder) else [_LIST]
 

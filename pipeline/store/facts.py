@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from pipeline.protocol import Answer
-from pipeline.store.record import InputFile
+from pipeline.store.record import InputFile, digest_of
 
 
 @dataclass(frozen=True)
@@ -136,6 +136,11 @@ def _inputs(read: Callable[[str], str], facts: Facts) -> dict[str, InputFile]:
 def _described(text: str) -> dict[str, tuple[str, str]]:
     rows = (value.split(" ", 2) for _, value in Answer.parse(text).lines)
     return {path: (signature, digest) for signature, digest, path in rows}
+
+
+def output_key(entry: str) -> str:
+    """What stands for an entry of `outputs` in the facts."""
+    return digest_of(entry)[:8]
 
 
 def projects_of(folder: Path) -> list[str]:

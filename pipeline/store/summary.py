@@ -57,6 +57,8 @@ class RunSummary(Stored):
     inputs: dict[str, str] = Field({}, description="The SHA-256 of it and of the other files that the run read.")
     cut: bool = Field(False, description="Whether `duration` ended the program.")
     metrics: dict[str, float] = Field({}, description="The program's own figures.")
+    metric_groups: list[str] = Field([], description="The entries that gave several `metrics`, as ENTRY.FIGURE.")
+    outputs: list[str] = Field([], description="The files that it wrote, by their paths in its attempt's `outputs/`.")
     profiler_metrics: dict[str, float] = Field({}, description="The profiler's own figures, such as CPI Rate.")
     unit: str | None = Field(None, description="What `self` and `total` count: seconds, or an event.")
     samples: int | None = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from pipeline.store.summary import Stored
@@ -79,6 +80,8 @@ class Watch(Stored):
     """The experiment files, whose settings are compared and not their text."""
     logs: list[str] = []
     """The files that the controller's own output went to."""
+    outputs: list[str] = []
+    """The entries of `outputs`, as absolute patterns."""
     built: dict[str, str] = {}
     """The signature of each file that `build` wrote."""
     scans: dict[int, int] = {}
@@ -118,11 +121,21 @@ class Watch(Stored):
         return self.roots.get(root) in ("project", "top") and looks_like_document(path[len(root) :])
 
     def is_rewritten(self, path: str) -> bool:
-        """Whether the file changes in most runs, or in most runs of a case. Nobody edits a file that regularly."""
+        """Whether the file changes in most runs, or in most runs of a case. Nobody edits a file that regularly.
+
+        Of a file under `outputs`, one change is enough. A folder or a pattern may cover sources too, so it takes one.
+        """
+        if path in self.outputs or (path in self.history and self._is_under_outputs(path)):
+            return True
         changes = self.history[path].changes if path in self.history else {}
         counts = [(sum(changes.values()), sum(self.scans.values()))]
         counts += ((count, self.scans[case]) for case, count in changes.items())
         return path in self.logs or any(count > 1 and 2 * count > scans for count, scans in counts)
+
+    def _is_under_outputs(self, path: str) -> bool:
+        patterns = (pattern.replace("/**/", "/*") for pattern in self.outputs)
+        is_named = any(path.startswith(f"{one}/") or fnmatchcase(f"{path}/", f"{one}/*") for one in patterns)
+        return is_named and bool(self.history[path].changes or self.history[path].created)
 
     def is_output(self, path: str) -> bool:
         return self.is_rewritten(path) or (path in self.history and self.history[path].created)

@@ -10,7 +10,7 @@ from pipeline.store.record import COPY, Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
 from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
 
-_PROGRAMS_FAULTS = "program-failed", "program-crashed", "timeout", "time-limit", "out-of-memory"
+_PROGRAMS_FAULTS = "program-failed", "program-crashed", "unexpected-output", "timeout", "time-limit", "out-of-memory"
 
 
 def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> Summary:

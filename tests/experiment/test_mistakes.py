@@ -32,7 +32,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("command: a\0", "1:11", "U+0000"),
         (b"command: a\xe9", "1:11", "UTF-8"),
         ("command: [a, ${{ n }}]", "1:15", "in quotes"),
-        ("command: a ${{ n + 1 }}", "1:12", "no expressions"),
+        ("command: a ${{ n > 1 }}", "1:12", "whole numbers with"),
         ("command: a\ncommand: b", "2:1", "already set on line 1"),
         ("command: a\nenvironment:\n\tA: 1", "3:1", "Replace the tab"),
         ("command: a\nrepeat:\xa03\nwarmup: 1", "2:1", "no-break space"),

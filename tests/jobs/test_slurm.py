@@ -69,8 +69,12 @@ def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
         slurm={},
         matrix={"ranks": [1, 2]},
         repeat=2,
+        after="echo ${{ 4 / ranks }} >run.json",
+        metrics={"share": {"file": "run.json"}},
+        expect="from ${{ ranks }} ranks",
     )
     runs = lab.do().runs
+    assert [run["metrics"]["share"] for run in runs] == [4, 4, 2, 2]
     assert [len(run["ranks"]) for run in runs] == [1, 1, 2, 2]
     assert "from 2 ranks" in lab.do("logs").document["002-1"]["stdout"]
     assert runs[3]["imbalance"]["functions"][0]["name"] == "integrate"

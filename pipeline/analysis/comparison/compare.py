@@ -12,7 +12,7 @@ from pipeline.analysis.comparison.verdict import SECOND_OPINION, judge
 from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, identity_of, label_of
 from pipeline.experiment.sections import Compare
-from pipeline.store.cases import ProfileOf
+from pipeline.store.cases import ProfileOf, metrics_in
 from pipeline.store.view import View
 
 _DRIFT = (
@@ -40,8 +40,12 @@ def compare_runs(
     profile = compare_functions(
         old_runs, new_runs, old_profile_of, new_profile_of, paired=bool(pairs), looks=looks, level=SECOND_OPINION
     )
+    # The figures of one entry share the error rate. Else a suite of many benchmarks would nearly always fail.
+    groups = [metrics_in(new_runs + old_runs, metric) for metric in gate.metrics]
+    shares = {metric: len(group) for group in groups for metric in group}
     cases = [
-        judge(old_runs, new_runs, gate, metric, profile, paired=bool(pairs), looks=looks) for metric in gate.metrics
+        judge(old_runs, new_runs, gate, metric, profile, paired=bool(pairs), looks=looks * share)
+        for metric, share in shares.items()
     ]
     cases[0].unit, cases[0].functions, cases[0].weight = (
         profile.unit,
@@ -74,7 +78,7 @@ def compare_with_earlier(
     names = ", ".join(view.summary.path for view in views.values())
     caveats += _noise(new, *views.values())
     return Comparison(
-        "results", names, new.summary.path, gate.metrics[0], gate.higher_is_better, cases, caveats, outcome
+        "results", names, new.summary.path, _first_metric(cases, gate), gate.higher_is_better, cases, caveats, outcome
     )
 
 
@@ -91,8 +95,12 @@ def compare_with_baseline(view: View, gate: Compare) -> Comparison:
     outcome = decide(cases, gate.fail_above, is_partial=view.summary.status == "unfinished")
     old, new = label_of(gate.baseline), view.summary.path
     return Comparison(
-        "baseline", old, new, gate.metrics[0], gate.higher_is_better, cases, caveats + _noise(view), outcome
+        "baseline", old, new, _first_metric(cases, gate), gate.higher_is_better, cases, caveats + _noise(view), outcome
     )
+
+
+def _first_metric(cases: list[CaseChange], gate: Compare) -> str | None:
+    return cases[0].metric if cases else gate.metrics[0]
 
 
 def _compare(

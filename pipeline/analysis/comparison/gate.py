@@ -19,6 +19,9 @@ def decide(cases: list[CaseChange], fail_above: float | None, *, is_partial: boo
         return Gate(fail_above, "undecidable", message)
     if gaps := sum(bool(case.new.missing and case.old.repetitions) for case in cases):
         return Gate(fail_above, "undecidable", f"{gaps} case(s) have new runs without a value.")
+    measured = {case.metric for case in cases if case.new.repetitions}
+    if unknown := [case.metric for case in cases if case.metric and case.metric not in measured]:
+        return Gate(fail_above, "undecidable", f"No new run has the metric {unknown[0]}.")
     if is_partial:
         return Gate(fail_above, "undecidable", "The new result has runs that are not measured yet.")
     sentences = [f"No case is shown to be slower by more than {limit}."]

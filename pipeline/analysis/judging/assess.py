@@ -57,6 +57,10 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         summarize_workers(summary, evidence)
     conclude(summary, [*findings, *blame(evidence)])
     summarize_profile(summary, profile)
+    if case.settings.outputs and facts.timing:
+        from pipeline.analysis.judging.outputs import summarize_outputs
+
+        summarize_outputs(summary, folder, case.settings)
     reread_metrics(summary, folder, case.settings.metrics)
     record = AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs)
     if any(part.reading.needs_repair for part in (evidence, *evidence.ranks.values())):

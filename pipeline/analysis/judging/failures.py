@@ -1,6 +1,8 @@
 """Why a run failed, if it did. The first cause leads, and what follows from it is left out."""
 
 from pipeline.analysis.judging.evidence import Evidence
+from pipeline.analysis.judging.metrics import program_logs
+from pipeline.analysis.judging.search import last_match
 from pipeline.profile.findings import KINDS, Finding
 from pipeline.profilers.messages.diagnosis import Diagnosis
 
@@ -65,4 +67,18 @@ def failure(evidence: Evidence) -> Finding | None:
     if status is None:
         said = evidence.profiler_error() or evidence.last_lines("profiler.log", "shell.log")
         return Finding("profiler-failed", f"{profiler} did not start: {said}", "See its whole message with `logs`.")
-    return None
+    return next(filter(None, (_unexpected(evidence, pattern) for pattern in settings.expect)), None)
+
+
+def _unexpected(evidence: Evidence, pattern: str) -> Finding | None:
+    logs, fix = program_logs(evidence.folder), "See it all with `logs`. If it is right, change `expect`."
+    try:
+        if any(last_match(pattern, log, group=0) is not None for log in logs):
+            return None
+    except TimeoutError:
+        message = f"The pattern of `expect`, '{pattern}', takes too long on this output."
+        return Finding("unexpected-output", message, "Start it with plain text or ^, or do without look-arounds.")
+    # These come from the masked logs.
+    ends = [f"Its {log.name} ends: {lines}" for log in logs if (lines := evidence.last_lines(log.name))]
+    said = " ".join(ends) or "There is none."
+    return Finding("unexpected-output", f"The program's output does not match '{pattern}'. {said}", fix)

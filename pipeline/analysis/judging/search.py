@@ -27,8 +27,8 @@ class _Search:
     look-arounds and back references, and its classes are ASCII. So RE2 takes over where `regex` is slow.
     """
 
-    def __init__(self, pattern: str) -> None:
-        self._pattern = pattern
+    def __init__(self, pattern: str, group: int) -> None:
+        self._pattern, self._group = pattern, group
         self._linear: Any = None
         self._deadline = time.monotonic() + _SECONDS
 
@@ -56,14 +56,14 @@ class _Search:
         for match in matches:
             if time.monotonic() > self._deadline:
                 raise TimeoutError
-            if match.start(1) in window.trusted:
-                found = match[1]
+            if match.start(self._group) in window.trusted:
+                found = match[self._group]
         return found
 
 
-def last_match(pattern: str, log: Path) -> str | None:
-    """The text of its group. Raises TimeoutError for a pattern that is too slow."""
-    found = map(_Search(pattern).last_in, _windows_from_end(log))
+def last_match(pattern: str, log: Path, *, group: int = 1, skip: int = 0) -> str | None:
+    """The text of its group, after the first `skip` bytes. Raises TimeoutError for a pattern that is too slow."""
+    found = map(_Search(pattern, group).last_in, _windows_from_end(log, skip))
     return next((text for text in found if text is not None), None)
 
 
@@ -78,11 +78,11 @@ def _compile_linear(pattern: str) -> Any:
     return None
 
 
-def _windows_from_end(log: Path) -> Iterator[_Window]:
+def _windows_from_end(log: Path, skip: int) -> Iterator[_Window]:
     size = log.stat().st_size
     with log.open("rb") as file:
-        for end in range(size, 0, -_BLOCK):
-            start, stop = max(0, end - _BLOCK - _OVERLAP), min(size, end + _OVERLAP)
+        for end in range(size, skip, -_BLOCK):
+            start, stop = max(skip, end - _BLOCK - _OVERLAP), min(size, end + _OVERLAP)
             file.seek(start)
-            text = file.read(stop - start).decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-            yield _Window(text, range(_EDGE if start else 0, len(text) - (_EDGE if stop < size else 0)))
+            text = file.read(stop - start).decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+            yield _Window(text, range(_EDGE if start > skip else 0, len(text) - (_EDGE if stop < size else 0)))

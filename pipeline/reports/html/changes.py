@@ -7,21 +7,31 @@ from pipeline.analysis.comparison.compare import compare_runs, compare_with_base
 from pipeline.analysis.comparison.model import CaseChange, Comparison, FunctionChange
 from pipeline.experiment.case import Identity, identity_of
 from pipeline.reports.html.stacks import Frames, short
-from pipeline.store.cases import CaseRuns
+from pipeline.store.cases import CaseRuns, metrics_in
 from pipeline.store.view import View
 
 _MOST_FUNCTIONS = 200
 _MOST_FUNCTIONS_OF_ALL = 8000
 _MOST_CASES_FOR_ALL_PAIRS = 4
+_OF_THE_FIRST_METRIC = "unit", "weight", "functions", "differences"
 
 
 def baseline_comparison(view: View) -> Comparison | None:
     gate = next((settings.compare for settings in view.settings.values() if settings.compare.baseline), None)
     comparison = compare_with_baseline(view, gate) if gate else None
-    if not comparison or not comparison.cases:
+    if not gate or not comparison or not comparison.cases:
         return None
-    # The page draws the first metric. The gate's message covers them all.
-    return replace(comparison, cases=[case for case in comparison.cases if case.metric == comparison.metric])
+    # The page draws the first metric, or the figure of it that has changed most. The gate's message covers them all.
+    figures = metrics_in(view.summary.runs, gate.metrics[0])
+    changed = [case for case in comparison.cases if case.metric in figures and case.verdict in ("slower", "faster")]
+    drawn = max(changed, key=lambda case: (case.verdict == "slower", abs(case.change or 0)), default=comparison).metric
+    firsts = {case.label: case for case in reversed(comparison.cases)}
+    cases = [
+        replace(case, **{name: getattr(firsts[case.label], name) for name in _OF_THE_FIRST_METRIC})
+        for case in comparison.cases
+        if case.metric == drawn
+    ]
+    return replace(comparison, metric=drawn, cases=cases)
 
 
 def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Frames) -> list[dict[str, object]]:

@@ -32,6 +32,10 @@ def mentions(group: list[PlannedCase]) -> str:
     texts = {"build": builds, "lines": lines}
     functions = {f"list_{name}": [f"pp_say {shell.quote(' '.join(sorted(texts[name])))}"] for name in texts}
     functions["list_words"] = [f"pp_say {shell.expand(word)}" for word in words]
+    outputs = dict.fromkeys(word for case in group for word in case.settings.outputs)
+    functions["list_output_paths"] = [
+        f"(set -u; printf 'output '; list_paths {shell.expand(word)}) || echo" for word in outputs
+    ]
     return "".join(shell.function(name, body) for name, body in functions.items() if words)
 
 
@@ -45,6 +49,11 @@ def roots(probe: Answer, scratch_dir: str) -> dict[str, Root]:
         if not is_ours and found.get(path) != "project":
             found[path] = "project" if kind == "editable" else kind
     return found
+
+
+def outputs(probe: Answer) -> set[str]:
+    """The entries of `outputs` as absolute patterns. One whose variable only a run has is left out."""
+    return {posixpath.normpath(path) for path in probe.all("output") if path and not _PROBE_FOLDER.search(path)}
 
 
 def is_within(path: str, scratch_dir: str) -> bool:

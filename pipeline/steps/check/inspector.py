@@ -104,6 +104,7 @@ class Inspector:
             if dependencies.is_compared(name, value):
                 machine.surroundings[f"${name}#{group}"] = digest_of(value)[:4]
         machine.watch.roots |= dependencies.roots(probe, self.staged_dir)
+        machine.watch.outputs = sorted({*machine.watch.outputs, *dependencies.outputs(probe)})
         if self.machine.name == "local" and not case.contents:
             machine.surroundings["the experiment's folder"] = self.folder
 

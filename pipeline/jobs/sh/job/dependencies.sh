@@ -1,7 +1,8 @@
 # Ends a probe: notes what the cases may depend on, as "watch KIND PATH". See `Root` in store/watch.py for the kinds.
 # The case's list_words prints the words of the commands and variables, list_build the build, and list_lines all shell.
 : "${pp_dir-}" # Inputs from task.sh.
-# Inputs from the case's script, with list_arguments, list_program, list_words, list_build, list_lines, set_environment.
+# Inputs from the case's script, with list_arguments, list_program, list_words, list_build, list_lines, list_output_paths,
+# set_environment.
 : "${pp_target_script-}"
 
 # A folder that holds other people's files or other projects is not searched.
@@ -130,6 +131,7 @@ note_dependencies() {
         case $pp_word in /*) [ ! -d "$pp_word" ] || note_project "$pp_word" ;; esac
     done
     { list_lines; pp_say "$pp_wrapper"; } | note_mentions
+    list_output_paths
 }
 
 ! command -v list_words >/dev/null || (set_environment; note_dependencies) >>"$pp_dir/facts" 2>/dev/null

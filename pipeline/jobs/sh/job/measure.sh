@@ -1,4 +1,5 @@
 # One run: init, before, the program under its profiler, after.
+# It calls begin_outputs, mark_outputs, keep_outputs from outputs.sh.
 # It calls note_clock, starts_ranks from program.sh; profile_ranks from mpi.sh; finish_on_target from the target's profiler.
 # Inputs from task.sh.
 : "${pp_work-}" "${pp_bin-}" "${pp_status-}" "${pp_dir-}" "${pp_own_path-}" "${pp_user_path-}" "${pp_after_init-}" "${pp_case-}" "${pp_job-}"
@@ -6,13 +7,16 @@
 # Inputs from the case's script, with set_environment, list_program, list_declared, list_arguments, enter_workdir,
 # require_variables, for_each_sysctl.
 : "${pp_profiler-}" "${pp_launcher-}" "${pp_attach-}" "${pp_before-}" "${pp_after-}" "${pp_control_run-}" "${pp_target_script-}"
-: "${pp_copy_folder-}" "${pp_has_files-}"
+: "${pp_copy_folder-}" "${pp_has_files-}" "${pp_output_limit-}"
 : "${pp_starts_program-}" # Inputs from the profiler, with prepare_profiler, profile_program.
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
 . "$pp_bin/$pp_profiler.sh"
 [ -z "$pp_launcher" ] || . "$pp_bin/mpi.sh"
 [ -z "$pp_attach" ] || [ -n "${pp_starts_program-}" ] || . "$pp_bin/attach.sh"
+# Control runs and warm-ups keep no outputs.
+case $pp_dir in */control | */warmup) pp_output_limit= ;; esac
+[ -z "$pp_output_limit" ] || . "$pp_bin/outputs.sh"
 
 run_hook() {
     [ -n "$2" ] || return 0
@@ -79,13 +83,17 @@ while [ -n "$pp_folder" ] && [ ! -e "$pp_folder/.git" ]; do pp_folder=${pp_folde
 pp_note "project $pp_folder"
 pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
+[ -z "$pp_output_limit" ] || begin_outputs
 [ -z "$pp_attach" ] || find_attached || pp_fail "$pp_attached"
 if starts_ranks; then (profile_ranks); else (profile_program); fi
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
 [ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || ! grep -q '^start' "$pp_dir/facts" || note_suspicion
 [ -z "$pp_copy_folder" ] || [ -n "$pp_target_script$pp_attach" ] || . "$pp_bin/code.sh"
+# `after` may remove the outputs, and it may make more.
+[ -z "$pp_output_limit" ] || { keep_outputs; [ -z "$pp_after" ] || mark_outputs; }
 run_hook after "$pp_after"
+[ -z "$pp_output_limit" ] || [ -z "$pp_after" ] || keep_outputs
 note_written
 pp_note "phase done"
 [ -z "$pp_target_script" ] || [ "$pp_profiler" != none ] || finish_on_target

@@ -5,11 +5,16 @@
 # list_folder FOLDER COMMAND...: what the command says of each file. Links are followed, and results left out.
 list_folder() (
     cd "$1" && shift || exit
-    set -f -- -type f -exec "$@" {} +
+    find_outside_results -type f -exec "$@" {} + | LC_ALL=C sort
+)
+
+# It changes IFS, so it belongs in a subshell.
+find_outside_results() {
+    set -f
     IFS=$pp_newline
     for pp_result in $(list_results | sed 's/[][*?\\]/\\&/g'); do set -- -path "$pp_result" -prune -o "$@"; done
-    find_in_folder "$@" | LC_ALL=C sort
-)
+    find_in_folder "$@"
+}
 
 find_in_folder() {
     find -L . -name .git -prune -o -name __pycache__ -prune -o -name .perfplan -prune -o "$@"

@@ -105,6 +105,7 @@ END
 mask_attempt() {
     pp_secrets=$(list_secrets "$1") || return
     pp_masked=$1
+    [ -z "$pp_secrets" ] || [ ! -d "$1/outputs" ] || mask_outputs || return
     set --
     for pp_file in "$pp_masked"/* "$pp_masked"/control/* "$pp_masked"/ranks/*/* "$pp_masked"/control/ranks/*/*; do
         case ${pp_file##*/} in
@@ -116,10 +117,21 @@ mask_attempt() {
     for pp_file; do
         holds_secret "$pp_secrets" "$pp_file" || continue
         case ${pp_file##*/} in stdout | stderr | *.log) pp_notes= ;; *) pp_notes=yes ;; esac
-        pp_raw=${pp_file%/*}/raw/${pp_file##*/}
-        make_private "${pp_raw%/*}"
-        mask "$pp_secrets" $pp_notes <"$pp_file" >"$pp_raw.masked" || return
-        [ -e "$pp_raw" ] || { ln "$pp_file" "$pp_raw" 2>/dev/null || cp "$pp_file" "$pp_raw"; } || return
-        mv "$pp_raw.masked" "$pp_file" && chmod 600 "$pp_raw" || return
+        mask_file "$pp_file" "${pp_file%/*}/raw/${pp_file##*/}" $pp_notes || return
     done
+}
+
+mask_outputs() {
+    find "$pp_masked/outputs" -type f -exec cat {} + | holds_secret "$pp_secrets" - || return 0
+    find "$pp_masked/outputs" -type f | while IFS= read -r pp_file; do
+        ! holds_secret "$pp_secrets" "$pp_file" || mask_file "$pp_file" "$pp_masked/raw/${pp_file#"$pp_masked"/}" || exit
+    done
+}
+
+# mask_file FILE ORIGINAL [notes]
+mask_file() {
+    make_private "${2%/*}"
+    mask "$pp_secrets" "${3-}" <"$1" >"$2.masked" || return
+    [ -e "$2" ] || { ln "$1" "$2" 2>/dev/null || cp "$1" "$2"; } || return
+    mv "$2.masked" "$1" && chmod 600 "$2"
 }
