@@ -35,12 +35,26 @@ class LoadedResult:
         blank = dict.fromkeys(column for row in rows for column in row)
         return [blank | row for row in rows]
 
-    def functions(self) -> list[Row]:
-        """A row for each function of each `ok` run. A function has the same name in all of them."""
+    def regions(self) -> list[Row]:
+        """A row for each marked region of each `ok` run."""
+        rows = []
+        for run in (run for run in self.summary.runs if run.status == "ok"):
+            origin = {"run": run.name, "repetition": run.repetition}
+            for one in run.regions:
+                rows.append(
+                    with_axes(run.params, origin | {"region": one.name, "count": one.count, "elapsed": one.elapsed})
+                )
+        return rows
+
+    def functions(self, region: str | None = None) -> list[Row]:
+        """A row for each function of each `ok` run, or of a region of it. A function has the same name in all."""
+        if region is not None and region not in (known := {row["region"] for row in self.regions()}):
+            raise UsageError(f"{self.summary.path} has no region {region}.", suggest(region, sorted(known)))
         runs = [run for run in self.summary.runs if run.status == "ok"]
         profiles = unify([self._view.profile_of(run) or Profile() for run in runs])
         rows = []
-        for run, profile in zip(runs, profiles, strict=True):
+        for run, entire in zip(runs, profiles, strict=True):
+            profile = entire if region is None else entire.within(region)
             if whole := profile.total:
                 origin = {"run": run.name, "repetition": run.repetition}
                 for function in profile.functions():

@@ -108,8 +108,16 @@ def lab(request, commons):
     """Measures locally, or at the place whose fixture the test is parametrized with."""
     place = request.getfixturevalue(getattr(request, "param", "local"))
     lab = Lab(Path(tempfile.mkdtemp(dir=commons)), place, is_alone=_is_alone(request.node))
+    # Each lab has a runtime folder of its own, in which the job would build the same two tools again.
+    built, locks = commons / "built", lab.root / "locks"
+    if is_shared := built.exists() and not place.environment and not place.settings:
+        shutil.copytree(built, locks)
     yield lab
     lab.close()
+    if not is_shared and len(tools := list(locks.glob("marks-*"))) == 2 and not built.exists():
+        built.mkdir(0o700)
+        for tool in tools:
+            shutil.copy(tool, built)
     shutil.rmtree(lab.root, ignore_errors=True)
 
 

@@ -14,7 +14,7 @@ from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measure
 from pipeline.analysis.levels import can_show_steps, find_levels
 from pipeline.analysis.statistics import Sample, interval
 from pipeline.experiment.case import WORKING_TREE
-from pipeline.experiment.sections import BUILT_IN_METRICS, Compare
+from pipeline.experiment.sections import Compare, is_built_in
 from pipeline.profile.model import Profile
 from pipeline.store.cases import metrics_in, ok
 from pipeline.store.summary import RunSummary
@@ -93,7 +93,7 @@ def trends_of(params: dict[str, str], series: list[Measured], gate: Compare) -> 
     profilers = dict.fromkeys(profilers_of(one.runs) for one in series if ok(one.runs)) or [""]
     runs = [run for one in series for run in one.runs]
     for metric in dict.fromkeys(one for name in gate.metrics for one in metrics_in(runs, name)):
-        is_rate = gate.higher_is_better and metric not in (None, *BUILT_IN_METRICS)
+        is_rate = gate.higher_is_better and not is_built_in(metric)
         for profiler in profilers:
             yield _trend(Trend(params, metric, profiler, []), series, is_rate=is_rate)
 

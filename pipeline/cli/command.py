@@ -45,7 +45,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "github": (False, "Also print GitHub annotations."),
     "base": (None, "The branch or commit that the change goes into."),
     "from_": (None, "A command line of vtune, amplxe-cl, perf or py-spy to start from."),
-    "format": ("", "folded, speedscope, pprof or csv."),
+    "format": ("", "folded, speedscope, pprof, trace or csv."),
     "output": ("", "The file or folder to write to, or - for standard output."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @command("format", "output", "only")
 def export(session: Session, console: Console, format: str = "", output: str = "") -> int:
-    """Write a result as folded, speedscope, pprof or csv. Also takes a result folder."""
+    """Write a result as folded, speedscope, pprof, trace or csv. Also takes a result folder."""
     from pipeline.commands.exporting import STANDARD_OUTPUT, prepare_export
 
     if output == STANDARD_OUTPUT:

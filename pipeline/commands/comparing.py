@@ -9,7 +9,7 @@ from pipeline.analysis.comparison.model import Comparison
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.experiment import values
 from pipeline.experiment.case import Identity, identity_of
-from pipeline.experiment.sections import BUILT_IN_METRICS, Compare
+from pipeline.experiment.sections import BUILT_IN_METRICS, REGION_METRIC, Compare, is_built_in
 from pipeline.plan.plan import pick_cases
 from pipeline.store.cases import ok
 from pipeline.store.record import Attempt, PlannedCase
@@ -36,7 +36,7 @@ def with_metric(gate: Compare, metric: str | None, higher_is_better: bool, *view
     if metric is not None and (names := _metrics(metric, *views)) != gate.metric:
         gate = gate.model_copy(update={"metric": names, "higher_is_better": False})
     if higher_is_better:
-        if set(gate.metric) <= set(BUILT_IN_METRICS):
+        if all(map(is_built_in, gate.metric)):
             raise UsageError("--higher-is-better: a longer time is never better.", "Name a rate with --metric.")
         gate = gate.model_copy(update={"higher_is_better": True})
     return gate
@@ -148,6 +148,7 @@ def _share(text: str) -> object:
 def _metrics(text: str, *views: View) -> tuple[str, ...]:
     known = {metric for view in views for settings in view.settings.values() for metric in settings.metrics}
     known |= {metric for view in views for run in view.summary.runs for metric in run.metrics}
+    known |= {REGION_METRIC + one.name for view in views for run in view.summary.runs for one in run.regions}
     names = (text,) if text in known else tuple(name.strip() for name in text.split(","))
     for name in (name for name in names if name not in (*known, *BUILT_IN_METRICS)):
         raise UsageError(f'--metric: no result has "{name}".', suggest(name, [*sorted(known), *BUILT_IN_METRICS]))

@@ -7,8 +7,10 @@ from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.experiment.case import identity_of
 from pipeline.formats.writers.formats import FORMATS, Format
 from pipeline.plan.plan import pick_cases
+from pipeline.profile.model import Profile
 from pipeline.profile.naming import unify
-from pipeline.store.cases import CaseRuns, cases_of
+from pipeline.profile.overlay import overlay
+from pipeline.store.cases import CaseRuns, ProfileOf, cases_of, ok, typical
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
 from pipeline.store.view import view_of
@@ -50,7 +52,8 @@ def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
     picked = {result.case(number).identity for number in pick_cases(result.record.cases, session.request.only)}
     summary = summarize(result)
     summary.runs = [run for run in summary.runs if identity_of(run.params) in picked]
-    cases = cases_of(summary, view_of(result, summary).profile_of)
+    profile_of = view_of(result, summary).profile_of
+    cases = cases_of(summary, profile_of)
     if not any(case.statuses["ok"] for case in cases):
         raise PerfplanError(f"{result} has no ok run to export.", "See why with `status`, and measure with `run`.")
     kept = []
@@ -64,8 +67,15 @@ def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
             session.progress.note(f"{where}left out, since it has no stacks.")
     if not kept:
         raise PerfplanError(f"{result} has no stacks to export.", "--format csv gives its times.")
-    profiles = unify([case.profile for case in kept])
+    profiles = unify([_profile(case, chosen, profile_of) for case in kept])
     return [replace(case, profile=profile) for case, profile in zip(kept, profiles, strict=True)]
+
+
+def _profile(case: CaseRuns, chosen: Format, profile_of: ProfileOf) -> Profile:
+    if chosen.time_of == "none":
+        return case.profile
+    runs = [typical(ok(case.runs))] if chosen.time_of == "typical" else ok(case.runs)
+    return overlay([profile for run in runs if (profile := profile_of(run))])
 
 
 def _destination(session: Session, path: Path, title: str, suffix: str) -> Path:

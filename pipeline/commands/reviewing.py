@@ -20,7 +20,6 @@ from pipeline.plan.profilers import objections
 from pipeline.reports.review import ExperimentReview, FieldChange, MachineTime
 from pipeline.steps.setup import root_actions
 
-_SCRIPTS = "init", "build", "before", "after"
 _RUN_CODE = "LD_PRELOAD", "LD_AUDIT", "BASH_ENV"
 _MOST_VALUES = 3
 _SECRET = "secret: "
@@ -69,7 +68,8 @@ class _Side:
             return
         start = path.parent / shell.unescape(settings.workdir or ".")
         arguments = [shell.unescape(word) for word in (*settings.command, settings.stdin or "")]
-        words = re.split(r"""[\s=;&|<>()'"]+""", " ".join([*arguments, settings.init, settings.before, settings.after]))
+        lines = (text for key, text in settings.scripts.items() if key != "build")
+        words = re.split(r"""[\s=;&|<>()'"]+""", " ".join([*arguments, *lines]))
         modules = [module.replace(".", "/") for option, module in pairwise(words) if option == "-m"]
         words += (module + end for module in modules for end in (".py", "/__main__.py"))
         kept = [f"{self.files.name_of(one)}/" for one in settings.keep]
@@ -82,8 +82,8 @@ class _Side:
         settings = case.settings
         yield from (("root action", action) for action in root_actions(settings))
         yield from [("machine", settings.machine)] * (settings.machine != "local")
-        for key in _SCRIPTS:
-            yield from ((f"{key} line", line.strip()) for line in getattr(settings, key).splitlines() if line.strip())
+        for key, lines in settings.scripts.items():
+            yield from ((f"{key} line", line.strip()) for line in lines.splitlines() if line.strip())
         if settings.command:
             # A number that an axis feeds to the program is no new code.
             numbers = {value for value in case.params.values() if re.fullmatch(r"[\d.]+[a-zA-Z]?", value)}

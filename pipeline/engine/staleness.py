@@ -172,7 +172,7 @@ class Staleness:
         text = ""
         for settings in (case.settings for case in self.result.record.cases):
             arguments = (word for word in settings.command if in_commands or " " in word)
-            text += " ".join(["", settings.init, settings.build, settings.before, settings.after, *arguments])
+            text += " ".join(["", *settings.scripts.values(), *arguments])
         watch = self.machine.watch
         paths = (path for path, (_, digest) in files.items() if digest and path not in watch.experiments)
         return wanted & {*re.findall(r"[\w-]+", text), *mentioned(self.job, wanted, paths)}

@@ -7,7 +7,7 @@ It validates one top-level key at a time, so a rule between such keys belongs in
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
 
 from pipeline.experiment import values
@@ -25,15 +25,16 @@ from pipeline.experiment.forms import (
 )
 from pipeline.experiment.launchers import names_hosts, starts_launcher
 from pipeline.experiment.sections import (
-    BUILT_IN_METRICS,
     AutoRepeat,
     Compare,
+    Load,
     Metric,
     Mpi,
     Section,
     Setup,
     Slurm,
     Ssh,
+    is_built_in,
     pattern_or_metric,
 )
 
@@ -110,6 +111,12 @@ class Settings(Section):
     symbols: tuple[MachinePath, ...] = Field(
         default=(), description="Folders to search for binaries, debug information and sources."
     )
+    region: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)] | None = Field(
+        default=None, description="Profile and time only the region that the program marks with this name."
+    )
+    load: Load | None = Field(
+        default=None, description="The command is a server, which is measured only while this load runs."
+    )
     delay: Seconds = Field(default=0.0, description="Start collecting this long after launch.")
     duration: PositiveSeconds | None = Field(
         default=None, description="Stop after collecting for this long, as a success."
@@ -158,7 +165,13 @@ class Settings(Section):
     def may_give(self, metric: str) -> bool:
         """An entry that reads JSON may give several figures, each named ENTRY.FIGURE."""
         groups = (name for name, one in self.metrics.items() if isinstance(one, Metric) and not one.pattern)
-        return metric in (*self.metrics, *BUILT_IN_METRICS) or any(metric.startswith(f"{name}.") for name in groups)
+        return metric in self.metrics or is_built_in(metric) or any(metric.startswith(f"{name}.") for name in groups)
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        """All the shell lines, by their keys."""
+        load = {"load.ready": self.load.ready, "load.command": self.load.command} if self.load else {}
+        return {"init": self.init, "build": self.build, "before": self.before, **load, "after": self.after}
 
     @property
     def card(self) -> int | None:

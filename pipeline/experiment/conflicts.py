@@ -28,6 +28,7 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
     if settings.runs_on_card and settings.outputs:
         fix = "Have the program print its figures, and read them with a pattern in `metrics`."
         yield Objection(("target",), "`outputs` and the files of `metrics` can't be fetched from a card", fix)
+    yield from _of_the_window(settings)
     if settings.runs_on_card and _launches_from_host(settings):
         yield Objection(
             ("command",),
@@ -40,6 +41,17 @@ def conflicts(settings: Settings) -> Iterator[Objection]:
             f"{settings.timeout:g} s is not longer than delay and duration together ({end:g} s)",
             "Raise timeout: it counts from launch, and ends the run as a failure.",
         )
+
+
+def _of_the_window(settings: Settings) -> Iterator[Objection]:
+    for key in (key for key in ("region", "load") if getattr(settings, key)):
+        if settings.attach:
+            yield Objection((key,), "this needs a program that perfplan starts", "Write `command`.", at_key=True)
+        if settings.delay:
+            yield Objection(("delay",), f"`{key}` says when to measure", "Remove `delay`.", at_key=True)
+    if settings.load and settings.duration:
+        fix = "Remove it, and let the load's command end by itself. `timeout` sets a limit."
+        yield Objection(("duration",), "the load's end stops the server", fix, at_key=True)
 
 
 def _runs_tool(settings: Settings, *names: str) -> bool:

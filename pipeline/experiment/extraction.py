@@ -15,7 +15,7 @@ from pipeline.experiment.tree import Node, Problems, Source
 
 Key = tuple[str, ...]
 
-_SCRIPTS = {("init",), ("build",), ("before",), ("after",)}
+_SCRIPTS = {("init",), ("build",), ("before",), ("after",), ("load", "ready"), ("load", "command")}
 _ARGUMENTS = {("command",), ("profiler-args",), ("mpi", "args"), ("slurm", "options")}
 _VARIABLE = r"\$\$|(\$[A-Za-z_{])"
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from pipeline.experiment import values
-from pipeline.experiment.forms import Arguments, OutputPath, Word
+from pipeline.experiment.forms import Arguments, OutputPath, Script, Word
 
 
 class Section(BaseModel):
@@ -58,6 +58,12 @@ def pattern_or_metric(value: object) -> str | Metric:
 
 
 BUILT_IN_METRICS = "elapsed", "cpu_time"
+REGION_METRIC = "region."
+"""With a region's name behind it, this is the metric of that region's wall time."""
+
+
+def is_built_in(metric: str | None) -> bool:
+    return metric is None or metric in BUILT_IN_METRICS or metric.startswith(REGION_METRIC)
 
 
 class Compare(Section):
@@ -77,6 +83,11 @@ class Compare(Section):
     def metrics(self) -> list[str | None]:
         """None stands for the wall time."""
         return [None if name == "elapsed" else name for name in dict.fromkeys(self.metric)] or [None]
+
+
+class Load(Section):
+    ready: Script = Field(min_length=1, description="A shell line that succeeds once the server answers.")
+    command: Script = Field(min_length=1, description="Shell lines that put the server under load, and then end.")
 
 
 class AutoRepeat(Section):

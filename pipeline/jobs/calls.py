@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from hashlib import sha256
 from typing import NamedTuple
 
 from pipeline import shell
@@ -23,7 +24,13 @@ def library(variables: Mapping[str, str]) -> str:
 
 def job_files(variables: Mapping[str, str], cases: Mapping[str, CaseScript]) -> dict[str, str]:
     """The scripts that a job's folder holds, by their path there."""
-    scripts = {"lib.sh": library(variables), **shell.scripts(__package__, "sh/job")}
+    tools = {name: shell.script(__package__, f"c/{name}") for name in ("stamp.c", "itt.c")}
+    version = sha256("".join(tools.values()).encode()).hexdigest()[:12]
+    scripts = {
+        "lib.sh": library({**variables, "tools_version": version}),
+        **shell.scripts(__package__, "sh/job"),
+        **tools,
+    }
     for case in cases.values():
         scripts |= case.needs
     files = {f"bin/{name}": text for name, text in scripts.items()}

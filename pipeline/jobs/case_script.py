@@ -17,6 +17,8 @@ from pipeline.store.record import PlannedCase, copied_files, digest_of
 
 _HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
 _BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
+# A command that does not exist is not worth waiting for.
+_UNTIL_READY = "until (\n{}\n); do [ $? != 127 ] || exit 127; sleep 0.05; done"
 
 
 def case_script(
@@ -44,7 +46,9 @@ def case_script(
         "uses_mpi": "yes" * settings.starts_mpi,
         "launcher": PurePosixPath(settings.mpi.launcher).name if settings.mpi and settings.has_ranks else "",
         "profiled_ranks": " ".join(map(str, (settings.mpi and settings.mpi.profiled) or ())),
-        "control_run": "yes" * (settings.control_run and not settings.attach),
+        "control_run": "yes" * (settings.control_run and not settings.attach and not settings.load),
+        "region": settings.region or "",
+        "data_limit": str(int(settings.data_limit)),
         "stamp": stamp,
         "output_limit": "",
         "needs_root": "yes" * bool(settings.setup.model_dump(exclude_defaults=True, exclude={"sysctl"})),
@@ -83,6 +87,7 @@ def case_script(
         functions["set_environment"] = ["PATH=$pp_user_path", *functions["set_environment"]]
     if len(profilers) == 1:
         values |= PROFILERS[profilers[0]].variables(settings)
+        values["has_window"] = "yes" * PROFILERS[profilers[0]].has_window(settings)
         functions |= PROFILERS[profilers[0]].commands(settings)
     # Control runs and the ranks that are not profiled use `none`.
     needs = {name: text for profiler in ("none", *profilers) for name, text in PROFILERS[profiler].scripts().items()}
@@ -110,7 +115,7 @@ def _script(case: PlannedCase, values: Mapping[str, str], functions: Mapping[str
 
 def _shell_lines(case: PlannedCase, target: Target) -> dict[str, str]:
     """The commands that the user's own shell gets, in which nothing of ours can be called. See init.sh."""
-    settings = case.settings
+    settings, load = case.settings, case.settings.load
     secrets = _assignments(case, _named_variables(settings))
     enter = [f"command cd -- {shell.expand(settings.workdir)}"] if settings.workdir and not target.runs_program else []
     environment = {} if target.runs_program else target.environment | settings.environment
@@ -125,6 +130,8 @@ def _shell_lines(case: PlannedCase, target: Target) -> dict[str, str]:
         "build": command(settings.build, [] if settings.files else enter),
         "before": command(settings.before, like_program),
         "after": command(settings.after, like_program),
+        "ready": command(_UNTIL_READY.format(load.ready), like_program) if load else "",
+        "load": command(load.command, like_program) if load else "",
     }
 
 
@@ -168,7 +175,7 @@ def inherited_variables(settings: Settings) -> set[str]:
     """The variables that the case takes from the machine."""
     words = [*settings.command, *settings.inputs, *settings.environment.values(), settings.stdin, settings.workdir]
     names = {name for word in filter(None, words) for name in shell.variables(word)}
-    names.update(asked_variables(settings.init + settings.build + settings.before + settings.after))
+    names.update(asked_variables("\n".join(settings.scripts.values())))
     if settings.build:
         names |= _BUILD_VARIABLES | set(re.findall(r"\$\{?([A-Z]\w*)", settings.build)) - {"OLDPWD", "PWD", "RANDOM"}
     return names

@@ -54,10 +54,26 @@ def _verdict(settings: Settings, python: bool | None) -> tuple[list[str], list[O
     if python is None:
         python = _looks_like_python(settings)
     attach = settings.attach and settings.attach == "system"
-    key = settings.profiler, settings.analysis, tuple(settings.knobs.items()), settings.target, attach, python
+    key: tuple[object, ...] = (
+        settings.profiler,
+        settings.analysis,
+        tuple(settings.knobs.items()),
+        settings.target,
+        attach,
+        python,
+    )
+    key += (bool(settings.region), bool(settings.load))
     if key not in _verdicts:
         _verdicts[key] = _judge(settings, python)
     return _verdicts[key]
+
+
+def _lacks_window(name: str, settings: Settings) -> list[Objection]:
+    keys = [key for key in ("region", "load") if getattr(settings, key) and not PROFILERS[name].has_window(settings)]
+    message = f"{settings.analysis} under {name} can't be cut to a part of the run"
+    return [
+        Objection((key,), message, "Remove it, or choose another profiler or analysis.", at_key=True) for key in keys
+    ]
 
 
 def _judge(settings: Settings, python: bool) -> tuple[list[str], list[Objection]]:
@@ -68,7 +84,7 @@ def _judge(settings: Settings, python: bool) -> tuple[list[str], list[Objection]
         names = [settings.profiler]
     else:
         names = [name for name, profiler in PROFILERS.items() if profiler.applies(settings, python=python)]
-    against = {name: PROFILERS[name].objections(settings) for name in names}
+    against = {name: PROFILERS[name].objections(settings) + _lacks_window(name, settings) for name in names}
     # A profiler may let unlisted names pass, but not those that another one lists, or nearly.
     strict = [name for name in names if not PROFILERS[name].accepts_unlisted]
     if any(PROFILERS[name].resembles(settings) for name in strict):

@@ -49,6 +49,8 @@ def experiment_schema() -> Schema:
     keys = schema["properties"]
     keys |= {name: _described(keys[name], _WORDS) for name in _SCRIPTS}
     keys |= {name: _described(keys[name], _WORDS, keys[name]["anyOf"][0]) for name in ("knobs", "environment")}
+    load = keys["load"]["anyOf"][0]["properties"]
+    load |= {name: _described(load[name], _WORDS) for name in load}
     keys["repeat"]["anyOf"].insert(0, _any_case(["auto"]))
     keys["profiler"] = _described(keys["profiler"], {"enum": ["auto", *PROFILERS]}, _any_case(["auto", *PROFILERS]))
     keys["target"] = _described(keys["target"], _any_case(["host", "mic-(native|host-launch):(mic)?[0-9]+"]))

@@ -39,7 +39,8 @@ class Labels(NamedTuple):
     thread_id: int | None = None
     process: int | None = None
     rank: int | None = None
-    region: str = ""
+    region: tuple[str, ...] = ()
+    """The regions that were open in its rank, outermost first."""
 
     def __str__(self) -> str:
         thread = self.thread if self.thread_id is None else f"{self.thread} ({self.thread_id})"
@@ -53,7 +54,18 @@ class Sample(NamedTuple):
     """An index into the profile's `call_stacks`."""
     labels: Labels
     slot: int
-    """The stretch of the run that it fell in, counted from the first sample."""
+    """The stretch of the run that it fell in, counted from the profile's `started`."""
+
+
+class Interval(NamedTuple):
+    """When a region was open, in seconds from the profile's `started`. Neighbours that are very close are one."""
+
+    region: str
+    start: float
+    end: float
+    entries: int
+    """How often the region was entered in it."""
+    rank: int | None = None
 
 
 class Line(NamedTuple):
@@ -112,6 +124,9 @@ class Profile:
     """The samples' values by kind: RUNNING, or one of WAITS."""
     slot_seconds: float = 0
     """The length of a slot, or 0 if the profile has no time."""
+    started: float = 0
+    """When slot 0 began, in seconds since 1970. If this is 0, slot 0 is that of the first sample."""
+    intervals: list[Interval] = field(default_factory=list)
     elapsed: float | None = None
     cpu_time: float | None = None
     loose_lines: dict[Line, float] = field(default_factory=dict)
@@ -156,6 +171,16 @@ class Profile:
         for line, weight in other.loose_lines.items():
             self.loose_lines[line] = self.loose_lines.get(line, 0) + weight * scale
         self.samples += other.samples
+
+    def within(self, region: str) -> "Profile":
+        """The part that was sampled while the region was open, with the regions inside it."""
+        values = {
+            kind: {sample: weight for sample, weight in values.items() if region in sample.labels.region}
+            for kind, values in self.values.items()
+        }
+        part = replace(self, values=values, loose_lines={}, elapsed=None, cpu_time=None)
+        part.samples = round(self.samples * part.total / (self.total or 1))
+        return part
 
     def renamed(self, names: Mapping[Function, Function]) -> "Profile":
         """A copy in which some functions stand for others."""

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from pipeline.profile.model import RUNNING, WAITS, Frame, Function, Labels, Line, Profile, Sample
+from pipeline.profile.model import RUNNING, WAITS, Frame, Function, Interval, Labels, Line, Profile, Sample
 
 _PLAIN_FIELDS = "unit", "samples", "slot_seconds", "elapsed", "cpu_time", "metrics", "format_1"
 _THREAD = re.compile(r"(?:rank (\d+): )?(.*?)(?: \((0|[1-9]\d*)\))?", re.DOTALL)
@@ -32,6 +32,8 @@ def pack(profile: Profile) -> bytes:
         },
         "lines": [[index(function), *rest, weight] for (function, *rest), weight in profile.loose_lines.items()],
         "function_metrics": [[index(function), metrics] for function, metrics in profile.function_metrics.items()],
+        "started": profile.started,
+        "intervals": profile.intervals,
         "labels": list(labels),
         "functions": list(functions),
     }
@@ -43,9 +45,11 @@ def unpack(data: bytes) -> Profile:
     if "format" not in document:
         return _from_format_1(document)
     functions = [Function(*function) for function in document["functions"]]
-    labels = [Labels(*one) for one in document["labels"]]
+    labels = [Labels(*one)._replace(region=tuple(one[4])) for one in document["labels"]]
     return Profile(
         **{name: document[name] for name in _PLAIN_FIELDS},
+        started=document.get("started", 0),
+        intervals=[Interval(*one) for one in document.get("intervals", ())],
         frames={Frame(functions[function], *rest): at for at, (function, *rest) in enumerate(document["frames"])},
         call_stacks={tuple(stack): at for at, stack in enumerate(document["stacks"])},
         values={

@@ -61,14 +61,19 @@ def imbalance(own: Mapping[int, Mapping[Function, float]]) -> Imbalance | None:
 def merge(ranks: Mapping[int, Profile]) -> Profile:
     """The sum. Each thread stays apart, under its rank."""
     merged = Profile(slot_seconds=max(profile.slot_seconds for profile in ranks.values()))
+    merged.started = min((profile.started for profile in ranks.values() if profile.started), default=0)
     for rank, profile in zip(ranks, unify(list(ranks.values())), strict=True):
         merged.unit = profile.unit if profile.total else merged.unit
-        merged.absorb(profile, partial(_in_rank, rank, profile.slot_seconds / (merged.slot_seconds or 1)))
+        lag, slot = profile.started and profile.started - merged.started, merged.slot_seconds or 1
+        merged.absorb(profile, partial(_in_rank, rank, lag / slot, profile.slot_seconds / slot))
+        merged.intervals += [
+            one._replace(start=one.start + lag, end=one.end + lag, rank=rank) for one in profile.intervals
+        ]
     merged.coarsen()
     # A whole run's figures can't be added up without knowing each, so they stay the first rank's.
     merged.metrics = next((profile.metrics for profile in ranks.values()), {})
     return merged
 
 
-def _in_rank(rank: int, slot_ratio: float, sample: Sample) -> tuple[Labels, int]:
-    return sample.labels._replace(rank=rank), int(sample.slot * slot_ratio)
+def _in_rank(rank: int, lag: float, slot_ratio: float, sample: Sample) -> tuple[Labels, int]:
+    return sample.labels._replace(rank=rank), int(lag + (sample.slot + 0.5) * slot_ratio)

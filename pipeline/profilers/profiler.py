@@ -47,7 +47,10 @@ class Knob:
 SWITCH = ("true", "false")
 
 _TRIAL_SECONDS = 60
-_NOT_IN_TRIAL = "stdin", "inputs", "environment", "before", "after", "delay", "exit_codes", "data_limit", "mpi"
+_NOT_IN_TRIAL = (
+    *("stdin", "inputs", "environment", "before", "after", "exit_codes", "data_limit", "mpi"),
+    *("delay", "region", "load"),
+)
 
 
 @dataclass
@@ -129,6 +132,10 @@ class Profiler(ABC):
     def applies(self, settings: Settings, *, python: bool) -> bool:
         """Whether `auto` considers it."""
         return settings.card is None
+
+    def has_window(self, settings: Settings) -> bool:
+        """Whether it can keep to the stretches of a run that `region`, `load` and pauses leave."""
+        return False
 
     def tool_to_lend(self) -> Path | None:
         """Its executable on this computer, if a machine that lacks it can use a copy."""

@@ -8,6 +8,7 @@ from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, Settings, label_of
 from pipeline.profile.model import NOT_SAMPLED, OTHERS, Function
 from pipeline.reports.findings import causes
+from pipeline.reports.regions import regions_table
 from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
 from pipeline.reports.text import indent, printable, seconds, shorten, table
 from pipeline.store.cases import CaseRuns, cases_of, ok, typical
@@ -32,7 +33,7 @@ def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str
     columns = [name for name in metrics if not name.startswith(groups)]
     tables = [_closing_table(cases, scaling_of(cases, settings), columns)]
     tables += [table(["metric", "case" * bool(cases[0].params), "mean"], rows)] if rows else []
-    return "\n\n".join([*tables, *_explanations(cases)])
+    return "\n\n".join([*tables, *regions_table(cases), *_explanations(cases)])
 
 
 def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) -> str:

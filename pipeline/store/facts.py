@@ -3,11 +3,12 @@
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from pipeline.protocol import Answer
+from pipeline.store.marks import Marks, read_marks
 from pipeline.store.record import InputFile, digest_of
 
 
@@ -43,6 +44,8 @@ class Facts:
     chosen: dict[str, str] = field(default_factory=dict)
     """What the job has chosen for the program's runtime."""
     noted: dict[str, str] = field(default_factory=dict)
+    marks: Marks = field(default_factory=Marks)
+    """If they have a window, the times above are the window's."""
 
     @property
     def profiler_crashed(self) -> bool:
@@ -95,8 +98,24 @@ def read_facts(read: Callable[[str], str]) -> Facts:
     if len(writes := noted.get("last-writes", "").split(",")[:-1]) == 2:
         profiler_stopped, program_ended = map(datetime.fromisoformat, writes)
         facts.unobserved = (program_ended - profiler_stopped).total_seconds()
-    facts.inputs = _inputs(read, facts)
+    facts.inputs, facts.marks = _inputs(read, facts), read_marks(read("regions"))
+    _narrow_to_window(facts)
     return facts
+
+
+def _narrow_to_window(facts: Facts) -> None:
+    if not facts.timing or not (window := facts.marks.window):
+        return
+    share, own = window.seconds / (facts.timing.elapsed or 1), facts.cpu_time or 0
+    facts.timing = replace(facts.timing, elapsed=window.seconds)
+    facts.cpu_time, facts.system_time = window.cpu_times(facts.cpu_time, facts.system_time)
+    if facts.busy and share:
+        # Other work is taken to have been spread evenly over the run.
+        used, capacity = facts.busy
+        facts.busy = (
+            (used - own) * share + (own * share if facts.cpu_time is None else facts.cpu_time),
+            capacity * share,
+        )
 
 
 def _children(times: str) -> list[float]:

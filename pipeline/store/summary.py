@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pipeline.experiment.sections import REGION_METRIC
 from pipeline.profile.details import HotLine, ThreadTimes, Wait
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import FunctionCost
@@ -20,6 +21,14 @@ class Stored(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+class RegionSummary(Stored):
+    """A part of the run that the program has marked."""
+
+    name: str
+    count: int = Field(description="How often it began.")
+    elapsed: float = Field(description="The wall time in which it was open, without pauses.")
+
+
 class RankSummary(Stored):
     """One profiled rank of an MPI run."""
 
@@ -30,6 +39,7 @@ class RankSummary(Stored):
     mpi: float = Field(description="The weight of its samples inside MPI, which is mostly waiting.")
     spinning: float = Field(0, description="The weight of its samples in the OpenMP runtime.")
     functions: list[FunctionCost]
+    regions: list[RegionSummary] = []
 
 
 class RunSummary(Stored):
@@ -67,6 +77,7 @@ class RunSummary(Stored):
     lines: list[HotLine] = Field([], description="The 20 source lines with the most self weight.")
     threads: list[ThreadTimes] = Field([], description="The 64 busiest threads.")
     waits: list[Wait] = Field([], description="Under `analysis: threading`, the 5 places with the longest waits.")
+    regions: list[RegionSummary] = Field([], description="Under MPI, each as in the rank that spent longest in it.")
     ranks: list[RankSummary] = Field([], description="Under MPI, each profiled rank. `functions` is their sum.")
     imbalance: Imbalance | None = None
     workers: int | None = Field(None, description="Ranks times threads, where the settings or the profile tell.")
@@ -78,11 +89,8 @@ class RunSummary(Stored):
 
     def value_of(self, metric: str | None) -> float | None:
         """None stands for the wall time. The program's own metrics come before ours."""
-        return (
-            self.elapsed
-            if metric is None
-            else self.metrics.get(metric, self.cpu_time if metric == "cpu_time" else None)
-        )
+        ours = {"cpu_time": self.cpu_time} | {REGION_METRIC + one.name: one.elapsed for one in self.regions}
+        return self.elapsed if metric is None else self.metrics.get(metric, ours.get(metric))
 
 
 class Origin(Stored):

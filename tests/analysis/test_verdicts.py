@@ -8,6 +8,7 @@ from pipeline.analysis.comparison.compare import compare_results, compare_with_b
 from pipeline.experiment.sections import Compare
 from pipeline.profile.model import Function, Profile
 from pipeline.reports.comparison import as_brief_text, as_json, as_markdown, as_text
+from pipeline.store.summary import RegionSummary
 from tests.analysis.sides import STEADY, runs, view
 
 NOISY = [1.0, 1.1, 0.9]
@@ -242,3 +243,15 @@ def test_work_in_one_stretch_is_counted_more_exactly_than_work_that_is_mixed_wit
         return [(run, made) for run, _ in runs()]
 
     assert functions(side(30), side(35))["unpack"].significant == is_named
+
+
+def test_the_gate_holds_a_region_whose_slowdown_the_whole_run_hides():
+    old, new = runs(), runs()
+    for side, share in (old, 0.1), (new, 0.13):
+        for run, _ in side:
+            run.regions = [RegionSummary(name="solve", count=1, elapsed=share * run.elapsed)]
+    comparison = compare(old, new, metric=["elapsed", "region.solve"], higher_is_better=True)
+    assert ([case.verdict for case in comparison.cases], comparison.gate.status) == (
+        ["unchanged", "slower"],
+        "regression",
+    )

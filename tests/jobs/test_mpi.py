@@ -182,3 +182,24 @@ def test_a_command_that_begins_with_a_launcher_gets_the_lines_to_write(lab):
 )
 def test_launch_lines_are_taken_apart(line, ranks, args):
     assert split_launch(line.split())[1:] == (ranks, args.split(), ["./app"])
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_each_rank_has_its_regions_and_one_without_marks_follows_the_first(lab, mpi):
+    lab.compile("marked.c")
+    follow, mark = ": >up; until [ -e done0 ]; do :; done", "until [ -e up ]; do sleep 0.02; done; ./app; : >done$rank"
+    lab.script("rank", f"rank=${{PMI_RANK-$OMPI_COMM_WORLD_RANK}}; case $rank in 2) {follow} ;; *) {mark} ;; esac")
+    lab.experiment(profiler="perf", command="./rank", mpi=mpi | {"ranks": 3}, region="solve")
+    [run] = lab.do().runs
+    own = [rank["regions"][1]["elapsed"] for rank in run["ranks"]]
+    assert [hottest(rank) for rank in run["ranks"][:2]] == ["iterate_once"] * 2
+    assert (run["elapsed"], run["regions"][1]["elapsed"], run["regions"][2]["count"]) == (max(own), max(own), 3)
+    assert own[2] == own[0]
+
+
+def test_ranks_serve_a_load_and_are_stopped_cleanly(lab, mpi):
+    lab.script("rank", "trap 'echo $$ >>stopped; exit' TERM; echo $$ >>up; while :; do sleep 0.05; done")
+    load = {"ready": '[ "$(wc -l <up)" = 2 ]', "command": "sleep 0.2; echo rate 5"}
+    lab.experiment(command="./rank", mpi=mpi, load=load, metrics={"rate": r"rate (\d+)"})
+    outcome = lab.do()
+    assert (outcome.runs[0]["metrics"], outcome.codes, len(lab.lines("stopped"))) == ({"rate": 5}, [], 2)

@@ -215,3 +215,14 @@ def test_revisions_are_measured_under_slurm(lab):
     lab.script("app", "echo said 2")
     lab.experiment(command="./app", metrics={"said": r"said (\d)"}, repeat=1, slurm={"time": "5m"})
     assert [run["metrics"]["said"] for run in lab.do("run", "--against", "main").runs] == [1, 2]
+
+
+@at("login_node")
+def test_a_region_of_a_server_under_load(lab):
+    serve = 'echo begin request >"$PERFPLAN_MARKS"; sleep 0.1; echo end request >"$PERFPLAN_MARKS"; echo >answer'
+    lab.script("server", f"mkfifo request answer; while read -r _ <request; do {serve}; done")
+    ask = "echo >request; read -r _ <answer"
+    load = {"ready": f"test -p answer && {{ {ask}; }}", "command": f"{ask}; sleep 0.1; {ask}"}
+    lab.experiment(command="./server", load=load, region="request", slurm={})
+    [run] = lab.do().runs
+    assert run["regions"] == [{"name": "request", "count": 2, "elapsed": run["elapsed"]}]

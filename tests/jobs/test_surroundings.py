@@ -8,7 +8,7 @@ from tests.support.lab import Place
 from tests.support.needs import need, need_root
 from tests.support.servers import openssh_server
 
-OF_THE_SHELL = "_=", "SHLVL=", "OLDPWD=", "PWD=", "PERFPLAN_"
+OF_THE_SHELL = "_=", "SHLVL=", "OLDPWD=", "PWD=", "PERFPLAN_", "INTEL_LIBITTNOTIFY64="
 
 
 def without_locale(lab, **variables):

@@ -106,6 +106,6 @@ def test_a_long_profile_gets_longer_slots_and_loses_no_time():
 def test_a_profile_is_stored_whole():
     profile = Profile(samples=2, slot_seconds=0.5, elapsed=3, cpu_time=1, metrics={"ipc": 2})
     stack = [Function("main", "app", "a.c"), Frame(Function("f", "app", "a.h", "f(int)"), 7, True, "b.h")]
-    profile.add(stack, 1, Labels("worker", 8, 7, 3, "solver"), slot=4)
+    profile.add(stack, 1, Labels("worker", 8, 7, 3, ("solver",)), slot=4)
     profile.add(stack[:1], 2, kind="waiting")
     assert unpack(pack(profile)) == profile

@@ -71,7 +71,7 @@ def test_a_profiler_that_stops_early_gives_no_valid_profile(lab, profiler):
     lab.experiment(profiler=profiler, command=[sys.executable, "app.py"])
     controller = lab.start()
     wait_until((lab.folder / "up").exists)
-    [recorder] = lab.processes(having=f"{profiler} record")
+    [recorder] = (one for one in lab.processes(having=f"{profiler} record") if "chrometrace" not in one.cmdline())
     recorder.send_signal(signal.SIGINT)
     lab.write("go", "")
     assert lab.finish(controller, status=1).codes == ["truncated"]

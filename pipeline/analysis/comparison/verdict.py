@@ -7,7 +7,7 @@ from pipeline.analysis.comparison.functions import ProfileChange
 from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Evidence, Refusal, Side
 from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measurements
 from pipeline.analysis.statistics import Estimate, Interval, Sample, log_ratio, repetitions_to_resolve
-from pipeline.experiment.sections import BUILT_IN_METRICS, Compare
+from pipeline.experiment.sections import Compare, is_built_in
 from pipeline.store.cases import ok
 
 SECOND_OPINION = 0.004
@@ -39,7 +39,7 @@ def judge(
     case.paired = paired and new.repetitions >= _FEWEST_PAIRS
     estimate, confidence = _estimate(old_runs, new_runs, metric, case.paired), 1 - (1 - CONFIDENCE) / looks
     is_rate, margin = (
-        gate.higher_is_better and metric not in (None, *BUILT_IN_METRICS),
+        gate.higher_is_better and not is_built_in(metric),
         gate.fail_above or _USUAL_MARGIN,
     )
     change, low, high = own = _relative(estimate, confidence)

@@ -9,7 +9,9 @@ from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
 from pipeline.analysis.judging.metrics import reread_metrics
 from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
+from pipeline.analysis.judging.regions import mark_findings, missing_region, summarize_regions
 from pipeline.analysis.judging.revisions import wrong_revision
+from pipeline.analysis.judging.servers import slow_to_stop
 from pipeline.analysis.judging.waiting import mostly_waiting
 from pipeline.analysis.judging.workers import summarize_workers
 from pipeline.jobs.slurm_states import ending_in
@@ -46,8 +48,9 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         adopt_elapsed(summary, evidence.reading)
         if evidence.ranks:
             summarize_ranks(summary, evidence)
-    failed = failure(evidence)
-    findings = [failed] if failed else list(flaws(evidence))
+        summarize_regions(summary, evidence)
+    failed = failure(evidence) or missing_region(evidence)
+    findings = [failed] if failed else [*flaws(evidence), *mark_findings(evidence), *slow_to_stop(evidence)]
     if case.checkout and (foreign := wrong_revision(evidence, case)):
         findings.insert(bool(failed), foreign)
     if profile := evidence.reading.profile:
@@ -72,7 +75,8 @@ def _sampled_cpu_time(evidence: Evidence) -> float | None:
     """The CPU time of all that was profiled. The job knows it only for a whole run that it has timed itself."""
     if evidence.settings.delay or evidence.cut or PROFILERS[evidence.profiler].starts_program:
         return None
-    return sum(part.facts.cpu_time or 0 for part in evidence.profiled)
+    times = [part.facts.cpu_time for part in evidence.profiled]
+    return None if None in times else sum(filter(None, times))
 
 
 def adopt_elapsed(summary: RunSummary, reading: Reading) -> None:

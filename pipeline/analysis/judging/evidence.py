@@ -44,9 +44,9 @@ class Evidence:
     def log(self, name: str) -> str:
         return read_log(self.folder, name, last_bytes=1 << 20)
 
-    def last_lines(self, *logs: str) -> str:
+    def last_lines(self, *logs: str, count: int = 3) -> str:
         text = next(filter(None, (self.log(log).strip() for log in logs)), "")
-        return " ".join(line.strip()[-_LONGEST_QUOTE:] for line in text.splitlines()[-3:])
+        return " ".join(line.strip()[-_LONGEST_QUOTE:] for line in text.splitlines()[-count:])
 
     def diagnose(self, *logs: str) -> list[Diagnosis]:
         return diagnose("\n".join(map(self.log, logs)))

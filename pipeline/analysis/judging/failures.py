@@ -3,6 +3,7 @@
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.metrics import program_logs
 from pipeline.analysis.judging.search import last_match
+from pipeline.analysis.judging.servers import server_failure
 from pipeline.profile.findings import KINDS, Finding
 from pipeline.profilers.messages.diagnosis import Diagnosis
 
@@ -45,7 +46,9 @@ def _bad_status(who: str, status: int) -> Finding:
 def failure(evidence: Evidence) -> Finding | None:
     facts, settings, profiler = evidence.facts, evidence.settings, evidence.profiler
     status = facts.exit_code
-    refused = status is not None and status not in settings.exit_codes and not evidence.cut
+    refused = status is not None and status not in settings.exit_codes and not evidence.cut and not settings.load
+    if settings.load and (of_server := server_failure(evidence)):
+        return of_server
     if facts.timed_out:
         what = "The program" if facts.timed_out == "program" else f"`{facts.timed_out}`"
         message = f"{what} was still running after {settings.timeout:g} s."

@@ -27,6 +27,8 @@ def read_profile(evidence: Evidence) -> Reading:
         why = causes[0].cause if causes else f"{error}. {evidence.last_lines('export.log')}".strip()
         message = f"The data of {evidence.profiler} can't be read: {why}"
         return Reading(None, [Finding("unreadable", message, causes[0].fix if causes else "Run it again.")])
+    if reading.profile and reading.profile.started:
+        reading.profile.intervals = evidence.facts.marks.intervals_since(reading.profile.started)
     if reading.profile and (changed := _rebuilt_module(evidence, reading.profile)):
         return Reading(None, [_binary_changed(evidence, changed)])
     return reading
@@ -77,6 +79,9 @@ def _binary_changed(evidence: Evidence, path: str) -> Finding:
 
 def _no_samples(evidence: Evidence) -> Finding:
     assert evidence.facts.timing
+    if window := evidence.facts.marks.window:
+        message = f"The part of the run that was measured took {window.seconds:.3f} s, and got no sample."
+        return Finding("no-samples", message, "Give it more work, or set `profiler: none`. Flush each mark at once.")
     if evidence.facts.timing.elapsed <= evidence.settings.delay:
         return Finding("no-samples", "The program ended before `delay` had passed.", "Shorten the delay.")
     if said := next((found for found in evidence.diagnose("profiler.log") if found.code == "no-samples"), None):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.flaws import read_profile
+from pipeline.analysis.judging.regions import regions_of
 from pipeline.profile.findings import KINDS, Finding
 from pipeline.profile.model import top_functions
 from pipeline.profile.ranks import imbalance, merge, own_work, weight_in
@@ -68,6 +69,7 @@ def summarize_ranks(summary: RunSummary, run: Evidence) -> None:
                     mpi=weight_in(profile, "mpi"),
                     spinning=weight_in(profile, "spinning"),
                     functions=top_functions(profile.functions()),
+                    regions=regions_of(evidence),
                 )
             )
     summary.imbalance = imbalance(own)

@@ -48,11 +48,17 @@ def read_rows(text: str) -> list[Row]:
                 "Write each line as `caller;callee 12`. If the file is cut, copy it again."
             )
         names, labels = [name for name in (parts[1] or "").split(";") if name], Labels(process=process)
-        if names and (named := _THREAD.fullmatch(names[0])):
-            names, labels = names[1:], thread_labels(named[2], named[1], process)
+        if names and (thread := read_thread(names[0], process)):
+            names, labels = names[1:], thread
         if weight := float(parts[2]):
             rows.append(Row(tuple(map(place_of, names)), labels, weight))
     return rows
+
+
+def read_thread(frame: str, process: int | None) -> Labels | None:
+    """For the frame that py-spy puts at the root of a thread's stacks."""
+    named = _THREAD.fullmatch(frame)
+    return thread_labels(named[2], named[1], process) if named else None
 
 
 def _rows(text: str) -> Iterator[tuple[int, int | None, str]]:

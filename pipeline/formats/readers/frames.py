@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pipeline.profile.model import RUNNING, Frame, Function, Labels, Profile
+from pipeline.profile.model import RUNNING, Frame, Function, Labels, Profile, Sample
 from pipeline.profile.naming import relative_to_project
 
 _NO_STACK = Function("[no stack]", "")
@@ -33,14 +33,19 @@ class Row(NamedTuple):
     labels: Labels
     weight: float
     kind: str = RUNNING
+    slot: int = 0
 
 
 def build_profile(rows: Sequence[Row], unit: str, roots: Sequence[str] | None = None) -> Profile:
     """Paths start at one of `roots`. Without any, they start at the folder that all of the program's files share."""
     named = _name_anonymous(place for row in rows for place in row.stack)
     frames, profile = _frames(named.values(), roots), Profile(unit)
-    for stack, labels, weight, kind in rows:
-        profile.add([frames[named[place]] for place in stack] or [_NO_STACK], weight, labels, kind=kind)
+    stacks: dict[tuple[Place, ...], int] = {}
+    for stack, labels, weight, kind, slot in rows:
+        if (index := stacks.get(stack)) is None:
+            found = [frames[named[place]] for place in stack] or [Frame(_NO_STACK)]
+            index = stacks[stack] = profile.stack_index(tuple(map(profile.frame_index, found)))
+        profile.add_value(Sample(index, labels, slot), weight, kind)
     return profile
 
 

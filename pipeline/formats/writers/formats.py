@@ -1,9 +1,9 @@
 """The formats that `export` writes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from pipeline.formats.writers import folded, speedscope, table
+from pipeline.formats.writers import folded, speedscope, table, trace
 from pipeline.store.cases import CaseRuns
 
 
@@ -15,6 +15,8 @@ class Format(NamedTuple):
     """What a weight counts where the profile has seconds."""
     needs_stacks: bool = True
     mixes_units: bool = False
+    time_of: Literal["none", "mean", "typical"] = "none"
+    """Whether it keeps time: that of the mean of a case's runs, or that of its typical run."""
 
 
 def _pprof(title: str, cases: list[CaseRuns]) -> bytes:
@@ -25,7 +27,8 @@ def _pprof(title: str, cases: list[CaseRuns]) -> bytes:
 
 FORMATS = {
     "folded": Format(".folded", folded.write, "microseconds"),
-    "speedscope": Format(".speedscope.json", speedscope.write, "seconds", mixes_units=True),
-    "pprof": Format(".pb.gz", _pprof, "nanoseconds"),
+    "speedscope": Format(".speedscope.json", speedscope.write, "seconds", mixes_units=True, time_of="mean"),
+    "pprof": Format(".pb.gz", _pprof, "nanoseconds", time_of="mean"),
+    "trace": Format(".trace.json", trace.write, "microseconds", mixes_units=True, time_of="typical"),
     "csv": Format(".csv", table.write, "seconds", needs_stacks=False, mixes_units=True),
 }

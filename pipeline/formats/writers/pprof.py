@@ -10,7 +10,7 @@ from pure_protobuf.annotations import Field
 from pure_protobuf.message import BaseMessage
 
 from pipeline.formats.writers.stacks import distinct_names, whole_weights
-from pipeline.profile.model import WAITS, Frame
+from pipeline.profile.model import NOT_SAMPLED, WAITS, Frame, Labels
 from pipeline.store.cases import CaseRuns
 
 Frames = tuple[Frame, ...]
@@ -28,7 +28,9 @@ class ValueType(BaseMessage):
 @dataclass
 class Label(BaseMessage):
     key: Annotated[int, Field(1)]
-    text: Annotated[int, Field(2)]
+    text: Annotated[int | None, Field(2)] = None
+    number: Annotated[int | None, Field(3)] = None
+    unit: Annotated[int | None, Field(4)] = None
 
 
 @dataclass
@@ -89,8 +91,11 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
     places: dict[Frames, int] = {}
     samples = []
     for case in cases:
-        labels = [Label(index(axis), index(value)) for axis, value in case.params.items()]
-        for stack, weight in whole_weights(_sorted_stacks(case), unit, 10**9):
+        for (stack, where, slot), weight in whole_weights(_sorted_stacks(case), unit, 10**9):
+            labels = [Label(index(key), index(text)) for key, text in _tags(case, where)]
+            if case.profile.slot_seconds:
+                time = round(slot * case.profile.slot_seconds * 1e6)
+                labels.append(Label(index(_key(case, "time")), number=time, unit=index("microseconds")))
             samples.append(Sample([_id(places, place) for place in _places(stack)], [weight], labels))
 
     # pprof takes the first mapping for the program, and shows its name as the title.
@@ -121,15 +126,29 @@ def _id(table: dict[_Entry, int], entry: _Entry) -> int:
     return table.setdefault(entry, len(table) + 1)
 
 
-def _sorted_stacks(case: CaseRuns) -> list[tuple[Frames, float]]:
+def _tags(case: CaseRuns, labels: Labels) -> Iterator[tuple[str, str]]:
+    yield from case.params.items()
+    if labels.thread not in (Labels().thread, NOT_SAMPLED.name):
+        yield _key(case, "thread"), str(labels._replace(rank=None))
+    if labels.rank is not None:
+        yield _key(case, "rank"), str(labels.rank)
+    yield from ((_key(case, "region"), name) for name in labels.region)
+
+
+def _key(case: CaseRuns, name: str) -> str:
+    """An axis keeps its name."""
+    return f"sample.{name}" if name in case.params else name
+
+
+def _sorted_stacks(case: CaseRuns) -> list[tuple[tuple[Frames, Labels, int], float]]:
     """The stacks with their lines, in the order of their functions."""
     frames, stacks = list(case.profile.frames), list(case.profile.call_stacks)
-    weights: dict[Frames, float] = defaultdict(float)
+    weights: dict[tuple[Frames, Labels, int], float] = defaultdict(float)
     for kind, values in case.profile.values.items():
         end = [Frame(WAITS[kind])] if kind in WAITS else []
         for sample, weight in values.items():
-            weights[*map(frames.__getitem__, stacks[sample.stack]), *end] += weight
-    return sorted(weights.items(), key=lambda row: [frame.function for frame in row[0]])
+            weights[(*map(frames.__getitem__, stacks[sample.stack]), *end), sample.labels, sample.slot] += weight
+    return sorted(weights.items(), key=lambda row: [frame.function for frame in row[0][0]])
 
 
 def _places(stack: Frames) -> Iterator[Frames]:

@@ -1,8 +1,9 @@
-"""speedscope's own format, with a profile for each case."""
+"""speedscope's own format, with a profile for each case. It has one thread after another, each in the order of time."""
 
 import json
 
 from pipeline import __version__
+from pipeline.formats.writers.stacks import by_thread_and_slot
 from pipeline.profile.model import Function
 from pipeline.store.cases import CaseRuns
 
@@ -12,7 +13,8 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
     indices = {frame: index for index, frame in enumerate(frames)}
     profiles = []
     for case in cases:
-        stacks, unit = sorted(case.profile.stacks().items()), case.profile.unit
+        slots = (slot for thread in by_thread_and_slot(case.profile).values() for slot in thread.values())
+        stacks, unit = [row for slot in slots for row in sorted(slot.items())], case.profile.unit
         profiles.append(
             {
                 "type": "sampled",

@@ -1,14 +1,16 @@
-"""What formats need that know only whole numbers, and a function only by its name."""
+"""What formats need that know only whole numbers, a function only by its name, or time only as an order."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from pipeline.profile.model import Function
+from pipeline.profile.model import Function, Labels, Profile, Stack
 from pipeline.profile.naming import display_names
 from pipeline.store.cases import CaseRuns
 
 _Stack = TypeVar("_Stack")
+Slots = dict[int, dict[Stack, float]]
 
 
 def whole_weights(stacks: Iterable[tuple[_Stack, float]], unit: str, per_second: int) -> Iterator[tuple[_Stack, int]]:
@@ -20,6 +22,15 @@ def whole_weights(stacks: Iterable[tuple[_Stack, float]], unit: str, per_second:
         if due := round(exact) - given:
             given += due
             yield stack, due
+
+
+def by_thread_and_slot(profile: Profile) -> dict[Labels, Slots]:
+    """Both are in order."""
+    groups = profile.stacks_by(lambda sample: (sample.labels._replace(region=()), sample.slot))
+    threads: dict[Labels, Slots] = {}
+    for labels, slot in sorted(groups, key=lambda key: (key[0].rank or 0, key[0].thread_id or math.inf, key[1])):
+        threads.setdefault(labels, {})[slot] = groups[labels, slot]
+    return threads
 
 
 def distinct_names(cases: list[CaseRuns]) -> dict[Function, str]:

@@ -16,6 +16,9 @@ class NoProfiler(Profiler):
     def applies(self, settings: Settings, *, python: bool) -> bool:
         return False
 
+    def has_window(self, settings: Settings) -> bool:
+        return True
+
     def trial(self, settings: Settings) -> None:
         return None
 

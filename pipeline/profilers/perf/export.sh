@@ -2,7 +2,8 @@
 # Inputs from the case's script, with list_symbol_folders and print_samples.
 : "${pp_run_dir-}" "${pp_analysis-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_before-}" "${pp_after-}"
 : "${pp_job-}" "${pp_dir-}" "${pp_mode-}" # Inputs from task.sh.
-: "${pp_program-}" "${pp_program_digest-}" "${pp_kept_program-}" "${pp_start-}" "${pp_end-}" # Inputs from resolve.sh.
+: "${pp_program-}" "${pp_program_digest-}" "${pp_kept_program-}" # Inputs from resolve.sh.
+: "${pp_from-}" "${pp_until-}" "${pp_offset-}" # Inputs from window.sh, with read_span.
 : "${pp_answer-}" # Inputs from perf.sh, with isolate_perf and ask_once.
 
 export_profile() {
@@ -11,9 +12,10 @@ export_profile() {
     isolate_perf
     ask_once print_offset_field
     pp_offset_field=$pp_answer
+    ! command -v read_span >/dev/null || read_span
     # A power of two, so that the slots of ranks and of coarser profiles fit each other.
-    pp_slot=$(LC_ALL=C awk -v start="${pp_start:-0}" -v end="${pp_end:-8}" \
-        'BEGIN { for (slot = 1 / 128; slot * 64 < end - start; slot *= 2); printf "%.7f", slot }')
+    pp_slot=$(LC_ALL=C awk -v start="${pp_from:-0}" -v end="${pp_until:-8}" \
+        'BEGIN { sub(/,/, ".", start); sub(/,/, ".", end); for (slot = 1 / 128; slot * 64 < end - start; slot *= 2); printf "%.7f", slot }')
     if should_defer; then
         keep_program
         pp_say "too-large $pp_slot" >"$pp_dir/raw/samples.txt"
@@ -21,7 +23,7 @@ export_profile() {
     fi
     gather_binaries && export_pieces >"$pp_dir/raw/samples.txt" && look_up_symbols >"$pp_dir/raw/symbols.txt"
     pp_status=$?
-    rm -rf "$pp_dir/build-ids" "$pp_dir"/raw/piece-* "$pp_dir"/lane-*
+    rm -rf "$pp_dir/build-ids" "$pp_dir"/raw/piece-* "$pp_dir"/lane-* "$pp_dir/raw/changes"
     return $pp_status
 }
 
@@ -93,13 +95,15 @@ print_piece() {
 
 # Adds up equal samples, and prints each frame and each stack once:
 #   recording SLOT_SECONDS
+#   started TIME                                        when slot 0 began, if that is known
 #   frame ID, then with tabs: the offset in the file, the symbol, the offset in the symbol, the file
 #             Without stacks an older perf tells no offset in the file, and @SYMBOL+OFFSET stands in its place.
 #   stack ID FRAME...                                   the running frame first
-#   sample COUNT WEIGHT SLOT STACK EVENT PID/TID NAME
+#   sample COUNT WEIGHT SLOT[REGIONS] STACK EVENT PID/TID NAME      REGIONS are as in raw/changes
 # The time from a switch out to the next switch in is the event "waiting", or after a preemption "runnable".
 fold_samples() {
-    LC_ALL=C awk -v analysis="$pp_analysis" -v slot="$pp_slot" '
+    pp_changes=$pp_dir/raw/changes LC_ALL=C awk -v analysis="$pp_analysis" -v slot="$pp_slot" -v started="${pp_from-}" \
+        -v offset="${pp_offset-}" '
         function new_frame(text, is_in_memory,    address, symbol, within, path, at) {
             ids[text] = ++frames
             sub(/^[ \t]+/, "", text)
@@ -126,7 +130,8 @@ fold_samples() {
             return stacks[stack]
         }
         function add(time, rest, weight, count,    key) {
-            key = sprintf("%.0f ", int(time / slot)) rest
+            if (regions == "-" || time < origin) return
+            key = sprintf("%.0f", int((time - origin) / slot)) regions " " rest
             weights[key] += weight
             counts[key] += count
         }
@@ -136,15 +141,46 @@ fold_samples() {
             else add(now, stack_id() " " event " " thread " " name, period, 1)
             event = ""
         }
-        function end_wait(waiter,    from, to) {
-            for (from = since[waiter]; from < now; from = to) {
-                to = (int(from / slot) + 1) * slot
-                add(from, (left_at[waiter] + 0) " " away[waiter], ((to < now ? to : now) - from) * 1e9, 0)
+        function add_wait(waiter, until,    from, to, place) {
+            from = since[waiter] < origin ? origin : since[waiter]
+            for (place = int((from - origin) / slot); from < until && regions != "-"; from = to) {
+                to = origin + ++place * slot
+                if (to > until) to = until
+                if (to > from) add((from + to) / 2, (left_at[waiter] + 0) " " away[waiter], (to - from) * 1e9, 0)
             }
+            if (until > since[waiter]) since[waiter] = until
+        }
+        function end_wait(waiter) {
+            add_wait(waiter, now)
             delete away[waiter]
             delete left_at[waiter]
         }
-        BEGIN { print "recording " slot }
+        function read_change(    line, at) {
+            has_change = (getline line <changes) > 0
+            at = index(line, " ")
+            change_at = substr(line, 1, at - 1) - offset
+            next_regions = substr(line, at + 1)
+        }
+        # Samples and changes both come in the order of time, but pieces may overlap.
+        function follow_changes(    waiter) {
+            if (is_new_piece && now < changed_at) { close(changes); read_change() }
+            for (is_new_piece = 0; has_change && change_at <= now; read_change()) {
+                for (waiter in away) add_wait(waiter, change_at)
+                regions = next_regions
+                changed_at = change_at
+            }
+        }
+        BEGIN { print "recording " slot; changes = ENVIRON["pp_changes"]; sub(/,/, ".", started) }
+        # Each piece tells one moment by the wall clock and by the clock of its samples.
+        /^# reference time: .*[(]monotonic[)]/ && started ~ /[.][0-9]/ {
+            is_new_piece = 1
+            if (origin) next
+            if (offset == "") offset = $(NF - 4) - $(NF - 1)
+            origin = started - offset
+            print "started " started
+            read_change()
+            if (has_change) regions = next_regions
+        }
         /^\t/ { stack = stack " " ($0 in ids ? ids[$0] : new_frame($0)); next }
         { end_sample() }
         $1 == "status" && NF == 2 || $1 == "warning" && $2 !~ /\// { print; next }
@@ -155,6 +191,7 @@ fold_samples() {
             last = split(substr($0, RSTART, RLENGTH), field, " ")
             thread = field[1]
             now = field[2] + 0
+            follow_changes()
             if (field[last] !~ /^PERF_RECORD_SWITCH/) {
                 event = field[last]
                 period = field[last - 1]

@@ -60,6 +60,9 @@ class Perf(Profiler):
         "counters": {"event": Knob("What to count, with commas between the events.", _COUNTERS)},
     }
 
+    def has_window(self, settings: Settings) -> bool:
+        return settings.analysis != "counters"
+
     def script(self) -> str:
         parts = (shell.script(__package__, name) for name in ("runtimes.sh", "export.sh", "symbols.sh"))
         return "\n".join([super().script(), *parts])
@@ -97,13 +100,14 @@ class Perf(Profiler):
             rate = "--freq", str(round(1000 / float(knobs["sampling-interval"]) / max(1, slowing)))
         record = [
             *("--no-bpf-event", "--no-buildid-cache", *shared, *["--switch-events"] * threading),
-            *rate,
+            *(*rate, "--clockid", "monotonic"),
             *("--max-size", f"{int(settings.data_limit)}B", "--output", "${pp_dir}/raw/perf.data"),
             *settings.profiler_args,
         ]
         script = [
             *("perf", "--buildid-dir", "${pp_dir}/build-ids", "script", "--force", "--no-inline", "--no-demangle"),
-            *("--max-stack", str(MOST_FRAMES), "--show-lost-events", *["--show-switch-events"] * threading),
+            *("--max-stack", str(MOST_FRAMES), "--header", "--show-lost-events"),
+            *["--show-switch-events"] * threading,
             *("--fields", "comm,pid,tid,time,period,event,ip,sym,symoff,dso${pp_offset_field}"),
         ]
         return {
@@ -159,7 +163,9 @@ class Perf(Profiler):
         for raw in (data.parent for data in (*folder.glob("raw/perf.data"), *folder.glob("ranks/*/raw/perf.data"))):
             said = Answer.parse(read_log(raw, "samples.txt"))
             slot_seconds = float(said.last("too-large") or said.last("recording") or 0)
-            cut_into_pieces(copy / raw.relative_to(folder) / "perf.data", slot_seconds)
+            # Samples of one slot may lie in different regions.
+            is_marked = (raw.parent / "regions").exists()
+            cut_into_pieces(copy / raw.relative_to(folder) / "perf.data", 0 if is_marked else slot_seconds)
 
     def _call_graph(self, settings: Settings, chosen: str | None = None) -> str:
         """`chosen` is what the job has chosen for the program's runtime."""

@@ -16,6 +16,7 @@ from pipeline.profilers.perf.symbols import Address, Symbols
 from pipeline.profilers.profiler import Reading
 from pipeline.protocol import Answer
 from pipeline.store.facts import choices_of, projects_of, read_log
+from pipeline.store.marks import Marks, read_marks
 
 _BEFORE_MAIN = re.compile(r"_start|__libc_start_main(_impl)?|(__GI_)?_*clone3?")
 _TOWARDS_MAIN = "__libc_start_", "start_thread"
@@ -47,7 +48,10 @@ def read_events(folder: Path) -> dict[str, Reading]:
     symbols, lanes = Symbols(read_log(folder, "raw/symbols.txt"), projects_of(folder), maps), _lanes(said)
     advice = advise_on_names(symbols, choices_of(folder).get("runtime", ""), is_attached=not owns_maps)
     symbols.learn(address for lane in lanes for address in lane.frames.values())
-    profiles = _profiles(lanes, symbols, float(said.all("recording")[0]))
+    marks = read_marks(read_log(folder, "regions"))
+    if marks.window and not said.last("started"):
+        raise ValueError("this perf does not tell how its clock relates to that of the marks")
+    profiles = _profiles(lanes, symbols, float(said.all("recording")[0]), said.last("started"), marks)
     readings = {}
     for event, profile in profiles.items():
         profile.samples = int(repaired.last("samples") or profile.samples)
@@ -84,22 +88,26 @@ def _lanes(said: Answer) -> list[_Lane]:
     return lanes
 
 
-def _profiles(lanes: list[_Lane], symbols: Symbols, slot_seconds: float) -> dict[str, Profile]:
-    profiles: dict[str, Profile] = defaultdict(lambda: Profile(slot_seconds=slot_seconds))
-    first_slot = min((int(row[2]) for lane in lanes for row in lane.rows), default=0)
+def _profiles(
+    lanes: list[_Lane], symbols: Symbols, slot_seconds: float, started: str | None, marks: Marks
+) -> dict[str, Profile]:
+    profiles: dict[str, Profile] = defaultdict(lambda: Profile(slot_seconds=slot_seconds, started=float(started or 0)))
+    first_slot = 0 if started else min((int(row[2]) for lane in lanes for row in lane.rows), default=0)
     events = {text: _event(text) for text in {row[4] for lane in lanes for row in lane.rows}}
     clock = next((event for event in events.values() if event in CLOCKS), "cpu-clock")
     for lane in lanes:
         stacks: dict[tuple[str, str], int] = {}
         frames: dict[str, dict[tuple[str, bool], list[int]]] = defaultdict(dict)
-        for count, weight, slot, stack, text, ids, name in lane.rows:
+        for count, weight, when, stack, text, ids, name in lane.rows:
             kind, event = (text, clock) if text in WAITS else (RUNNING, events[text])
             profile = profiles[event]
             if (index := stacks.get((text, stack))) is None:
                 found = _stack(lane, stack, symbols, profile, frames[event], is_wait=kind != RUNNING)
                 index = stacks[text, stack] = profile.stack_index(found)
             scale = 1e9 if event in CLOCKS else 1
-            profile.add_value(Sample(index, _labels(ids, name), int(slot) - first_slot), int(weight) / scale, kind)
+            slot, _, regions = when.partition(",")
+            labels = _labels(ids, name, marks.path(regions))
+            profile.add_value(Sample(index, labels, int(slot) - first_slot), int(weight) / scale, kind)
             profile.samples += int(count)
     for event, profile in profiles.items():
         profile.unit = "seconds" if event in CLOCKS else event
@@ -147,9 +155,9 @@ def _event(text: str) -> str:
 
 
 @cache
-def _labels(ids: str, name: str) -> Labels:
+def _labels(ids: str, name: str, region: tuple[str, ...]) -> Labels:
     process, thread = map(int, ids.split("/"))
-    return Labels(name.strip(), thread, process)
+    return Labels(name.strip(), thread, process, region=region)
 
 
 def _lost_samples(said: Answer, samples: int) -> list[Finding]:

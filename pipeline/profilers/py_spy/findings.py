@@ -9,8 +9,17 @@ from pipeline.profilers.py_spy.mode import Mode
 from pipeline.profilers.py_spy.recording import FORK_SERVER
 from pipeline.store.facts import Facts
 
+# py-spy notes the time only after it has read all stacks.
+_SHORTEST_STRETCH = 0.002
+
 
 def findings(settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
+    if (window := facts.marks.window) and window.seconds < _SHORTEST_STRETCH * window.stretches:
+        length = 1000 * window.seconds / window.stretches
+        message = (
+            f"The measured stretches last {length:.2g} ms on average, so py-spy's profile also has their neighbours."
+        )
+        yield Finding("short-region", message, "Mark a region around many of them.")
     if not facts.cpu_time or not facts.timing or settings.delay or settings.has_ranks:
         return
     sampled, cpu_time = sum(profile.running_stacks().values()), facts.cpu_time

@@ -1,5 +1,6 @@
 """How py-spy records a case."""
 
+import math
 from typing import NamedTuple
 
 from pipeline.experiment.case import Settings
@@ -30,6 +31,20 @@ class Mode(NamedTuple):
         native = knobs["native"].lower() == "true" if "native" in knobs else by_default
         interval = knobs.get("sampling-interval", STOPPING_INTERVAL if waits or native else FREE_INTERVAL)
         return Mode(waits, native, round(1000 / float(interval)))
+
+
+def timeline_rate(settings: Settings) -> int:
+    """A trace grows with the run, so it is sparse. The edges of a region need a finer one."""
+    return math.ceil(Mode.of(settings).rate * (0.4 if settings.region else 0.1))
+
+
+def timeline_options(settings: Settings) -> list[str]:
+    """Only this format has times. It can't replace the raw one, since it shows idle and running threads alike."""
+    return [
+        *("--subprocesses", "--threads", "--full-filenames", "--idle", "--nonblocking"),
+        *("--rate", str(timeline_rate(settings)), "--format", "chrometrace", "--output", "${pp_dir}/raw/timeline.json"),
+        *(word for word in settings.profiler_args if word in ("-F", "--function", "--nolineno")),
+    ]
 
 
 def options(settings: Settings) -> list[str]:

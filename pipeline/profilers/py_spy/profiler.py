@@ -14,7 +14,14 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profilers.profiler import SWITCH, Knob, Profiler, Reading
 from pipeline.profilers.py_spy.messages import MESSAGES
-from pipeline.profilers.py_spy.mode import FREE_INTERVAL, STOPPING_INTERVAL, Mode, options
+from pipeline.profilers.py_spy.mode import (
+    FREE_INTERVAL,
+    STOPPING_INTERVAL,
+    Mode,
+    options,
+    timeline_options,
+    timeline_rate,
+)
 from pipeline.profilers.py_spy.translation import translate
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
@@ -53,6 +60,9 @@ class PySpy(Profiler):
 
     def applies(self, settings: Settings, *, python: bool) -> bool:
         return python and settings.card is None
+
+    def has_window(self, settings: Settings) -> bool:
+        return True
 
     def tool_to_lend(self) -> Path | None:
         """The py-spy that was installed with us, whether or not that is on the PATH."""
@@ -99,9 +109,14 @@ class PySpy(Profiler):
         record = shell.expand_all(["${pp_spy}", "record", "--pid", "${pp_root}", *options(settings)])
         # Of an old Python that it does not stop, py-spy can't tell which threads sleep. Those hold no GIL.
         is_told = Mode.of(settings).stops or {"-g", "--gil"} & set(settings.profiler_args)
-        return {"exec_profiler": [f"exec setsid {record}" + ("" if is_told else " ${pp_is_old:+--gil}")]}
+        trace = shell.expand_all(["${pp_spy}", "record", "--pid", "${pp_root}", *timeline_options(settings)])
+        return {
+            "exec_profiler": [f"exec setsid {record}" + ("" if is_told else " ${pp_is_old:+--gil}")],
+            # This log has one line, with the moment from which the trace counts.
+            "exec_timeline": [f"RUST_LOG=py_spy::config=debug exec setsid {trace}"],
+        }
 
     def read(self, folder: Path, settings: Settings) -> Reading:
         from pipeline.profilers.py_spy.recording import read_recording
 
-        return Reading(read_recording(folder, Mode.of(settings)))
+        return read_recording(folder, Mode.of(settings), 1 / timeline_rate(settings))

@@ -1,8 +1,9 @@
 # py-spy hides the exit status of a program that it starts, and may only attach to its own descendants.
-# So a shell starts the program's timer, and then becomes py-spy.
+# So a shell starts the program's timer, and then becomes py-spy. One further up becomes the py-spy that keeps time.
 # It calls hold_program, release_program, finish_profiler from program.sh.
-: "${pp_local_tool-}" "${pp_delay-}" # Inputs from the case's script, with set_environment, list_program, exec_profiler.
-: "${pp_dir-}" "${pp_scratch_dir-}" # Inputs from task.sh.
+: "${pp_local_tool-}" "${pp_delay-}" # Inputs from the case's script, with set_environment, list_program, exec_profiler,
+# exec_timeline.
+: "${pp_dir-}" "${pp_scratch_dir-}" "${pp_alarm-}" # Inputs from task.sh.
 
 prepare_profiler() {
     for pp_spy in "${pp_local_tool-}" "$(command -v py-spy)" "$pp_scratch_dir/tools/py-spy"; do
@@ -103,10 +104,30 @@ write_outline() {
     (set_environment; exec "$pp_python" -ISBc "$pp_outline" "$pp_dir/raw/py-spy.txt" "$pp_dir/raw/outline.json") 2>/dev/null
 }
 
+# The timeline is the outer of the two, so that the profile survives it.
 profile_program() {
     pp_note "project $(pwd -P)"
-    mkfifo "$pp_dir/pid.fifo" "$pp_dir/timer.fifo" || exit
+    mkfifo "$pp_dir/pid.fifo" "$pp_dir/timer.fifo" "$pp_dir/root.fifo" "$pp_dir/sampled.fifo" || exit
     (
+        sample_program 4>"$pp_dir/sampled.fifo" &
+        read -r pp_root <"$pp_dir/root.fifo"
+        # py-spy keeps a trace in memory, and must not take the program's.
+        # shellcheck disable=SC3045 # dash and BusyBox have these too
+        { ulimit -c 0; ulimit -d 2000000; } 2>/dev/null
+        exec_timeline >"$pp_dir/raw/timeline.log" 2>&1
+    ) &
+    pp_timeline=$!
+    read -r _ <"$pp_dir/sampled.fifo"
+    if [ -e "$pp_dir/raw/timeline.log" ]; then kill -INT $pp_timeline; else kill -KILL $pp_timeline; fi 2>/dev/null
+    set_alarm 300 kill -KILL $pp_timeline
+    write_outline
+    wait $pp_timeline 2>/dev/null
+    clear_alarm "$pp_alarm"
+}
+
+sample_program() {
+    (
+        exec 4>&-
         read -r pp_profiler_pid _ </proc/self/stat
         {
             hold_program
@@ -119,6 +140,7 @@ profile_program() {
         await_python
         note_interpreter
         [ "$pp_root" = "$pp_pid" ] || watch_wrapper
+        echo "$pp_root" >"$pp_dir/root.fifo"
         exec_profiler >"$pp_dir/profiler.log" 2>&1
     ) &
     pp_profiler_pid=$!
@@ -128,5 +150,4 @@ profile_program() {
     pp_sleeper=$(print_fact sleeper)
     [ -z "$pp_sleeper" ] || kill -KILL "$pp_sleeper" 2>/dev/null
     ! grep -qs 'behind in sampling' "$pp_dir/profiler.log" || pp_note fell-behind
-    write_outline || :
 }

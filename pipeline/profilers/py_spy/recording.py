@@ -8,9 +8,12 @@ from pathlib import Path
 from pipeline.formats.readers.folded import read_rows
 from pipeline.formats.readers.frames import Row, build_profile
 from pipeline.formats.readers.speedscope import parse_speedscope
+from pipeline.profile.findings import Finding
 from pipeline.profile.model import RUNNING, Profile
+from pipeline.profilers.profiler import Reading
 from pipeline.profilers.py_spy.mode import Mode
 from pipeline.profilers.py_spy.names import Outline, name_places
+from pipeline.profilers.py_spy.timeline import read_timeline
 from pipeline.profilers.py_spy.waits import python_part, split, tell_waits
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts, read_facts, read_log
@@ -18,20 +21,24 @@ from pipeline.store.facts import Facts, read_facts, read_log
 FORK_SERVER = "multiprocessing/forkserver.py"
 
 
-def read_recording(folder: Path, mode: Mode) -> Profile:
+def read_recording(folder: Path, mode: Mode, timeline_interval: float) -> Reading:
     noted, facts = Answer.parse(read_log(folder, "facts")), read_facts(partial(read_log, folder))
     projects = [*noted.all("project"), *noted.all("folder")]
     if of_format_1 := read_log(folder, "raw/py-spy.json"):
-        return _read_format_1(of_format_1, projects, facts)
+        return Reading(_read_format_1(of_format_1, projects, facts))
     # py-spy writes nothing when the program ends before it has attached.
     rows = read_rows(read_log(folder, "raw/py-spy.txt"))
     rows = [row for row in rows if row.stack and str(row.labels.process) != noted.last("sleeper")]
-    counts = sum(row.weight for row in rows)
     rows = [row._replace(weight=row.weight / mode.rate) for row in rows]
     if mode.stops:
-        rows = list(tell_waits(rows, facts.system_time if facts.cpu_time else None))
-    if not mode.waits:
-        counts = mode.rate * sum(row.weight for row in rows if row.kind == RUNNING)
+        rows = list(tell_waits(rows, facts.system_time if facts.cpu_time and not facts.marks.window else None))
+    if timeline := read_timeline(folder, facts, timeline_interval):
+        rows = list(timeline.spread(rows, 1 / mode.rate))
+    elif rows and facts.marks.window:
+        message = "py-spy's samples have no times, so they can't be cut to the measured part."
+        fix = "For a long run, raise the sampling-interval. The machine needs bash 5, or a `date` that knows %N."
+        return Reading(None, [Finding("unreadable", message, fix)])
+    counts = mode.rate * sum(row.weight for row in rows if mode.waits or row.kind == RUNNING)
     rows = [row for row in _fit_to_cpu_time(rows, facts.cpu_time) if mode.waits or row.kind == RUNNING]
     if mode.stops and not mode.native:
         rows = [row._replace(stack=python_part(row.stack)) for row in rows]
@@ -41,7 +48,10 @@ def read_recording(folder: Path, mode: Mode) -> Profile:
     rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
     profile = build_profile(rows, "seconds", [*projects, *_packages_outside(projects, outlines)])
     profile.samples = round(counts)
-    return profile
+    if timeline:
+        profile.started, profile.slot_seconds = timeline.started, timeline.slot_seconds
+        profile.coarsen()
+    return Reading(profile)
 
 
 def _read_format_1(text: str, projects: list[str], facts: Facts) -> Profile:

@@ -5,7 +5,7 @@
 : "${pp_work-}" "${pp_launcher-}"
 : "${pp_dir-}" "${pp_run_dir-}" "${pp_case-}" "${pp_job-}" "${pp_id-}" "${pp_signature-}" "${pp_task_dir-}" # Inputs from task.sh.
 : "${pp_pid-}" # Inputs from program.sh, with allow_for_start_up, hold_program, release_program, judge_status.
-pp_starts_program=yes
+pp_starts_program=yes pp_receives_itt=yes
 
 list_vtune_candidates() {
     # No version since 2018 knows the cards, and those from 2020 keep an amplxe-cl that only warns.

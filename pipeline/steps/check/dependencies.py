@@ -27,7 +27,7 @@ def mentions(group: list[PlannedCase]) -> str:
         values = (value for name, value in settings.environment.items() if name not in ("PATH", "LD_LIBRARY_PATH"))
         words |= dict.fromkeys([*settings.command, *(entry for value in values for entry in value.split(":"))])
         builds.add(settings.build)
-        lines |= {settings.init, settings.build, settings.before, settings.after}
+        lines |= set(settings.scripts.values())
         lines.update(map(shell.unescape, settings.command[1:]))
     texts = {"build": builds, "lines": lines}
     functions = {f"list_{name}": [f"pp_say {shell.quote(' '.join(sorted(texts[name])))}"] for name in texts}

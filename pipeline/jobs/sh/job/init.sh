@@ -42,16 +42,17 @@ print_init() {
     pp_say "set +efu; unset IFS"
 }
 
-# A copy of the user's shell sleeps until run_lines opens the FIFO of the next hook, and answers with its status.
+# For each hook, a copy of the user's shell sleeps until run_lines opens its FIFO, and answers with its status.
 print_hooks() {
-    pp_say "( {"
+    pp_say "("
     for pp_hook in $pp_hooks; do
         quote pp_fifo "$pp_dir/$pp_hook.fifo"
         pp_say "{ (trap - INT QUIT; set -e; command cd $pp_folder"
+        case $pp_hook in ready | load) print_load_start "$pp_hook" ;; esac
         eval "print_lines $pp_hook \"\$pp_$pp_hook\""
-        pp_say ") >&2; command echo \$?; } >|$pp_fifo"
+        pp_say ") >&2; command echo \$?; } >|$pp_fifo &"
     done
-    pp_say "} & )"
+    pp_say ")"
 }
 
 print_task() {

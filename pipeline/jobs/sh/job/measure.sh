@@ -1,5 +1,5 @@
 # One run: init, before, the program under its profiler, after.
-# It calls begin_outputs, mark_outputs, keep_outputs from outputs.sh.
+# It calls begin_outputs, mark_outputs, keep_outputs from outputs.sh; find_tools from marks.sh.
 # It calls note_clock, starts_ranks from program.sh; profile_ranks from mpi.sh; finish_on_target from the target's profiler.
 # Inputs from task.sh.
 : "${pp_work-}" "${pp_bin-}" "${pp_status-}" "${pp_dir-}" "${pp_own_path-}" "${pp_user_path-}" "${pp_after_init-}" "${pp_case-}" "${pp_job-}"
@@ -7,7 +7,7 @@
 # Inputs from the case's script, with set_environment, list_program, list_declared, list_arguments, enter_workdir,
 # require_variables, for_each_sysctl.
 : "${pp_profiler-}" "${pp_launcher-}" "${pp_attach-}" "${pp_before-}" "${pp_after-}" "${pp_control_run-}" "${pp_target_script-}"
-: "${pp_copy_folder-}" "${pp_has_files-}" "${pp_output_limit-}"
+: "${pp_copy_folder-}" "${pp_has_files-}" "${pp_output_limit-}" "${pp_load-}"
 : "${pp_starts_program-}" # Inputs from the profiler, with prepare_profiler, profile_program.
 . "${0%/*}/task.sh"
 . "$pp_bin/program.sh"
@@ -60,12 +60,13 @@ note_inputs() {
 
 [ -n "$pp_after_init" ] || { note_variables task && begin_phase init; }
 enter_base || exit
-pp_hooks=${pp_before:+before}${pp_after:+ after}
+pp_hooks=${pp_before:+before}${pp_load:+ ready load}${pp_after:+ after}
 . "$pp_bin/init.sh"
 case $pp_case in trial-* | support-*) find_trial_program ;; esac
 enter_workdir && (set_environment && require_variables && note_variables program) || exit
 for_each_sysctl set_sysctl
 prepare_profiler
+find_tools
 end_phase
 
 if [ -n "$pp_before" ]; then

@@ -1,9 +1,11 @@
 # Starting, timing and stopping the program. Each profiler's profile_program is made of these.
-# It calls exec_ranks from mpi.sh.
+# It calls exec_ranks from mpi.sh, and the functions of marks.sh and load.sh.
 # Inputs from the case's script, with exec_profiler, exec_bare_program, set_environment.
-: "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}"
-: "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" # Inputs from task.sh.
+: "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}" "${pp_load-}"
+: "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" "${pp_bin-}" "${pp_newline-}" # Inputs from task.sh.
 : "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler.
+. "$pp_bin/marks.sh"
+[ -z "$pp_load" ] || . "$pp_bin/load.sh"
 
 note_clock() {
     # shellcheck disable=SC3028 # date where the shell has no clock
@@ -15,7 +17,7 @@ note_clock() {
 note_ticks() {
     read -r _ pp_ticks </proc/stat
     pp_note "$1 $pp_ticks"
-    ! { read -r pp_load </proc/loadavg; } 2>/dev/null || pp_note "load-${1#*-} $pp_load"
+    ! { read -r pp_loadavg </proc/loadavg; } 2>/dev/null || pp_note "load-${1#*-} $pp_loadavg"
 }
 
 # A command that puts its work in the background returns at once, and would pass for a fast program.
@@ -46,7 +48,7 @@ exec_program() {
 # hold_program [COMMAND]: forks the program and holds it just before its exec, so that a profiler can attach.
 # COMMAND may add to its environment. Sets pp_pid.
 hold_program() {
-    mkfifo "$pp_dir/gate.fifo" || exit
+    mkfifo "$pp_dir/gate.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
     # In a group of its own, the program's `kill 0` spares us. A rank must stay in the group that its launcher knows.
     [ -z "${BASH_VERSION-}" ] || [ -n "$pp_rank" ] || set -m
@@ -56,6 +58,7 @@ hold_program() {
         # The output of ranks is gathered by their launcher.
         [ -n "$pp_rank" ] || exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
         export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
+        starts_ranks || export_marks
         set_environment
         "$@"
         read -r _ <&6
@@ -64,6 +67,7 @@ hold_program() {
     ) &
     pp_pid=$!
     set +m
+    starts_ranks || start_stamper
 }
 
 # Lets the program go and waits for it. What `times` gains meanwhile is the program's, and the held shell's before it.
@@ -74,12 +78,15 @@ release_program() {
     note_ticks ticks-start
     note_clock start
     echo >&6
+    [ -z "$pp_load" ] || start_load
     wait "$pp_pid" 2>/dev/null
     pp_status=$?
     note_clock end
     times >"$pp_dir/times"
     note_ticks ticks-end
     clear_alarm "$pp_alarm"
+    [ -z "$pp_load" ] || finish_load
+    starts_ranks || stop_stamper
     judge_status
     [ "$pp_dir" != "$pp_run_dir" ] || [ -n "$pp_launcher${pp_starts_program-}" ] || note_left_running
 }
@@ -128,5 +135,6 @@ finish_profiler() {
     esac
     clear_alarm "$pp_alarm"
     # A profiler's last words are written as it stops.
-    pp_note "last-writes $(TZ=UTC0 stat -c %y "$pp_dir/profiler.log" "$pp_dir/times" 2>/dev/null | tr '\n' ,)"
+    pp_writes=$(TZ=UTC0 exec stat -c %y, "$pp_dir/profiler.log" "$pp_dir/times" 2>/dev/null)
+    [ "$pp_writes" = "${pp_writes#*"$pp_newline"}" ] || pp_note "last-writes ${pp_writes%%"$pp_newline"*}${pp_writes#*"$pp_newline"}"
 }

@@ -1,6 +1,6 @@
 # One rank of an MPI run, started by the launcher on any node.
-# It calls prepare_profiler, profile_program from the profiler.
-: "${pp_launcher-}" "${pp_profiled_ranks-}" "${pp_stop_reason-}" # Inputs from the case's script, with enter_workdir.
+# It calls prepare_profiler, profile_program from the profiler; find_tools from marks.sh; await_other_ranks from load.sh.
+: "${pp_launcher-}" "${pp_profiled_ranks-}" "${pp_stop_reason-}" "${pp_load-}" # Inputs from the case's script, with enter_workdir.
 : "${pp_after_init-}" "${pp_bin-}" "${pp_user_path-}" "${pp_id-}" # Inputs from task.sh.
 . "${0%/*}/task.sh"
 
@@ -42,6 +42,8 @@ pp_timeout=
 [ "$pp_stop_reason" = duration ] || pp_stop_after=
 
 prepare_profiler
+find_tools
 (profile_program)
+[ -z "$pp_load" ] || ! await_other_ranks || exit 0
 ! grep -q '^duration' "$pp_dir/facts" || exit 0
 exit "$(awk '$1 == "exit" { status = $2 } END { print status == "" ? 125 : status }' "$pp_dir/facts")"

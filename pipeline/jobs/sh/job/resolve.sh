@@ -5,6 +5,7 @@
 : "${pp_starts_program-}" # Inputs from the profiler, with export_profile, list_sampled_files.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
+. "$pp_bin/window.sh"
 
 # A profiler that puts its export off may have kept a copy of the program. Sets pp_program_digest and pp_kept_program.
 require_same_program() {
@@ -74,6 +75,7 @@ while read -r pp_key pp_value; do
     esac
 done <"$pp_dir/facts"
 [ -n "$pp_end" ] || exit 0
+find_windows
 
 if command -v export_profile >/dev/null; then
     require_same_program

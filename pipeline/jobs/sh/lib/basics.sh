@@ -14,7 +14,8 @@ pp_say() {
 
 # Sets pp_runtime, the user's own folder on this node for locks and passing files.
 enter_runtime() {
-    pp_runtime=${PERFPLAN_RUNTIME_DIR:-/tmp/perfplan-$(id -u)}
+    # shellcheck disable=SC3028 # id where the shell does not tell
+    pp_runtime=${PERFPLAN_RUNTIME_DIR:-/tmp/perfplan-${EUID:-$(id -u)}}
     [ -d "$pp_runtime" ] || (umask 077 && mkdir -p "$pp_runtime") || exit
     # shellcheck disable=SC3067 # dash and BusyBox have -O too
     if [ -L "$pp_runtime" ] || [ ! -O "$pp_runtime" ]; then
