@@ -17,7 +17,7 @@ from pipeline.work.status import summarize
 __all__ = ["LoadedResult", "PerfplanError", "load"]
 
 _RUN_FIELDS = "repetition", "status", "machine", "profiler", "started", "exit_code", "elapsed", "cpu_time", "cut"
-_PROFILE_FIELDS = "unit", "samples", "total"
+_PROFILE_FIELDS = "unit", "samples", "total", "peak_memory"
 
 
 class LoadedResult:

@@ -44,12 +44,12 @@ class Span:
     @property
     def functions(self) -> list[str]:
         """Those that have grown beyond their noise."""
-        return [one.name for one in self.case.functions if one.self.significant and one.self.change > 0]
+        return [one.name for one in self.case.suspects if one.self.significant and one.self.change > 0]
 
     @property
     def size(self) -> float:
         """The slowdown, also of a rate. It is zero unless there is one."""
-        return abs(self.case.change or 0) if self.case.verdict == "slower" else 0
+        return abs(self.case.change or 0) if self.case.is_worse else 0
 
     @property
     def most(self) -> float:
@@ -75,7 +75,7 @@ class Bisection(NamedTuple):
 
 def signals_of(case: CaseChange, old: list[RunSummary], new: list[RunSummary], profile_of: ProfileOf) -> Signals:
     """The metric, and what has changed with it in `case`. Functions that shrank count too, so renaming cancels."""
-    names = {one.name for one in case.functions if one.self.significant}
+    names = {one.name for one in case.suspects if one.self.significant}
 
     def levels(run: RunSummary) -> dict[str, float]:
         value = run.value_of(case.metric)

@@ -16,7 +16,7 @@ from pipeline.analysis.statistics import Sample, interval
 from pipeline.experiment.case import WORKING_TREE
 from pipeline.experiment.sections import Compare, is_built_in
 from pipeline.profile.model import Profile
-from pipeline.store.cases import metrics_in, ok
+from pipeline.store.cases import metrics_in, ok, unit_of
 from pipeline.store.summary import RunSummary
 from pipeline.store.view import View
 
@@ -72,6 +72,7 @@ class Trend:
     metric: str | None
     profiler: str
     points: list[Point]
+    metric_unit: str | None = "seconds"
     levels: list[Level] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     latest: Step | None = None
@@ -95,7 +96,7 @@ def trends_of(params: dict[str, str], series: list[Measured], gate: Compare) -> 
     for metric in dict.fromkeys(one for name in gate.metrics for one in metrics_in(runs, name)):
         is_rate = gate.higher_is_better and not is_built_in(metric)
         for profiler in profilers:
-            yield _trend(Trend(params, metric, profiler, []), series, is_rate=is_rate)
+            yield _trend(Trend(params, metric, profiler, [], unit_of(metric, runs)), series, is_rate=is_rate)
 
 
 def _trend(trend: Trend, series: list[Measured], *, is_rate: bool) -> Trend:
@@ -119,7 +120,8 @@ def _trend(trend: Trend, series: list[Measured], *, is_rate: bool) -> Trend:
 
     def step(old: list[int], new: list[int]) -> Step:
         before, after, change = series[old[-1]], series[new[0]], mean(new) / mean(old) - 1
-        unit, functions = _functions([series[index] for index in old[::-1]], [series[index] for index in new])
+        sides = ([series[index] for index in side] for side in (old[::-1], new))
+        unit, functions = _functions(trend.metric, *sides)
         differed = differences(before.view, before.runs, after.view, after.runs)
         return Step(old[-1], new[0], change, (change > 0) != is_rate, unit, functions, differed)
 
@@ -151,7 +153,7 @@ def _flaw(runs: Runs, values: list[float], trend: Trend, earlier: list[Runs]) ->
     return None if sum(values) > 0 else "not positive"
 
 
-def _functions(old: list[Measured], new: list[Measured]) -> tuple[str | None, list[FunctionChange]]:
+def _functions(metric: str | None, old: list[Measured], new: list[Measured]) -> tuple[str | None, list[FunctionChange]]:
     """Each side starts at the step, and takes in further points until it has enough runs for a test."""
     views: dict[int, View] = {}
     sides = []
@@ -163,6 +165,6 @@ def _functions(old: list[Measured], new: list[Measured]) -> tuple[str | None, li
     def profile_of(run: RunSummary) -> Profile | None:
         return views[id(run)].profile_of(run)
 
-    case = compare_runs(sides[0], sides[1], profile_of, profile_of)[0]
-    changed = [function for function in case.functions if function.self.change]
+    case = compare_runs(sides[0], sides[1], profile_of, profile_of, Compare(metric=(metric or "elapsed",)))[0]
+    changed = [function for function in case.suspects if function.self.change]
     return case.unit, [function for function in changed if function.self.significant][:_MOST_FUNCTIONS] or changed[:1]

@@ -39,7 +39,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "against": (None, "Measure this revision and the working tree, with the revision as the baseline."),
     "good": (None, "A revision that is still fast."),
     "bad": (None, "A later one that is slower."),
-    "metric": (None, "What to compare: elapsed, cpu_time or the program's metrics, with commas between them."),
+    "metric": (None, "What to compare: elapsed, cpu_time, peak_memory or the program's metrics, with commas between."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),
     "github": (False, "Also print GitHub annotations."),

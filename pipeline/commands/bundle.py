@@ -33,6 +33,7 @@ _SETTINGS |= {"data-limit", "setup.driver", "setup.restart-mpss", "mpi.ranks", "
 _SETTINGS |= {"slurm.time", "slurm.nodes", "slurm.exclusive", "slurm.parallel"}
 _SECTIONS = "setup", "mpi", "slurm"
 _OF_A_RUN = {"status", "profiler", "step", "started", "exit_code", "elapsed", "cpu_time", "clock", "cut", "samples"}
+_OF_A_RUN |= {"peak_memory"}
 _FACTS = {"phase", "options", "start", "end", "exit", "duration", "timeout", "hung", "ticks-start", "ticks-end"}
 _FACTS |= {"profiler-exit", "profiler-crashed", "profiler-gave-up", "last-writes"}
 _LOGS = "profiler.log", "export.log", "slurm.log"

@@ -37,7 +37,7 @@ def with_metric(gate: Compare, metric: str | None, higher_is_better: bool, *view
         gate = gate.model_copy(update={"metric": names, "higher_is_better": False})
     if higher_is_better:
         if all(map(is_built_in, gate.metric)):
-            raise UsageError("--higher-is-better: a longer time is never better.", "Name a rate with --metric.")
+            raise UsageError("--higher-is-better: more time or memory is never better.", "Name a rate with --metric.")
         gate = gate.model_copy(update={"higher_is_better": True})
     return gate
 
@@ -126,7 +126,7 @@ def _compare_cheaply(olds: Mapping[Identity, View], new: View, gate: Compare) ->
         return compare_with_earlier({key: views[id(view)] for key, view in olds.items()}, narrowed(new), gate)
 
     rough = with_profiles_of([])
-    changed = [case.params for case in rough.cases if case.verdict in ("slower", "faster")]
+    changed = [case.params for case in rough.cases if case.has_changed]
     return with_profiles_of(changed) if changed else rough
 
 

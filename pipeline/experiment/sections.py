@@ -57,7 +57,7 @@ def pattern_or_metric(value: object) -> str | Metric:
     return values.one_group_pattern(value) if isinstance(value, str) else Metric.model_validate(value)
 
 
-BUILT_IN_METRICS = "elapsed", "cpu_time"
+BUILT_IN_METRICS = "elapsed", "cpu_time", "peak_memory"
 REGION_METRIC = "region."
 """With a region's name behind it, this is the metric of that region's wall time."""
 
@@ -72,10 +72,11 @@ class Compare(Section):
     )
     fail_above: Annotated[float, BeforeValidator(values.share, json_schema_input_type=str)] | None = Field(
         default=None,
-        description="The slowdown that fails the run, such as 5%: against baseline, else the previous result.",
+        description="The worsening that fails the run, such as 5%: against baseline, else the previous result.",
     )
     metric: Annotated[tuple[str, ...], BeforeValidator(values.one_or_more)] = Field(
-        default=(), description="What to compare in place of the wall time: elapsed, cpu_time, or names in metrics."
+        default=(),
+        description="What to compare in place of the wall time: elapsed, cpu_time, peak_memory, or names in metrics.",
     )
     higher_is_better: bool = Field(default=False, description="Whether the program's own metrics are rates, not costs.")
 

@@ -167,7 +167,7 @@ def _program(case: PlannedCase, settings: Settings, target: Target, home: str) -
         "list_declared": [f"list_paths {shell.expand_all(declared)}"],
         "list_command": [f"pp_say {shell.expand(word)}" for word in settings.command[1:] if case.checkout],
         "list_arguments": [f"list_named_files {shell.expand_all(settings.command[1:])}"],
-        "exec_bare_program": [f"exec {shell.expand_all(settings.launched)}{stdin}"],
+        "exec_bare_program": [f'exec "$@" {shell.expand_all(settings.launched)}{stdin}'],
     }
 
 

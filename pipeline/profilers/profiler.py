@@ -160,6 +160,10 @@ class Profiler(ABC):
         """How much of the program's CPU time it should have seen."""
         return facts.cpu_time or 0
 
+    def peak_memory(self, facts: Facts) -> int | None:
+        """The program's peak without the profiler's own memory, where the two can be told apart."""
+        return facts.peak_memory
+
     def findings(self, settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
         """Its own checks of a profile, beyond those that every profile gets."""
         yield from ()

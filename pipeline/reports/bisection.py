@@ -39,17 +39,19 @@ def _lines(commits: Sequence[Commit], found: Bisection) -> Iterator[str]:
     def named(place: int) -> str:
         return f"{commits[place].name[:12]} {commits[place].subject}"
 
+    worse = "larger" if found.whole.case.is_memory else "slower"
     yield f"From good to bad: {found.whole.case.verdict}, {_change(found.whole)}."
     if found.steps[1:]:
-        yield f"There is more than one step: {len(found.steps)} commits made it slower."
+        yield f"There is more than one step: {len(found.steps)} commits made it {worse}."
     elif status(found) == "inconclusive":
         yield "No step was found: the noise hides whether there is one. Raise repeat.max, or use a quieter machine."
     elif found.is_searched and not found.steps:
-        yield "There is no step that the runs can show: the slowdown is spread over several commits."
+        yield "There is no step that the runs can show: the change is spread over several commits."
     elif not found.steps:
-        yield f"There is no step: the bad commit is not slower{' by more than fail-above' * bool(found.whole.size)}."
+        yield f"There is no step: the bad commit is not {worse}{' by more than fail-above' * bool(found.whole.size)}."
     for step in found.steps:
-        yield f"\n{'The first slower commit' if step is found.steps[0] else 'Slower again'}: {named(step.new)}"
+        title = f"The first {worse} commit" if step is found.steps[0] else f"{worse.capitalize()} again"
+        yield f"\n{title}: {named(step.new)}"
         yield f"  {_change(step)} against {named(step.old)}"
         yield f"  in {name_some(step.functions)}" if step.functions else "  No profile shows a function that grew."
         if commits[step.new].is_merge:

@@ -48,9 +48,9 @@ def as_brief_text(comparison: Comparison) -> str:
     if not any(case.verdict for case in comparison.cases):
         return ""
     lines = [_headline(comparison, _TERMINAL)]
-    changed = [case for case in _worst_first(comparison.cases) if _has_changed(case)]
+    changed = [case for case in _worst_first(comparison.cases) if case.has_changed]
     for case in changed[:_MOST_DETAILED_CASES]:
-        leaders = (function for function in case.functions[:1] if function.self.significant)
+        leaders = (function for function in case.suspects[:1] if function.self.significant)
         names = names_of(function.function for function in case.functions)
         cause = "".join(f", most of all in {names[function.function]}" for function in leaders)
         how = _by(case) + _in_metric(case, comparison, _TERMINAL)
@@ -83,8 +83,8 @@ def _paragraphs(comparison: Comparison, style: _Style) -> Iterator[str]:
 
 def _lead(comparison: Comparison, style: _Style) -> Iterator[str]:
     """The worst case and its cause, for a reader who gets no further than the first line."""
-    for case in filter(_has_changed, _worst_first(comparison.cases)[:1]):
-        cause = next((one for one in case.functions if one.self.significant and (one.explains or 0) > 0), None)
+    for case in (case for case in _worst_first(comparison.cases)[:1] if case.has_changed):
+        cause = next((one for one in case.suspects if one.self.significant and (one.explains or 0) > 0), None)
         name = names_of(one.function for one in case.functions)[cause.function] if cause else ""
         where = f"{style.quote(case.label)} is" if case.params else "It is"
         verdict = f"{where} {case.verdict}: {_percent(case.change)}{_by(case)}{_in_metric(case, comparison, style)}"
@@ -92,11 +92,13 @@ def _lead(comparison: Comparison, style: _Style) -> Iterator[str]:
 
 
 def _by(case: CaseChange) -> str:
+    if case.is_memory and case.has_changed:
+        return " in peak memory"
     return {"cpu-time": " by its CPU time", "profile": " by its profile"}.get(case.evidence or "", "")
 
 
 def _name_metric(metric: str | None, style: _Style) -> str:
-    return {None: "wall time", "cpu_time": "CPU time"}.get(metric) or style.quote(metric or "")
+    return text.METRIC_NAMES.get(metric) or style.quote(metric or "")
 
 
 def _in_metric(case: CaseChange, comparison: Comparison, style: _Style) -> str:
@@ -116,8 +118,8 @@ def _headline(comparison: Comparison, style: _Style) -> str:
 
 
 def _case_table(comparison: Comparison, cases: list[CaseChange], style: _Style) -> str:
-    def mean(value: float | None, metric: str | None) -> str:
-        return "" if value is None else text.seconds(value) if metric in (None, "cpu_time") else f"{value:.5g}"
+    def mean(value: float | None, unit: str | None) -> str:
+        return "" if value is None else text.amount(value, unit)
 
     has_several = any(case.metric != comparison.metric for case in cases)
 
@@ -126,8 +128,8 @@ def _case_table(comparison: Comparison, cases: list[CaseChange], style: _Style) 
             style.quote(case.label),
             _name_metric(case.metric, style) if has_several else "",
             f"{case.old.repetitions}, {case.new.repetitions}",
-            mean(case.old.mean, case.metric),
-            mean(case.new.mean, case.metric),
+            mean(case.old.mean, case.metric_unit),
+            mean(case.new.mean, case.metric_unit),
             _percent(case.change) if case.verdict or case.refusal == "one-repetition" else "",
             _interval(case),
             _verdict(case, style),
@@ -140,7 +142,7 @@ def _case_table(comparison: Comparison, cases: list[CaseChange], style: _Style) 
 
 def _verdict(case: CaseChange, style: _Style) -> str:
     if case.regression:
-        return style.strong(f"slower{_by(case)}: a regression")
+        return style.strong(f"{case.verdict}{_by(case)}: a regression")
     if case.repetitions_needed:
         return f"inconclusive: about {case.repetitions_needed} repetitions would decide"
     return f"{case.verdict}{_by(case)}" if case.verdict else f"no verdict: {case.reason}"
@@ -150,14 +152,14 @@ def _shown_functions(case: CaseChange) -> list[FunctionChange]:
     """If none is significant, the largest changes are still the place to look."""
     if significant := [function for function in case.functions if function.significant]:
         return significant[:_MOST_FUNCTIONS]
-    worth_a_look = _has_changed(case) or case.refusal == "one-repetition"
+    worth_a_look = case.has_changed or case.refusal == "one-repetition"
     return [function for function in case.functions[:_MOST_UNSURE] if worth_a_look and function.self.change]
 
 
 def _function_paragraphs(case: CaseChange, style: _Style) -> Iterator[str]:
     def amount(value: float, sign: str = "") -> str:
         sign = "-" if value < 0 else sign
-        return sign + (text.seconds(abs(value)) if case.unit == "seconds" else f"{abs(value):.4g}")
+        return sign + text.amount(abs(value), case.unit, 4)
 
     def change(shift: Shift) -> str:
         return "" if not shift.change else ("{}" if shift.significant else "({})").format(amount(shift.change, "+"))
@@ -178,7 +180,7 @@ def _function_paragraphs(case: CaseChange, style: _Style) -> Iterator[str]:
         for function in shown
     ]
     where = f" of {style.quote(case.label)}" if case.params else ""
-    unit = f", in {case.weight if case.unit == 'seconds' else style.quote(case.unit or '')}"
+    unit = f", in {case.weight if case.unit in ('seconds', 'bytes') else style.quote(case.unit or '')}"
     significant = sum(function.significant for function in case.functions)
     tested = any(function.total.p_value is not None for function in shown)
     count = f"{significant} of {len(case.functions)} changed beyond noise" if tested else "these runs allow no test"
@@ -231,12 +233,8 @@ def _filled_table(header: list[str], rows: list[list[str]], style: _Style) -> st
     return style.table(kept, filled)
 
 
-def _has_changed(case: CaseChange) -> bool:
-    return case.verdict in ("slower", "faster")
-
-
 def _worst_first(cases: list[CaseChange]) -> list[CaseChange]:
-    order = ["slower", "faster", "inconclusive", None, "unchanged"]
+    order = ["slower", "larger", "faster", "smaller", "inconclusive", None, "unchanged"]
     return sorted(cases, key=lambda case: (not case.regression, order.index(case.verdict), -abs(case.change or 0)))
 
 

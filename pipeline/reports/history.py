@@ -26,7 +26,7 @@ def as_text(history: History) -> str:
 
 
 def title(trend: Trend) -> str:
-    metric = {None: "wall time", "cpu_time": "CPU time"}.get(trend.metric, trend.metric)
+    metric = text.METRIC_NAMES.get(trend.metric, trend.metric)
     return ", ".join(filter(None, [label_of(trend.params), metric, trend.profiler and f"profiler {trend.profiler}"]))
 
 
@@ -67,14 +67,15 @@ def tick(point: Point) -> str:
 
 
 def amount(value: float, trend: Trend) -> str:
-    return text.seconds(value) if trend.metric in (None, "cpu_time") else f"{value:.5g}"
+    return text.amount(value, trend.metric_unit)
 
 
 def _details(step: Step) -> Iterator[str]:
     names = display_names(function.function for function in step.functions)
     for function in step.functions:
         weights = function.self.old, function.self.new
-        old, new = (text.seconds(one) if step.unit == "seconds" else f"{one:.4g} {step.unit}" for one in weights)
+        unit = "" if step.unit in ("seconds", "bytes") else f" {step.unit}"
+        old, new = (text.amount(one, step.unit, 4) + unit for one in weights)
         doubt = "" if function.self.significant else " (the largest change, which may be noise)"
         yield f"function {text.shorten(names[function.function])}: {old} → {new}{doubt}"
     for one in step.differences[:_MOST_DIFFERENCES]:

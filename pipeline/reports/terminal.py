@@ -10,7 +10,7 @@ from pipeline.profile.model import NOT_SAMPLED, OTHERS, Function
 from pipeline.reports.findings import causes
 from pipeline.reports.regions import regions_table
 from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
-from pipeline.reports.text import indent, printable, seconds, shorten, table
+from pipeline.reports.text import indent, printable, seconds, shorten, size, table
 from pipeline.store.cases import CaseRuns, cases_of, ok, typical
 from pipeline.store.summary import RunSummary, Summary
 
@@ -45,6 +45,7 @@ def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) 
             *(case.params[axis] for axis in axes),
             ", ".join(f"{count} {status}" for status, count in case.statuses.items()),
             *_times(case),
+            size(case.peak_memory) if case.peak_memory else "",
             *(_mean_metric(case, name) for name in metrics),
             *_scaling(case, scaling),
             *_mpi(case),
@@ -53,7 +54,7 @@ def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) 
         for case in cases
     ]
     titles = [
-        *(*axes, "runs", "wall time", "range", "CPU time", *metrics),
+        *(*axes, "runs", "wall time", "range", "CPU time", "peak memory", *metrics),
         *("workers", "weak efficiency" if scaling.weak else "efficiency", "limit", "in MPI", "imbalance"),
         f"hottest functions ({shared})" if shared else "hottest functions",
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
+METRIC_NAMES = {None: "wall time", "cpu_time": "CPU time", "peak_memory": "peak memory"}
 _CONTROL = "".join(map(chr, range(32)))
 
 
@@ -32,6 +33,17 @@ def indent(text: str) -> str:
 
 def seconds(value: float) -> str:
     return f"{value:.3f} s" if value >= 0.1 else f"{value * 1000:.1f} ms"
+
+
+def size(value: float) -> str:
+    """In powers of 1000, as `data-limit` is written."""
+    power = sum(abs(value) >= 999.5 * 1000**below for below in range(4))
+    return f"{value / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def amount(value: float, unit: str | None, digits: int = 5) -> str:
+    """Any other unit is left for the text around it to name."""
+    return seconds(value) if unit == "seconds" else size(value) if unit == "bytes" else f"{value:.{digits}g}"
 
 
 def shorten(name: str, width: int = 60) -> str:

@@ -64,6 +64,11 @@ class CaseRuns:
         times = [run.cpu_time for run in ok(self.runs) if run.cpu_time is not None]
         return sum(times) / len(times) if times else None
 
+    @property
+    def peak_memory(self) -> int | None:
+        peaks = [run.peak_memory for run in ok(self.runs) if run.peak_memory is not None]
+        return sum(peaks) // len(peaks) if peaks else None
+
     @cached_property
     def functions(self) -> list[FunctionCost]:
         return self.profile.functions() if self.profile.total else []
@@ -89,6 +94,12 @@ def metrics_in(runs: list[RunSummary], metric: str | None) -> list[str | None]:
     """What a name in `compare.metric` stands for: itself, or each figure of the entry that gave several."""
     names = (name for run in ok(runs) if metric in run.metric_groups for name in run.metrics)
     return [*dict.fromkeys(name for name in names if name.startswith(f"{metric}."))] or [metric]
+
+
+def unit_of(metric: str | None, runs: list[RunSummary]) -> str | None:
+    """None for a metric of the program's own, which may have the name of one of ours."""
+    is_own = any(metric in run.metrics for run in runs)
+    return None if is_own else {None: "seconds", "cpu_time": "seconds", "peak_memory": "bytes"}.get(metric)
 
 
 def typical(runs: list[RunSummary]) -> RunSummary:

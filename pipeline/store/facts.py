@@ -30,6 +30,8 @@ class Facts:
     timing: Timing | None = None
     cpu_time: float | None = None
     system_time: float = 0
+    peak_memory: int | None = None
+    """The most bytes that one of the processes which the job started had resident."""
     busy: tuple[float, float] | None = None
     """The CPU seconds that the whole machine used meanwhile, and those that it had."""
     runnable: int | None = None
@@ -79,6 +81,7 @@ def read_facts(read: Callable[[str], str]) -> Facts:
         elif key == "declared":
             facts.declared.add(value)
     noted = facts.noted
+    facts.peak_memory = max((1024 * int(size) for size in said.all("peak-memory") if size.isdigit()), default=None)
     facts.cut, facts.program = "duration" in noted, noted.get("program") or None
     if {"start", "end", "exit"} <= noted.keys():
         facts.exit_code = int(noted["exit"])

@@ -35,6 +35,7 @@ class RankSummary(Stored):
     rank: int
     host: str
     exit_code: int | None
+    peak_memory: int | None = Field(None, description="The most bytes that one of its processes had resident.")
     own: float = Field(description="The weight of its samples outside MPI and the OpenMP runtime.")
     mpi: float = Field(description="The weight of its samples inside MPI, which is mostly waiting.")
     spinning: float = Field(0, description="The weight of its samples in the OpenMP runtime.")
@@ -61,6 +62,7 @@ class RunSummary(Stored):
     exit_code: int | None = Field(None, description="The program's own status; 128 + N after signal N.")
     elapsed: float | None = Field(None, description="The program's own wall time in seconds.")
     cpu_time: float | None = Field(None, description="User and system seconds of the program and its children.")
+    peak_memory: int | None = Field(None, description="The most bytes that one process of the program had resident.")
     clock: str | None = Field(None, description="The source and resolution of `elapsed`.")
     program: str | None = Field(None, description="The executable that was started.")
     chosen: dict[str, str] = Field({}, description="The program's runtime, and the settings that it was given for it.")
@@ -89,7 +91,8 @@ class RunSummary(Stored):
 
     def value_of(self, metric: str | None) -> float | None:
         """None stands for the wall time. The program's own metrics come before ours."""
-        ours = {"cpu_time": self.cpu_time} | {REGION_METRIC + one.name: one.elapsed for one in self.regions}
+        ours = {"cpu_time": self.cpu_time, "peak_memory": self.peak_memory}
+        ours |= {REGION_METRIC + one.name: one.elapsed for one in self.regions}
         return self.elapsed if metric is None else self.metrics.get(metric, ours.get(metric))
 
 

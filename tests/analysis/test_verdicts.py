@@ -255,3 +255,25 @@ def test_the_gate_holds_a_region_whose_slowdown_the_whole_run_hides():
         ["unchanged", "slower"],
         "regression",
     )
+
+
+@pytest.mark.parametrize(
+    ("peak", "verdict", "said"),
+    [
+        (120e6, "larger", "Gate failed. 1 case(s) need more memory by more than 5%."),
+        (100e6, "unchanged", "Gate passed. No case is shown to need more memory by more than 5%."),
+        (80e6, "smaller", "It is smaller: -20.0% in peak memory."),
+    ],
+)
+def test_memory_is_judged_in_its_own_words_and_not_blamed_on_time(peak, verdict, said):
+    old, new = runs(peak_memory=100e6, stacks={"main": 1}), runs(peak_memory=peak, stacks={"main": 2})
+    comparison = compare(old, new, metric="peak_memory")
+    text = as_text(comparison)
+    assert (comparison.cases[0].verdict, said in text, "100 MB" in text) == (verdict, True, True)
+    assert [words for words in ("slower", "faster", "most of all") if words in text] == []
+
+
+def test_a_programs_own_peak_memory_keeps_its_unit():
+    old, new = (runs(metrics={"peak_memory": megabytes}) for megabytes in (100, 120))
+    [case] = compare(old, new, metric="peak_memory").cases
+    assert (case.verdict, case.metric_unit) == ("larger", None)

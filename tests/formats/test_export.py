@@ -98,7 +98,7 @@ def test_pprof_opens_its_format_with_the_same_totals(lab, result):
 def test_csv_has_a_row_for_each_case_and_function_and_no_formula(lab, result):
     with export(lab, "csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert list(rows[0].values()) == ["small", "leaf", "app", "4.0", "4.0", "seconds", "1.0", "1.0", "2", "1.5", ""]
+    assert list(rows[0].values()) == ["small", "leaf", "app", "4.0", "4.0", "seconds", "1.0", "1.0", "2", "1.5", "", ""]
     assert sum(float(row["self"]) for row in rows) == 14
     assert {row["function"].removeprefix("'") for row in rows} >= set(AWKWARD)
     assert not [cell for row in rows for cell in row.values() if cell.startswith("=")]
@@ -185,4 +185,4 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(lab, store):
     lab.do("export", "--output", "new/times.csv", "--only", "unit=-O2")
     header, row = lab.lines("new/times.csv")
     assert header.startswith('"axis.unit",')
-    assert row == '"\'-O2"' + ',""' * 7 + ',1,1.0,""'
+    assert row == '"\'-O2"' + ',""' * 7 + ',1,1.0,"",""'

@@ -1,5 +1,7 @@
 """Whether a comparison lets a CI job pass."""
 
+from collections import Counter
+
 from pipeline.analysis.comparison.model import CaseChange, Gate
 
 
@@ -7,8 +9,9 @@ def decide(cases: list[CaseChange], fail_above: float | None, *, is_partial: boo
     if fail_above is None:
         return None
     limit = f"{100 * fail_above:g}%"
-    if regressions := sum(case.regression for case in cases):
-        return Gate(fail_above, "regression", f"{regressions} case(s) are slower by more than {limit}.")
+    if regressions := Counter("need more memory" if one.is_memory else "are slower" for one in cases if one.regression):
+        counts = " and ".join(f"{count} case(s) {worse}" for worse, count in regressions.items())
+        return Gate(fail_above, "regression", f"{counts} by more than {limit}.")
     if not any(case.verdict for case in cases):
         reasons = "; ".join(dict.fromkeys(case.reason for case in cases)) or "there is no other case"
         return Gate(fail_above, "undecidable", f"There is nothing to compare: {reasons}.")
@@ -24,7 +27,8 @@ def decide(cases: list[CaseChange], fail_above: float | None, *, is_partial: boo
         return Gate(fail_above, "undecidable", f"No new run has the metric {unknown[0]}.")
     if is_partial:
         return Gate(fail_above, "undecidable", "The new result has runs that are not measured yet.")
-    sentences = [f"No case is shown to be slower by more than {limit}."]
+    worse = " or ".join(dict.fromkeys("to need more memory" if case.is_memory else "to be slower" for case in cases))
+    sentences = [f"No case is shown {worse} by more than {limit}."]
     if needed := [case.repetitions_needed for case in cases if case.repetitions_needed]:
         sentences.append(
             f"That is no proof for {len(needed)} inconclusive case(s); about {max(needed)} repetitions would decide."

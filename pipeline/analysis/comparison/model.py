@@ -8,7 +8,8 @@ from pipeline.profile.model import Function
 
 CONFIDENCE = 0.99
 
-Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
+Verdict = Literal["slower", "faster", "larger", "smaller", "unchanged", "inconclusive"]
+"""Memory is larger or smaller. All else is slower or faster."""
 Evidence = Literal["own", "cpu-time", "profile"]
 Refusal = Literal[
     "unmatched",
@@ -86,6 +87,8 @@ class CaseChange:
     new: Side
     metric: str | None = None
     """None for the wall time."""
+    metric_unit: str | None = "seconds"
+    """None for a metric of the program's own."""
     paired: bool = False
     evidence: Evidence | None = None
     """What decided the verdict: the metric's own values or, for a noisy time, the CPU time or the profile."""
@@ -111,6 +114,23 @@ class CaseChange:
     @property
     def label(self) -> str:
         return label_of(self.params)
+
+    @property
+    def is_worse(self) -> bool:
+        return self.verdict in ("slower", "larger")
+
+    @property
+    def has_changed(self) -> bool:
+        return self.is_worse or self.verdict in ("faster", "smaller")
+
+    @property
+    def is_memory(self) -> bool:
+        return self.metric == "peak_memory"
+
+    @property
+    def suspects(self) -> list[FunctionChange]:
+        """The functions, if they can explain the metric: time says nothing of memory, nor memory of time."""
+        return self.functions if self.is_memory == (self.unit == "bytes") else []
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,15 @@ from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Evidence,
 from pipeline.analysis.comparison.sides import Runs, profilers_of, share_measurements
 from pipeline.analysis.statistics import Estimate, Interval, Sample, log_ratio, repetitions_to_resolve
 from pipeline.experiment.sections import Compare, is_built_in
-from pipeline.store.cases import ok
+from pipeline.store.cases import ok, unit_of
 
 SECOND_OPINION = 0.004
 """The chance that the CPU time, or the profile, shows a change where there is none."""
 _USUAL_MARGIN = 0.05
 # With fewer pairs, the degrees of freedom that pairing costs are worth more than the drift that it cancels.
 _FEWEST_PAIRS = 5
+# The kernel counts resident pages in batches of 32 or more.
+_MEMORY_TICK = 32 * 4096
 
 
 def judge(
@@ -29,7 +31,7 @@ def judge(
 ) -> CaseChange:
     """`metric` is None for the wall time. Under `repeat: auto`, the error rates are shared among its `looks`."""
     old, new = _side(old_runs, metric), _side(new_runs, metric)
-    case = CaseChange(new.params if new_runs else old.params, old, new, metric=metric)
+    case = CaseChange(new.params if new_runs else old.params, old, new, metric, unit_of(metric, old_runs + new_runs))
     if old.mean and old.mean > 0 and new.mean is not None:
         case.change = new.mean / old.mean - 1
     if refusal := _refusal(old_runs, new_runs, case):
@@ -55,13 +57,16 @@ def judge(
         size, gap = min(old.repetitions, new.repetitions), max(abs(change), margin - abs(change))
         case.repetitions_needed = repetitions_to_resolve(estimate, size, gap, confidence)
     is_large = gate.fail_above is not None and abs(case.change or 0) > gate.fail_above + 1e-12
-    case.regression = case.verdict == "slower" and is_large
+    case.regression = case.is_worse and is_large
     return case
 
 
 def _decide(case: CaseChange, evidence: Evidence, found: Interval, *, is_rate: bool = False) -> None:
     case.evidence, (case.change, case.low, case.high) = evidence, found
-    case.verdict = "faster" if (found.mean > 0) == is_rate else "slower"
+    if case.is_memory:
+        case.verdict = "larger" if found.mean > 0 else "smaller"
+    else:
+        case.verdict = "faster" if (found.mean > 0) == is_rate else "slower"
 
 
 def _second_opinion(
@@ -86,7 +91,9 @@ def _second_opinion(
 
 
 def _estimate(old_runs: Runs, new_runs: Runs, metric: str | None, paired: bool) -> Estimate:
-    resolution = {None: _clock_tick(old_runs + new_runs), "cpu_time": 0.001}.get(metric, 0) / math.sqrt(12)
+    runs = old_runs + new_runs
+    ticks = {None: _clock_tick(runs), "cpu_time": 0.001, "peak_memory": _MEMORY_TICK}
+    resolution = ticks[metric] / math.sqrt(12) if unit_of(metric, runs) else 0
     return log_ratio(_values(old_runs, metric), _values(new_runs, metric), paired=paired, resolution=resolution)
 
 

@@ -46,6 +46,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
         if not PROFILERS[profiler].starts_program:
             summary.elapsed, summary.clock, summary.cpu_time = facts.timing.elapsed, facts.timing.clock, facts.cpu_time
         adopt_elapsed(summary, evidence.reading)
+        summary.peak_memory = evidence.peak_memory
         if evidence.ranks:
             summarize_ranks(summary, evidence)
         summarize_regions(summary, evidence)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.experiment.case import Settings
 from pipeline.profilers.messages.diagnosis import Diagnosis, diagnose
 from pipeline.profilers.profiler import Reading
+from pipeline.profilers.registry import PROFILERS
 from pipeline.store.facts import Facts, read_facts, read_log
 
 _LONGEST_QUOTE = 2000
@@ -35,6 +36,14 @@ class Evidence:
             or by_a_rank
             or bool(duration and elapsed and elapsed >= 0.97 * (self.settings.delay + duration))
         )
+
+    @property
+    def peak_memory(self) -> int | None:
+        """Of the largest process. The job sees nothing of a program on a card, or of the ranks through a launcher."""
+        if self.ranks:
+            return max(filter(None, (rank.peak_memory for rank in self.ranks.values())), default=None)
+        is_launcher = self.settings.has_ranks and "host" not in self.facts.noted
+        return None if is_launcher or self.settings.runs_on_card else PROFILERS[self.profiler].peak_memory(self.facts)
 
     @property
     def profiled(self) -> list["Evidence"]:

@@ -65,6 +65,7 @@ def summarize_ranks(summary: RunSummary, run: Evidence) -> None:
                     rank=rank,
                     host=facts.noted.get("host", ""),
                     exit_code=None if run.cut else facts.exit_code,
+                    peak_memory=evidence.peak_memory,
                     own=round(sum(own[rank].values()), 9),
                     mpi=weight_in(profile, "mpi"),
                     spinning=weight_in(profile, "spinning"),

@@ -13,7 +13,7 @@ def with_axes(params: dict[str, str], fields: Row) -> Row:
 
 
 def function_fields(function: FunctionCost, whole: float, unit: str, further: Row | None = None) -> Row:
-    """`file` is last, so that a script which counts columns finds the others in their places."""
+    """`file` comes after `further`, so that a script which counts columns finds the others in their places."""
     return {
         "function": function.name,
         "module": function.module,

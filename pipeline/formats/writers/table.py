@@ -17,7 +17,7 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         timing = {"runs": case.statuses["ok"], "elapsed": case.elapsed and round(case.elapsed.mean, 9)}
         whole, blank = case.profile.total, dict.fromkeys(_COLUMNS) | timing | {"file": None}
         functions = [function_fields(function, whole, case.profile.unit, timing) for function in case.functions]
-        rows += [with_axes(case.params, fields) for fields in functions or [blank]]
+        rows += [with_axes(case.params, fields | {"peak_memory": case.peak_memory}) for fields in functions or [blank]]
     text = io.StringIO()
     # All text is quoted, since some spreadsheets split at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

@@ -81,27 +81,14 @@ profile_program() {
     if [ -n "$pp_is_news${pp_options_variable-}" ]; then (record_program); else record_program; fi
 }
 
-# perf ends with the program. As this shell's child it could be reaped along with it, and pass for its CPU time.
-# So its parent is a keeper, which tells its id on 8, and holds its exit status back until 4 is closed.
-keep_perf() {
-    # shellcheck disable=SC2086 # one option a word
-    (isolate_perf; exec_profiler $pp_perf_options) >"$pp_dir/profiler.log" 2>&1 4<&- &
-    pp_say $! >&8
-    exec 8>&-
-    wait $! 2>/dev/null
-    pp_status=$?
-    read -r _ <&4
-    exit $pp_status
-}
-
 record_program() {
-    mkfifo "$pp_dir/control.fifo" "$pp_dir/ack.fifo" "$pp_dir/keeper.fifo" || exit
+    mkfifo "$pp_dir/control.fifo" "$pp_dir/ack.fifo" || exit
     hold_program export_runtime_options
     exec 7<>"$pp_dir/control.fifo"
-    (exec 8>"$pp_dir/ack.fifo" 4<"$pp_dir/keeper.fifo" 6>&-; keep_perf) &
-    pp_keeper=$!
-    exec 8<"$pp_dir/ack.fifo" 4>"$pp_dir/keeper.fifo"
-    read -r pp_profiler_pid <&8
+    # shellcheck disable=SC2086 # one option a word
+    (isolate_perf; exec_profiler $pp_perf_options) 8>"$pp_dir/ack.fifo" >"$pp_dir/profiler.log" 2>&1 6>&- &
+    pp_profiler_pid=$!
+    exec 8<"$pp_dir/ack.fifo"
 
     # perf answers once it is attached, and closes the FIFO if it can't.
     if [ -z "$pp_delay" ]; then echo enable; else echo disable; fi >&7
@@ -117,8 +104,7 @@ record_program() {
         release_program
         clear_alarm "$pp_delay_alarm"
     fi
-    exec 4>&-
-    finish_profiler "$pp_keeper"
+    finish_profiler
     keep_maps
 }
 

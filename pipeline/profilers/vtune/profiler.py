@@ -114,6 +114,11 @@ class VTune(Profiler):
         """The job's figure includes VTune's own work."""
         return 0
 
+    def peak_memory(self, facts: Facts) -> int | None:
+        """The job's figure is the larger of VTune's and the program's. The trial has shown what VTune's is."""
+        own = 1024 * int(facts.noted.get("profiler-peak", 0))
+        return facts.peak_memory if own and (facts.peak_memory or 0) > 2 * own else None
+
     def import_path(self, path: Path, export: Export) -> Imported | None:
         result = path.parent if path.suffix in (".vtune", ".amplxe") else path
         if not any(marker for pattern in ("*.vtune", "*.amplxe") for marker in result.glob(pattern)):

@@ -59,6 +59,7 @@ describe_profiler() {
 }
 
 trial_worked() {
+    { sed -n 's/^peak-memory/profiler-peak/p' facts >"$pp_job/cases/vtune-peak"; } 2>/dev/null
     set -- raw/vtune*
     [ -d "$1" ]
 }
@@ -113,6 +114,7 @@ profile_program() {
     printf '%s\n' "$pp_vtune" "$PATH" >"$pp_run_dir/tools"
     printf '%s\n' "$pp_case" "$pp_run_dir" >"$pp_task_dir/interruptible"
     : >"$pp_dir/stderr"
+    cat "$pp_job/cases/vtune-peak" >>"$pp_dir/facts" 2>/dev/null
     [ -z "$pp_delay" ] || resume_after_delay >/dev/null 2>&1 &
     allow_for_start_up
     read -r pp_began _ </proc/uptime

@@ -11,7 +11,7 @@ from pipeline.profile.model import NOT_SAMPLED
 from pipeline.reports.html.changes import remark
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.sentences import hot_spot, mostly_waits, names_of, parallel_time
-from pipeline.reports.text import seconds
+from pipeline.reports.text import METRIC_NAMES, seconds
 from pipeline.store.cases import CaseRuns, ok
 
 _FALSE_ALARMS = 0.05
@@ -100,15 +100,15 @@ def _difference(change: CaseChange, metric: str | None = None) -> str:
 
 def _most_notable(comparison: Comparison) -> CaseChange | None:
     """The worst slowdown, else the best gain."""
-    real = [case for case in comparison.cases if case.verdict in ("slower", "faster")]
-    return max(real, key=lambda case: (case.verdict == "slower", abs(case.change or 0)), default=None)
+    real = [case for case in comparison.cases if case.has_changed]
+    return max(real, key=lambda case: (case.is_worse, abs(case.change or 0)), default=None)
 
 
 def _against_baseline(comparison: Comparison) -> str:
     verdicts = Counter(case.verdict or "without a verdict" for case in comparison.cases)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     if notable := _most_notable(comparison):
-        difference = _difference(notable, comparison.metric)
+        difference = _difference(notable, comparison.metric and METRIC_NAMES.get(comparison.metric, comparison.metric))
         rest = f" Of {len(comparison.cases)} cases: {tally}." if comparison.cases[1:] else ""
         return f"Against the baseline {comparison.old}, the case {notable.label} is {difference}.{rest}"
     why = next(filter(None, map(remark, comparison.cases)), "")
@@ -117,7 +117,7 @@ def _against_baseline(comparison: Comparison) -> str:
 
 def _cause(comparison: Comparison | None) -> str:
     notable = _most_notable(comparison) if comparison else None
-    real = [one for one in notable.functions if one.self.significant and one.explains] if notable else []
+    real = [one for one in notable.suspects if one.self.significant and one.explains] if notable else []
     cause = max(real, key=lambda function: function.explains or 0, default=None)
     if not notable or not cause or not cause.explains or cause.explains < 0:
         return ""

@@ -45,7 +45,7 @@ def comparison_data(changes: list[CaseChange], cases: list[CaseRuns], frames: Fr
             "low": change.low,
             "high": change.high,
             "verdict": change.verdict or "no verdict",
-            "real": change.verdict in ("slower", "faster"),
+            "real": change.has_changed,
             "remark": remark(change),
             "unit": change.unit,
             "weight": change.weight,

@@ -1,4 +1,4 @@
-"""What was measured of each case: its time and the program's own metrics, with their confidence intervals."""
+"""What was measured of each case: its time, memory and own metrics, with their confidence intervals."""
 
 from pipeline.analysis.statistics import interval
 from pipeline.reports.html.stacks import short
@@ -11,10 +11,12 @@ def measures(cases: list[CaseRuns]) -> list[dict[str, object]]:
     """The wall time comes first."""
     times = [[run.elapsed for run in ok(case.runs) if run.elapsed is not None] for case in cases]
     metrics = [values_by_metric(run.metrics for run in ok(case.runs)) for case in cases]
+    peaks = [[float(run.peak_memory) for run in ok(case.runs) if run.peak_memory] for case in cases]
     names = dict.fromkeys(name for of_case in metrics for name in of_case)
     return [
         _measure("wall time", "seconds", times),
         *(_measure(name, "", [of_case.get(name, []) for of_case in metrics]) for name in names),
+        *([_measure("peak memory", "bytes", peaks)] if any(peaks) else []),
     ]
 
 

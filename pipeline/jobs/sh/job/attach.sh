@@ -1,6 +1,6 @@
 # Under `attach`, measure.sh loads this file last, to replace the functions that start and stop a program.
 # The process is not ours, so it never gets a signal.
-# It calls note_clock from program.sh.
+# It calls note_clock from program.sh; note_live_peaks from peak.sh.
 : "${pp_stop_after-}" # Inputs from the case's script.
 : "${pp_dir-}" "${pp_attached-}" # Inputs from task.sh.
 
@@ -17,6 +17,7 @@ release_program() {
     sleep "$pp_stop_after" 3>&-
     note_clock duration
     note_clock end
+    [ "$pp_pid" = system ] || note_live_peaks none "$pp_pid"
     pp_note "exit 0"
     pp_say ok >"$pp_dir/result"
 }

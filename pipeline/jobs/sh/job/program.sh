@@ -1,10 +1,11 @@
 # Starting, timing and stopping the program. Each profiler's profile_program is made of these.
-# It calls exec_ranks from mpi.sh, and the functions of marks.sh and load.sh.
-# Inputs from the case's script, with exec_profiler, exec_bare_program, set_environment.
+# It calls exec_ranks from mpi.sh, and the functions of marks.sh, peak.sh and load.sh.
+# Inputs from the case's script, with exec_profiler, set_environment.
 : "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}" "${pp_load-}"
 : "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" "${pp_bin-}" "${pp_newline-}" # Inputs from task.sh.
 : "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler.
 . "$pp_bin/marks.sh"
+. "$pp_bin/peak.sh"
 [ -z "$pp_load" ] || . "$pp_bin/load.sh"
 
 note_clock() {
@@ -41,15 +42,24 @@ exec_program() {
     elif [ -n "${pp_starts_program-}" ]; then
         exec_profiler
     else
-        exec_bare_program
+        exec_metered_program
     fi
 }
 
 # hold_program [COMMAND]: forks the program and holds it just before its exec, so that a profiler can attach.
 # COMMAND may add to its environment. Sets pp_pid.
 hold_program() {
-    mkfifo "$pp_dir/gate.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
+    mkfifo "$pp_dir/gate.fifo" "$pp_dir/held.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
+    find_meter
+    parent_program "$@" &
+    pp_parent=$!
+    read -r pp_pid <"$pp_dir/held.fifo"
+    starts_ranks || start_stamper
+}
+
+# The program's parent has no other child, so the CPU time and the memory of its children are the program's alone.
+parent_program() {
     # In a group of its own, the program's `kill 0` spares us. A rank must stay in the group that its launcher knows.
     [ -z "${BASH_VERSION-}" ] || [ -n "$pp_rank" ] || set -m
     (
@@ -65,25 +75,29 @@ hold_program() {
         exec 6>&-
         exec_program
     ) &
-    pp_pid=$!
     set +m
-    starts_ranks || start_stamper
+    pp_say $! >"$pp_dir/held.fifo"
+    wait $! 2>/dev/null
+    pp_status=$?
+    note_clock end
+    times >"$pp_dir/times"
+    note_ticks ticks-end
+    take_from_time
+    pp_say "$pp_status" >"$pp_dir/status"
+    exec_meter
 }
 
-# Lets the program go and waits for it. What `times` gains meanwhile is the program's, and the held shell's before it.
+# Lets the program go and waits for it. Sets pp_status.
 release_program() {
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
-    times >"$pp_dir/times.before"
     { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
     note_ticks ticks-start
     note_clock start
     echo >&6
     [ -z "$pp_load" ] || start_load
-    wait "$pp_pid" 2>/dev/null
+    wait "$pp_parent" 2>/dev/null
     pp_status=$?
-    note_clock end
-    times >"$pp_dir/times"
-    note_ticks ticks-end
+    { read -r pp_status <"$pp_dir/status"; } 2>/dev/null || note_clock end
     clear_alarm "$pp_alarm"
     [ -z "$pp_load" ] || finish_load
     starts_ranks || stop_stamper
@@ -92,7 +106,7 @@ release_program() {
 }
 
 drop_program() {
-    kill -KILL "$pp_pid"
+    kill -KILL "$pp_parent" "$pp_pid"
 }
 
 judge_status() {
@@ -117,6 +131,7 @@ stop_program() {
     note_clock "$1"
     if [ "$1" = duration ]; then pp_say ok; else pp_say failed; fi >"$pp_dir/result"
     [ -z "${pp_profiler_pid-}" ] || kill -INT "$pp_profiler_pid"
+    note_live_peaks "${PERFPLAN_TREE}program/" "$pp_pid"
     [ -z "${pp_starts_program-}" ] || starts_ranks || halt_profiler "$1"
     end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
 }

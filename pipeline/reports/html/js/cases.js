@@ -1,7 +1,7 @@
 // The table of cases.
 import { CASES, DATA, hasOkProfile, isNotSampled, nameOf, scaleTop, weightsOf } from "page/profile.js";
 import { drawTable, numberColumn } from "page/table.js";
-import { bar, element, figure, inUnit, percent, span } from "page/text.js";
+import { bar, element, inUnit, percent, span } from "page/text.js";
 
 /** @param {(one: Case) => void} onPick */
 export function drawCases(onPick) {
@@ -37,7 +37,8 @@ const axisColumn = (axis, index) => ({ title: axis, kind: "value", value: (one) 
 const metricColumn = (metric) =>
   numberColumn(metric.name, mean(metric), (value, one) => {
     const spread = margin(metric)(one);
-    return span("", figure(value), span("note", spread == null ? "" : ` ± ${figure(+spread.toPrecision(2))}`));
+    const amount = inUnit(metric.unit);
+    return span("", amount(value), span("note", spread == null ? "" : ` ± ${amount(+spread.toPrecision(2))}`));
   });
 
 /** @param {Case} one */

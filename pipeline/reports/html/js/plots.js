@@ -1,6 +1,6 @@
 // A plot along each axis, with speed-up and efficiency where the axis counts threads or ranks.
 import { CASES, DATA, scaleTop } from "page/profile.js";
-import { byId, element, figure, options, span } from "page/text.js";
+import { byId, element, figure, inUnit, options, span } from "page/text.js";
 
 const SERIES_COLORS = ["#3f7fe8", "#e2802b", "#26a269", "#c65bb4", "#d9484f", "#1aa5b8", "#8e6fe0", "#a08a2c"];
 export let plots = /** @type {Plot[]} */ ([]);
@@ -50,7 +50,7 @@ function chartsAlong(axis, selected) {
   return [
     chart(
       measure.name,
-      (value) => figure(value) + (measure.unit && " s"),
+      measure.unit === "bytes" ? inUnit("bytes") : (value) => figure(value) + (measure.unit && " s"),
       (line) => line.cases.map(measured),
     ),
     { ...speedup, ideal: axis.counts?.map((count, _, counts) => count / Math.min(...counts)) },

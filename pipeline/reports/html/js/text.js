@@ -26,8 +26,15 @@ export const percent = (share) => `${(100 * share).toFixed(1)}%`.replace("-", "â
 /** @type {(format: Format) => Format} */
 export const signed = (format) => (value) => `${value < 0 ? "âˆ’" : "+"}${format(Math.abs(value))}`;
 
+/** @type {Format} */
+function size(bytes) {
+  const power = [0, 1, 2, 3].filter((below) => Math.abs(bytes) >= 999.5 * 1000 ** below).length;
+  return `${+(bytes / 1000 ** power).toPrecision(3)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
 /** @type {(unit: string) => Format} */
 export const inUnit = (unit) => (weight) => {
+  if (unit === "bytes") return size(weight);
   if (unit !== "seconds") return `${figure(weight)} ${unit}`.trim();
   return Math.abs(weight) >= 0.1 || !weight ? `${weight.toFixed(3)} s` : `${(1000 * weight).toFixed(1)} ms`;
 };
