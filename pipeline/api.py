@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
-from pipeline.formats.writers.rows import Row, function_fields, with_axes
+from pipeline.formats.writers.rows import Row, function_rows, with_axes, with_same_keys
 from pipeline.profile.model import Profile
 from pipeline.profile.naming import unify
 from pipeline.store.record import Attempt
@@ -31,9 +31,7 @@ class LoadedResult:
 
     def runs(self) -> list[Row]:
         """A row for each run, whatever its status."""
-        rows = [with_axes(run.params, _run_fields(run)) for run in self.summary.runs]
-        blank = dict.fromkeys(column for row in rows for column in row)
-        return [blank | row for row in rows]
+        return with_same_keys([with_axes(run.params, _run_fields(run)) for run in self.summary.runs])
 
     def regions(self) -> list[Row]:
         """A row for each marked region of each `ok` run."""
@@ -55,11 +53,10 @@ class LoadedResult:
         rows = []
         for run, entire in zip(runs, profiles, strict=True):
             profile = entire if region is None else entire.within(region)
-            if whole := profile.total:
+            if profile.total:
                 origin = {"run": run.name, "repetition": run.repetition}
-                for function in profile.functions():
-                    rows.append(with_axes(run.params, origin | function_fields(function, whole, profile.unit)))
-        return rows
+                rows += [with_axes(run.params, origin | fields) for fields in function_rows(profile)]
+        return with_same_keys(rows)
 
     def profile(self, run: str) -> Profile | None:
         """The stacks of the run of that name, such as `001-1`, if it has any."""
@@ -87,6 +84,7 @@ def _run_fields(run: RunSummary) -> Row:
     return {
         "run": run.name,
         **{name: getattr(run, name) for name in _RUN_FIELDS + _PROFILE_FIELDS},
+        **{f"memory.{kind}": part.total for kind, part in run.memory.items()},
         "findings": " ".join(finding.code for finding in run.findings),
         **{f"metric.{name}": value for name, value in run.metrics.items()},
         **{f"profiler.{name}": value for name, value in run.profiler_metrics.items()},

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pipeline
 
-NAMES = re.compile(r"\b(vtune|amplxe|py.?spy|perf)\b", re.IGNORECASE)
+NAMES = re.compile(r"\b(vtune|amplxe|py.?spy|perf|memray|heaptrack)\b", re.IGNORECASE)
 # The readers know each tool's dialect of a format, and the help names what users have.
 MAY_NAME = "profilers", "formats", "cli"
 

@@ -1,5 +1,6 @@
 """What the weights of a profile mean, in the words of every report."""
 
+from pipeline.profile.model import MEMORY
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.summary import RunSummary
 
@@ -7,6 +8,8 @@ CPU_TIME = "CPU time"
 
 
 def weight_name(runs: list[RunSummary]) -> str:
+    if kind := next((kind for run in runs for kind in run.memory), None):
+        return MEMORY[kind]
     if unit := next((run.unit for run in runs if run.unit not in (None, "seconds")), None):
         return unit
     if any(thread.waiting or thread.runnable for run in runs for thread in run.threads):

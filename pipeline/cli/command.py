@@ -39,6 +39,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "against": (None, "Measure this revision and the working tree, with the revision as the baseline."),
     "good": (None, "A revision that is still fast."),
     "bad": (None, "A later one that is slower."),
+    "kind": (None, "Of a profile of memory, the bytes to export: peak, allocated or leaked."),
     "metric": (None, "What to compare: elapsed, cpu_time, peak_memory or the program's metrics, with commas between."),
     "higher_is_better": (False, "The metric is a rate, and not a cost."),
     "markdown": (False, "Print Markdown, for a pull request's comment."),

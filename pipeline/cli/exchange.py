@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from pipeline.work.session import Session
 
 
-@command("format", "output", "only")
-def export(session: Session, console: Console, format: str = "", output: str = "") -> int:
+@command("format", "output", "kind", "only")
+def export(session: Session, console: Console, format: str = "", output: str = "", kind: str = "") -> int:
     """Write a result as folded, speedscope, pprof, trace or csv. Also takes a result folder."""
     from pipeline.commands.exporting import STANDARD_OUTPUT, prepare_export
 
@@ -23,7 +23,7 @@ def export(session: Session, console: Console, format: str = "", output: str = "
         if console.as_json:
             raise UsageError("--output - and --json both need standard output.", "Name a file, or leave out --json.")
         console.stream = sys.stderr
-    made = prepare_export(session, format, output)
+    made = prepare_export(session, format, output, kind)
     where = str(made.path or "standard output")
     if any(document.get("output") == where for document in console.documents):
         raise UsageError(f"{where} already holds another result of this call.", "Export one result at a time.")

@@ -31,7 +31,7 @@ class Export:
     data: bytes
 
 
-def prepare_export(session: Session, name: str, output: str) -> Export:
+def prepare_export(session: Session, name: str, output: str, kind: str = "") -> Export:
     name = name.lower() or next((name for name, one in FORMATS.items() if output.endswith(one.suffix)), "")
     if name not in FORMATS:
         problem = f"--format {name}: there is no such format." if name else "export needs --format."
@@ -40,6 +40,10 @@ def prepare_export(session: Session, name: str, output: str) -> Export:
     title = f"{result.record.experiment}-{result.path.resolve().name}"
     path = None if output == STANDARD_OUTPUT else _destination(session, Path(output), title, chosen.suffix)
     cases = _cases(session, result, chosen)
+    if name == "trace" and any(case.profile.memory_kinds for case in cases):
+        raise UsageError(f"{result} has a profile of memory, which has no time.", "Use --format pprof or speedscope.")
+    if kind:
+        cases = [_in_kind(case, kind) for case in cases]
     units = sorted({case.profile.unit for case in cases if case.profile.total})
     if len(units) > 1 and not chosen.mixes_units:
         message = f"The cases of {result} count {' and '.join(units)}, which {name} would add up."
@@ -76,6 +80,13 @@ def _profile(case: CaseRuns, chosen: Format, profile_of: ProfileOf) -> Profile:
         return case.profile
     runs = [typical(ok(case.runs))] if chosen.time_of == "typical" else ok(case.runs)
     return overlay([profile for run in runs if (profile := profile_of(run))])
+
+
+def _in_kind(case: CaseRuns, kind: str) -> CaseRuns:
+    if kind not in (kinds := case.profile.memory_kinds):
+        fix = suggest(kind, kinds) if kinds else "Only `analysis: memory-consumption` has kinds to choose from."
+        raise UsageError(f"--kind {kind}: {case.label or 'the profile'} has no such kind.", fix)
+    return replace(case, profile=case.profile.of_kind(kind))
 
 
 def _destination(session: Session, path: Path, title: str, suffix: str) -> Path:

@@ -62,14 +62,15 @@ def _verdict(settings: Settings, python: bool | None) -> tuple[list[str], list[O
         attach,
         python,
     )
-    key += (bool(settings.region), bool(settings.load))
+    key += (bool(settings.region), bool(settings.load), bool(settings.delay), settings.profiler_args)
     if key not in _verdicts:
         _verdicts[key] = _judge(settings, python)
     return _verdicts[key]
 
 
 def _lacks_window(name: str, settings: Settings) -> list[Objection]:
-    keys = [key for key in ("region", "load") if getattr(settings, key) and not PROFILERS[name].has_window(settings)]
+    allowed = {"region": PROFILERS[name].has_window(settings), "load": PROFILERS[name].allows_load(settings)}
+    keys = [key for key in allowed if getattr(settings, key) and not allowed[key]]
     message = f"{settings.analysis} under {name} can't be cut to a part of the run"
     return [
         Objection((key,), message, "Remove it, or choose another profiler or analysis.", at_key=True) for key in keys

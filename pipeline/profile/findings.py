@@ -52,6 +52,7 @@ KINDS = {
         "ok", "25% or more of the CPU time was in a kernel that can't be sampled. Past 90%, invalid."
     ),
     "unseen-time": Kind("ok", "20% or more of the program's CPU time is `[not sampled]`. Past 90%, invalid."),
+    "unseen-memory": Kind("ok", "A profile of allocations explains less than half of the program's peak memory."),
     "mostly-waiting": Kind("ok", "The program waited for over half of its wall time, which the profile does not show."),
     "inflated-time": Kind("ok", "The samples add up to more than twice the program's CPU time."),
     "noisy": Kind("ok", "Other work filled the machine during the run, or a case's times scatter by over 15%."),

@@ -88,10 +88,12 @@ RUNNABLE = Function("[runnable]", KERNEL)
 WAITING_FOR_GIL = Function("[waiting for the GIL]", "")
 
 RUNNING = "running"
-"""The kind of value that every profile has: CPU time, or the count of an event."""
+"""The kind of value that every profile has but those of memory: CPU time, or the count of an event."""
 WAITS = {"waiting": WAITING, "runnable": RUNNABLE, "gil": WAITING_FOR_GIL}
 """The kinds of time off the processor, each with the function that ends its stacks in a report."""
 OFF_CPU = frozenset(WAITS.values())
+MEMORY = {"peak": "bytes held at the peak", "allocated": "bytes allocated", "leaked": "bytes leaked"}
+"""The kinds of bytes, each with its meaning. They don't add up, so a profile's figures are of the first that it has."""
 
 _MOST_SAMPLES = 100_000
 _Group = TypeVar("_Group")
@@ -114,14 +116,14 @@ class FunctionCost:
 @dataclass
 class Profile:
     unit: str = "seconds"
-    """What the running values count: seconds, or an event."""
+    """What the running values count: seconds, bytes, or an event."""
     samples: int = 0
     """How many samples were taken, or 0 if that is unknown."""
     frames: dict[Frame, int] = field(default_factory=dict)
     call_stacks: dict[tuple[int, ...], int] = field(default_factory=dict)
     """Each is the indices of its frames, callers first. Both tables map an entry to its place."""
     values: dict[str, dict[Sample, float]] = field(default_factory=dict)
-    """The samples' values by kind: RUNNING, or one of WAITS."""
+    """The samples' values by kind: RUNNING and those of WAITS, or else those of MEMORY."""
     slot_seconds: float = 0
     """The length of a slot, or 0 if the profile has no time."""
     started: float = 0
@@ -166,6 +168,7 @@ class Profile:
         frames = list(map(self.frame_index, other.frames))
         stacks = [self.stack_index(tuple(map(frames.__getitem__, stack))) for stack in other.call_stacks]
         for kind, values in other.values.items():
+            self.values.setdefault(kind, {})
             for sample, weight in values.items():
                 self.add_value(Sample(stacks[sample.stack], *relabel(sample)), weight * scale, kind)
         for line, weight in other.loose_lines.items():
@@ -195,6 +198,7 @@ class Profile:
         kept = (tuple(map(frames.__getitem__, stack)) for stack in self.call_stacks)
         stacks = [copy.stack_index(tuple(at for at in one if at >= 0) if -1 in one else one) for one in kept]
         for kind, values in self.values.items():
+            copy.values[kind] = {}
             for (stack, labels, slot), weight in values.items():
                 copy.add_value(Sample(stacks[stack], labels, slot), weight, kind)
         for line, weight in self.loose_lines.items():
@@ -214,8 +218,26 @@ class Profile:
                     self.add_value(Sample(stack, labels, slot // 2), weight, kind)
 
     @property
+    def memory_kinds(self) -> list[str]:
+        return [kind for kind in MEMORY if kind in self.values]
+
+    @property
+    def counted_kinds(self) -> list[str]:
+        """The kinds that `total`, the stacks and the functions add up."""
+        return self.memory_kinds[:1] or list(self.values)
+
+    @property
+    def main_kind(self) -> str:
+        return next(iter(self.memory_kinds), RUNNING)
+
+    def of_kind(self, kind: str) -> "Profile":
+        """A view whose figures are of this kind alone."""
+        loose_lines = self.loose_lines if kind == self.main_kind else {}
+        return replace(self, values={kind: self.values[kind]}, loose_lines=loose_lines)
+
+    @property
     def total(self) -> float:
-        return sum(sum(values.values()) for values in self.values.values())
+        return sum(sum(self.values[kind].values()) for kind in self.counted_kinds)
 
     @property
     def threads(self) -> dict[str, dict[Stack, float]]:
@@ -231,7 +253,7 @@ class Profile:
         """The self weight of each source line."""
         weights: dict[int, float] = defaultdict(float)
         stacks, frames, lines = list(self.call_stacks), list(self.frames), dict(self.loose_lines)
-        for sample, weight in self.values.get(RUNNING, {}).items():
+        for sample, weight in self.values.get(self.main_kind, {}).items():
             weights[stacks[sample.stack][-1]] += weight
         for index, weight in weights.items():
             function, number, _, file = frames[index]
@@ -245,8 +267,8 @@ class Profile:
         return self.stacks_by(lambda sample: None).get(None, {})
 
     def running_stacks(self) -> dict[Stack, float]:
-        """The stacks that samples saw on a processor."""
-        stacks = self.stacks_by(lambda sample: None, [RUNNING]).get(None, {})
+        """The stacks that samples saw on a processor, or that hold memory."""
+        stacks = self.stacks_by(lambda sample: None, [self.main_kind]).get(None, {})
         stacks.pop((NOT_SAMPLED,), None)
         return stacks
 
@@ -256,7 +278,7 @@ class Profile:
         """The weight of each stack within groups of samples, such as a thread's or a slot's."""
         functions, stacks = [frame.function for frame in self.frames], list(self.call_stacks)
         groups: dict[_Group, dict[Stack, float]] = {}
-        for kind in self.values if kinds is None else kinds:
+        for kind in self.counted_kinds if kinds is None else kinds:
             sums: dict[tuple[_Group, int], float] = defaultdict(float)
             for sample, weight in self.values.get(kind, {}).items():
                 sums[group_of(sample), sample.stack] += weight

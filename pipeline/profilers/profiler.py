@@ -137,6 +137,9 @@ class Profiler(ABC):
         """Whether it can keep to the stretches of a run that `region`, `load` and pauses leave."""
         return False
 
+    def allows_load(self, settings: Settings) -> bool:
+        return self.has_window(settings)
+
     def tool_to_lend(self) -> Path | None:
         """Its executable on this computer, if a machine that lacks it can use a copy."""
         return None

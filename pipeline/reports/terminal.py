@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pipeline.analysis.scaling import Scaling, scaling_of
 from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, Settings, label_of
-from pipeline.profile.model import NOT_SAMPLED, OTHERS, Function
+from pipeline.profile.model import MEMORY, NOT_SAMPLED, OTHERS, Function
 from pipeline.reports.findings import causes
+from pipeline.reports.memory import memory_text
 from pipeline.reports.regions import regions_table
 from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
 from pipeline.reports.text import indent, printable, seconds, shorten, size, table
@@ -33,7 +34,7 @@ def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str
     columns = [name for name in metrics if not name.startswith(groups)]
     tables = [_closing_table(cases, scaling_of(cases, settings), columns)]
     tables += [table(["metric", "case" * bool(cases[0].params), "mean"], rows)] if rows else []
-    return "\n\n".join([*tables, *regions_table(cases), *_explanations(cases)])
+    return "\n\n".join([*tables, *regions_table(cases), *_explanations(cases), *memory_text(cases)])
 
 
 def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) -> str:
@@ -53,10 +54,11 @@ def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) 
         ]
         for case in cases
     ]
+    top = "largest" if shared in MEMORY.values() else "hottest"
     titles = [
         *(*axes, "runs", "wall time", "range", "CPU time", "peak memory", *metrics),
         *("workers", "weak efficiency" if scaling.weak else "efficiency", "limit", "in MPI", "imbalance"),
-        f"hottest functions ({shared})" if shared else "hottest functions",
+        f"{top} functions ({shared})" if shared else f"{top} functions",
     ]
     header, *filled = zip(*(column for column in zip(titles, *rows, strict=True) if any(column[1:])), strict=True)
     return table(header, filled)
@@ -153,7 +155,7 @@ def _mean_metric(case: CaseRuns, name: str) -> str:
 def _mpi(case: CaseRuns) -> list[str]:
     ranks = [rank for run in ok(case.runs) for rank in run.ranks]
     total = sum(rank.own + rank.mpi + rank.spinning for rank in ranks)
-    share = f"{sum(rank.mpi for rank in ranks) / total:.0%}" if total else ""
+    share = f"{sum(rank.mpi for rank in ranks) / total:.0%}" if total and not case.runs[0].memory else ""
     found = sorted((run.imbalance for run in ok(case.runs) if run.imbalance), key=lambda one: one.ratio)
     if not found:
         return [share, ""]

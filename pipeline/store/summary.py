@@ -43,6 +43,13 @@ class RankSummary(Stored):
     regions: list[RegionSummary] = []
 
 
+class MemorySummary(Stored):
+    """One kind of bytes in a profile of allocations."""
+
+    total: float
+    functions: list[FunctionCost] = Field(description="The top 50 by self and by total, sorted by self.")
+
+
 class RunSummary(Stored):
     """One repetition of one case."""
 
@@ -72,10 +79,13 @@ class RunSummary(Stored):
     metric_groups: list[str] = Field([], description="The entries that gave several `metrics`, as ENTRY.FIGURE.")
     outputs: list[str] = Field([], description="The files that it wrote, by their paths in its attempt's `outputs/`.")
     profiler_metrics: dict[str, float] = Field({}, description="The profiler's own figures, such as CPI Rate.")
-    unit: str | None = Field(None, description="What `self` and `total` count: seconds, or an event.")
+    unit: str | None = Field(None, description="What `self` and `total` count: seconds, bytes, or an event.")
     samples: int | None = None
     total: float | None = Field(None, description="The weight of all samples.")
     functions: list[FunctionCost] = Field([], description="The top 50 by self and by total, sorted by self.")
+    memory: dict[str, MemorySummary] = Field(
+        {}, description="Under `memory-consumption`: peak, allocated and leaked. `functions` repeats the first."
+    )
     lines: list[HotLine] = Field([], description="The 20 source lines with the most self weight.")
     threads: list[ThreadTimes] = Field([], description="The 64 busiest threads.")
     waits: list[Wait] = Field([], description="Under `analysis: threading`, the 5 places with the longest waits.")

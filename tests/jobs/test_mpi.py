@@ -203,3 +203,14 @@ def test_ranks_serve_a_load_and_are_stopped_cleanly(lab, mpi):
     lab.experiment(command="./rank", mpi=mpi, load=load, metrics={"rate": r"rate (\d+)"})
     outcome = lab.do()
     assert (outcome.runs[0]["metrics"], outcome.codes, len(lab.lines("stopped"))) == ({"rate": 5}, [], 2)
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_each_rank_has_its_allocations_and_its_peak(lab, mpi):
+    need("heaptrack")
+    lab.compile("hoard.c")
+    lab.experiment(profiler="heaptrack", analysis="memory-consumption", command="./app 40", mpi=mpi)
+    [run] = lab.do().runs
+    assert [rank["functions"][0]["self"] for rank in run["ranks"]] == [40e6, 80e6]
+    assert [rank["peak_memory"] for rank in run["ranks"]] == pytest.approx([51e6, 101e6], rel=0.05)
+    assert (run["peak_memory"], run["total"]) == pytest.approx((101e6, 150e6), rel=0.05)

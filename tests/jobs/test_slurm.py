@@ -1,4 +1,5 @@
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -226,3 +227,13 @@ def test_a_region_of_a_server_under_load(lab):
     lab.experiment(command="./server", load=load, region="request", slurm={})
     [run] = lab.do().runs
     assert run["regions"] == [{"name": "request", "count": 2, "elapsed": run["elapsed"]}]
+
+
+@at("login_node")
+def test_allocations_of_python_ranks(lab, cluster):
+    lab.program("hoard.py")
+    keys = {"mpi": {"ranks": 2, "launcher": "srun"}, "slurm": {"time": "5m"}, "analysis": "memory-consumption"}
+    lab.experiment(profiler="auto", command=[sys.executable, "hoard.py", "16"], **keys)
+    [run] = lab.do().runs
+    assert [rank["functions"][0]["self"] for rank in run["ranks"]] == pytest.approx([16e6, 32e6], rel=0.05)
+    assert run["peak_memory"] > 40e6

@@ -19,7 +19,7 @@ int main(int count, char **words)
     churn();
     leak(bytes / 4);
     char *volatile held = hold(bytes);
-    if (count > 2) pause();
+    if (count > 2) puts("holding"), fflush(stdout), pause();
     free(held);
     puts("done");
 }

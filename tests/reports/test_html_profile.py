@@ -177,3 +177,15 @@ def test_a_profile_past_its_room_is_shortened_with_its_totals_kept(open_page, mo
 def test_a_name_is_stored_once_for_all_cases():
     html = report(*(run({"n": str(n)}, {"shared_caller;a": 1, "shared_caller;b": 2}) for n in range(5)))
     assert html.count("shared_caller") == 1
+
+
+def test_a_profile_of_memory_offers_each_kind_in_bytes(open_page):
+    made = profile({}, "bytes")
+    for name, kind, size in ("hold", "peak", 2e6), ("hold", "allocated", 2e6), ("churn", "allocated", 6e9):
+        made.add([Function("main", "app"), Function(name, "app")], size, kind=kind)
+    page = open_page(report(run({}, made, peak_memory=3e6)))
+    expect(page.locator("#cases")).to_contain_text("3 MB")
+    expect(frame(page, "churn")).to_have_count(0)
+    page.select_option("#kind", "bytes allocated")
+    frame(page, "churn").hover()
+    expect(page.locator("#frame-details")).to_have_text("6 GB, 100.0% · churn (app)")

@@ -72,9 +72,11 @@ ANALYSES_SINCE_2019 = {
     "hotspots": {"sampling-mode": "sw|hw", **SAMPLED},
     "threading": {"sampling-and-waits": "sw|hw", **SAMPLED},
     "uarch-exploration": {"sampling-interval": NUMBER},
+    "memory-consumption": {},
     "memory-access": {"sampling-interval": NUMBER, "analyze-mem-objects": SWITCH},
     "runsa": {"event-config": ".+"},
 }
+USER_MODE = "hotspots", "threading", "memory-consumption"
 FUNCTIONS = {"multiply": 0.75, "prepare": 0.25}
 
 
@@ -133,7 +135,7 @@ def refuse_unknown(analysis, knobs, on_card):
 
 def collect(options, program, result):
     target = options.get("target-system", ["host"])[0]
-    hardware = options["collect"][0] not in ("hotspots", "threading") or "sampling-mode=hw" in options.get("knob", [])
+    hardware = options["collect"][0] not in USER_MODE or "sampling-mode=hw" in options.get("knob", [])
     refuse_unknown(options["collect"][0], options.get("knob", []), on_card=target != "host")
     if target == "host" and hardware and not state("loaded"):
         fatal("Error: Failed to connect to PMU reservation service (PAX).")
@@ -143,6 +145,7 @@ def collect(options, program, result):
         result = result.with_name(f"{result.name}.{os.uname().nodename}")
     result.mkdir(exist_ok="trace-mpi" in options)
     (result / f"{result.name}.{PREFIX}").write_text("<root/>")
+    put("analysis", options["collect"][0])
     (result / "empty").mkdir(exist_ok=True)
     say("Collection started.")
     if target != "host" and state("hangs"):
@@ -181,6 +184,9 @@ def report(options, result):
     [kind] = options["report"]
     if kind == "summary":
         rows = [("Hierarchy Level", "Metric Name", "Metric Value"), (0, "Elapsed Time", elapsed), (1, "CPI Rate", 0.8)]
+    elif state("analysis") == "memory-consumption":
+        rows = [("Function", "Allocation/Deallocation Delta", "Allocation Size", "Module")]
+        rows += [("multiply", 0, 3000000, module), ("prepare", 1000000, 1000000, module)]
     elif kind == "hotspots" and "group-by" not in options:
         rows = [("Function", "CPU Time", "Module"), *((name, own, module) for name, own in times.items())]
     elif kind == "top-down" and times:

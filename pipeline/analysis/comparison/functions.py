@@ -53,7 +53,7 @@ def compare_functions(
     if not (ok(old_runs) and ok(new_runs)) or share_measurements(old_runs, new_runs):
         return ProfileChange()
     before, after = _profiles(old_runs, old_profile_of), _profiles(new_runs, new_profile_of)
-    if not (before and after) or len({profile.unit for profile in before + after}) > 1:
+    if not (before and after) or len({(profile.unit, profile.main_kind) for profile in before + after}) > 1:
         return ProfileChange()
     profiles = unify(before + after, {_program(old_runs): _program(new_runs)})
     own, total = _series(profiles, len(before))
@@ -223,5 +223,8 @@ def _grain(profile: Profile) -> float:
     sampled = list(filter(None, profile.running_stacks().values()))
     if profile.samples:
         return sum(sampled) / profile.samples
+    if profile.memory_kinds:
+        # Allocations are counted and not sampled, but a change of a few bytes is of no interest.
+        return profile.total / 1000
     # Some reports don't count samples. The lightest stack has at least one, and may have thousands.
     return min([*sampled, profile.total / 100])

@@ -22,7 +22,7 @@ from pipeline.profile.model import Profile, top_functions
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.registry import PROFILERS
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
-from pipeline.store.summary import RunSummary
+from pipeline.store.summary import MemorySummary, RunSummary
 
 _MOST_THREADS = 64
 
@@ -91,6 +91,12 @@ def summarize_profile(summary: RunSummary, profile: Profile | None) -> None:
         summary.functions, summary.profiler_metrics = top_functions(profile.functions()), profile.metrics
         summary.threads, summary.lines = thread_times(profile)[:_MOST_THREADS], hot_lines(profile)
         summary.waits = longest_waits(profile)
+        for kind in profile.memory_kinds:
+            part = profile.of_kind(kind)
+            summary.memory[kind] = MemorySummary(total=part.total, functions=top_functions(part.functions()))
+        if summary.memory:
+            # These two speak of time.
+            summary.threads, summary.imbalance = [], None
 
 
 def conclude(summary: RunSummary, findings: list[Finding]) -> None:

@@ -4,13 +4,14 @@ import gzip
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, TypeVar
 
 from pure_protobuf.annotations import Field
 from pure_protobuf.message import BaseMessage
 
 from pipeline.formats.writers.stacks import distinct_names, whole_weights
-from pipeline.profile.model import NOT_SAMPLED, WAITS, Frame, Labels
+from pipeline.profile.model import MEMORY, NOT_SAMPLED, WAITS, Frame, Labels
 from pipeline.store.cases import CaseRuns
 
 Frames = tuple[Frame, ...]
@@ -79,6 +80,7 @@ class Profile(BaseMessage):
     location: Annotated[list[Location], Field(4)]
     function: Annotated[list[Function], Field(5)]
     string_table: Annotated[list[str], Field(6)]
+    default_sample_type: Annotated[int, Field(14)]
 
 
 def write(title: str, cases: list[CaseRuns]) -> bytes:
@@ -89,14 +91,20 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
 
     names, unit = distinct_names(cases), cases[0].profile.unit
     places: dict[Frames, int] = {}
+    kinds = [kind for kind in MEMORY if any(kind in case.profile.values for case in cases)]
     samples = []
     for case in cases:
-        for (stack, where, slot), weight in whole_weights(_sorted_stacks(case), unit, 10**9):
+        columns = [
+            dict(whole_weights(_sorted_stacks(case, counted), unit, 10**9))
+            for counted in [[kind] for kind in kinds] or [list(case.profile.values)]
+        ]
+        for stack, where, slot in dict.fromkeys(chain(*columns)):
+            weights = [column.get((stack, where, slot), 0) for column in columns]
             labels = [Label(index(key), index(text)) for key, text in _tags(case, where)]
             if case.profile.slot_seconds:
                 time = round(slot * case.profile.slot_seconds * 1e6)
                 labels.append(Label(index(_key(case, "time")), number=time, unit=index("microseconds")))
-            samples.append(Sample([_id(places, place) for place in _places(stack)], [weight], labels))
+            samples.append(Sample([_id(places, place) for place in _places(stack)], weights, labels))
 
     # pprof takes the first mapping for the program, and shows its name as the title.
     modules = {title: 1}
@@ -111,13 +119,15 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         for place, number in places.items()
     ]
     kind = {"seconds": ("time", "nanoseconds"), "bytes": ("space", "bytes")}.get(unit, (unit, "count"))
+    types = [ValueType(*map(index, one)) for one in [(name, unit) for name in kinds] or [kind]]
     profile = Profile(
-        sample_type=[ValueType(*map(index, kind))],
+        sample_type=types,
         sample=samples,
         mapping=[Mapping(number, index(module)) for module, number in modules.items()],
         location=locations,
         function=[Function(number, index(name), index(file)) for (name, file), number in functions.items()],
         string_table=list(strings),
+        default_sample_type=types[0].type,
     )
     return gzip.compress(bytes(profile), mtime=0)
 
@@ -140,13 +150,13 @@ def _key(case: CaseRuns, name: str) -> str:
     return f"sample.{name}" if name in case.params else name
 
 
-def _sorted_stacks(case: CaseRuns) -> list[tuple[tuple[Frames, Labels, int], float]]:
+def _sorted_stacks(case: CaseRuns, kinds: list[str]) -> list[tuple[tuple[Frames, Labels, int], float]]:
     """The stacks with their lines, in the order of their functions."""
     frames, stacks = list(case.profile.frames), list(case.profile.call_stacks)
     weights: dict[tuple[Frames, Labels, int], float] = defaultdict(float)
-    for kind, values in case.profile.values.items():
+    for kind in kinds:
         end = [Frame(WAITS[kind])] if kind in WAITS else []
-        for sample, weight in values.items():
+        for sample, weight in case.profile.values.get(kind, {}).items():
             weights[(*map(frames.__getitem__, stacks[sample.stack]), *end), sample.labels, sample.slot] += weight
     return sorted(weights.items(), key=lambda row: [frame.function for frame in row[0][0]])
 

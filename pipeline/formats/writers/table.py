@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from pipeline.formats.writers.rows import function_fields, with_axes
+from pipeline.formats.writers.rows import function_rows, with_axes, with_same_keys
 from pipeline.store.cases import CaseRuns
 
 _COLUMNS = "function", "module", "self", "total", "unit", "self_share", "total_share"
@@ -15,9 +15,10 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
     rows = []
     for case in cases:
         timing = {"runs": case.statuses["ok"], "elapsed": case.elapsed and round(case.elapsed.mean, 9)}
-        whole, blank = case.profile.total, dict.fromkeys(_COLUMNS) | timing | {"file": None}
-        functions = [function_fields(function, whole, case.profile.unit, timing) for function in case.functions]
-        rows += [with_axes(case.params, fields | {"peak_memory": case.peak_memory}) for fields in functions or [blank]]
+        blank = dict.fromkeys(_COLUMNS) | timing | {"file": None, "peak_memory": case.peak_memory}
+        functions = function_rows(case.profile, timing) if case.profile.total else [blank]
+        rows += [with_axes(case.params, blank | fields) for fields in functions]
+    rows = with_same_keys(rows)
     text = io.StringIO()
     # All text is quoted, since some spreadsheets split at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

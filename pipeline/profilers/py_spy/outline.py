@@ -35,7 +35,12 @@ def main(recording: str, output: str) -> None:
         for row in rows:
             for name, file in re.findall(r"(?<=[;.])([^;. ]+) \(([^;]+):\d+\)", row):
                 sampled.setdefault(file, set()).add(name)
-    outlines = {}
+    Path(output).write_text(json.dumps(outlines_of(sampled)), encoding="utf-8")
+
+
+def outlines_of(sampled: "dict[str, set[str]]") -> "dict[str, object]":
+    """Of the functions with these bare names, by file."""
+    outlines: dict[str, object] = {}
     for file in (file for file in sampled if Path(file).is_file()):
         try:
             # This takes the cached bytecode if there is any, and runs none of it.
@@ -44,7 +49,7 @@ def main(recording: str, output: str) -> None:
             continue
         found = [one for one in (definitions(code) if code else []) if one[0].rpartition(".")[2] in sampled[file]]
         outlines[file] = {"root": package_root(file), "definitions": found}
-    Path(output).write_text(json.dumps(outlines), encoding="utf-8")
+    return outlines
 
 
 if __name__ == "__main__":

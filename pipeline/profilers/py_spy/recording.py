@@ -43,15 +43,18 @@ def read_recording(folder: Path, mode: Mode, timeline_interval: float) -> Readin
     if mode.stops and not mode.native:
         rows = [row._replace(stack=python_part(row.stack)) for row in rows]
 
-    outlines = _read_outlines(folder)
-    named = name_places((place for row in rows for place in row.stack), outlines)
-    rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
-    profile = build_profile(rows, "seconds", [*projects, *_packages_outside(projects, outlines)])
+    profile = named_profile(rows, "seconds", projects, _read_outlines(folder))
     profile.samples = round(counts)
     if timeline:
         profile.started, profile.slot_seconds = timeline.started, timeline.slot_seconds
         profile.coarsen()
     return Reading(profile)
+
+
+def named_profile(rows: Sequence[Row], unit: str, projects: list[str], outlines: dict[str, Outline]) -> Profile:
+    named = name_places((place for row in rows for place in row.stack), outlines)
+    rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
+    return build_profile(rows, unit, [*projects, *_packages_outside(projects, outlines)])
 
 
 def _read_format_1(text: str, projects: list[str], facts: Facts) -> Profile:

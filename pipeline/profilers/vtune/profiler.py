@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
+from pipeline.profile.model import RUNNING, Profile
 from pipeline.profilers.profiler import NO_SUDO, Export, Imported, Obstacle, Profiler, Reading, Target
 from pipeline.profilers.vtune import card_messages, rules
 from pipeline.profilers.vtune.messages import MESSAGES
@@ -177,7 +178,18 @@ class VTune(Profiler):
             with suppress(ValueError):
                 reports.append(read_report(file.read_bytes()))
         report, expects_functions = combine(reports), settings.analysis not in _WITHOUT_FUNCTIONS
+        if settings.analysis == "memory-consumption":
+            _count_as_bytes(report.profile)
         return Reading(report.profile, expects_functions=expects_functions, elapsed=report.elapsed)
+
+
+def _count_as_bytes(profile: Profile) -> None:
+    """VTune's reports have the bytes allocated by stack, those not freed by function, and none at the peak."""
+    if profile.unit in ("Allocation Size", "Memory Consumption"):
+        profile.unit, profile.values = "bytes", {"allocated": profile.values.get(RUNNING, {})}
+        for function, figures in profile.function_metrics.items():
+            if (leaked := figures.get("Allocation/Deallocation Delta", 0)) > 0:
+                profile.add([function], leaked, kind="leaked")
 
 
 def report_command(name: str) -> list[str]:

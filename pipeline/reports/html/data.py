@@ -34,6 +34,8 @@ def page_data(view: View, cases: list[CaseRuns], shown: list[Shown], changes: li
 
 
 def _case(case: CaseRuns, shown: Shown, axes: list[str], frames: Frames, room: int) -> dict[str, object]:
+    others = shown.other_kinds
+    room //= 1 + len(others)
     return {
         "label": case.label,
         "params": [case.params[axis] for axis in axes],
@@ -50,4 +52,5 @@ def _case(case: CaseRuns, shown: Shown, axes: list[str], frames: Frames, room: i
         "warning": shown.warning,
         "profilerMetrics": list(mean_metrics(run.profiler_metrics for run in shown.runs).items()),
         "profile": profile_data(shown, frames, room) if shown.functions else None,
+        "otherKinds": [profile_data(other, frames, room) | {"ranks": []} for other in others],
     }

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pipeline.analysis.weights import weight_name
-from pipeline.profile.model import FunctionCost, Profile
+from pipeline.profile.model import MEMORY, FunctionCost, Profile
 from pipeline.store.cases import CaseRuns, ProfileOf, mean_profile, ok, typical
 from pipeline.store.summary import RunSummary
 
@@ -21,7 +21,15 @@ class Shown(NamedTuple):
 
     @property
     def weight(self) -> str:
+        if self.profile.memory_kinds:
+            return MEMORY[self.profile.main_kind]
         return weight_name(self.runs) if self.profile.unit == "seconds" else self.profile.unit
+
+    @property
+    def other_kinds(self) -> list["Shown"]:
+        """A profile of memory has several, of which this one shows the first. Those without any bytes are left out."""
+        parts = map(self.profile.of_kind, self.profile.memory_kinds[1:])
+        return [self._replace(profile=part, functions=part.functions()) for part in parts if part.total]
 
 
 def shown_for(case: CaseRuns, profile_of: ProfileOf) -> Shown:

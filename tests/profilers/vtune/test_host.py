@@ -164,3 +164,13 @@ def test_import_of_a_result_directory_and_of_a_report(lab, vtune):
         )
         assert lab.do("status", path=outcome.document["path"]).statuses == ["ok"]
     lab.do("import", path="matrix", status=2)
+
+
+def test_memory_is_in_bytes_and_the_peak_is_never_vtunes_own(lab, vtune):
+    lab.compile("hoard.c")
+    small, large = measure(
+        lab, vtune, command="./app ${{ n }}", matrix={"n": [1, 80]}, analysis="memory-consumption"
+    ).runs
+    assert (small["peak_memory"], large["peak_memory"]) == (None, pytest.approx(101e6, rel=0.05))
+    assert {kind: part["total"] for kind, part in large["memory"].items()} == {"allocated": 4e6, "leaked": 1e6}
+    assert (large["unit"], large["functions"][0]["self"]) == ("bytes", 3e6)

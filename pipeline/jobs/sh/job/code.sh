@@ -22,14 +22,6 @@ list_mentioned() {
     } | tr -s " \t\"';&|()<>" '\n' | head -n 1000
 }
 
-# The interpreter that a program is, or that its first line names. pip puts a long path into the second.
-find_python() {
-    [ "$(tell_python "$1")" = yes ] || return
-    case ${1##*/} in python* | pypy*) pp_say "$1" && return ;; esac
-    if is_binary "$1"; then pp_say "$1" && return; fi
-    sed -n "2{s/^'''exec' \"*//p;q;}" "$1" | sed 's/"* "[$]0".*//' | grep . || find_program "$(print_interpreter "$1")"
-}
-
 note_code() {
     pp_say "copy $(readlink -f "$pp_work")"
     pp_program=$(list_program)

@@ -1,6 +1,6 @@
 # Under `load`, the program is a server. This awaits its readiness, runs the load, and stops it.
 # The two moments in between are the edges of the window: see window.sh.
-# It calls note_clock from program.sh; tell_stamper from marks.sh; quote from init.sh.
+# It calls note_clock, save_before_signal from program.sh; tell_stamper from marks.sh; quote from init.sh.
 : "${pp_dir-}" "${pp_run_dir-}" "${pp_rank-}" "${pp_alarm-}" "${pp_status-}" "${pp_path-}" # Inputs from task.sh.
 : "${pp_timeout-}" "${pp_launcher-}" # Inputs from the case's script.
 : "${pp_pid-}" # Inputs from program.sh.
@@ -42,6 +42,7 @@ drive_load() {
 # stop_server FACT: the server gets ten seconds to stop its workers by itself. Each rank stops its own.
 stop_server() {
     pp_note "$1"
+    save_before_signal
     [ -n "$pp_launcher" ] && [ -z "$pp_rank" ] || kill -TERM "$pp_pid"
     sleep 10
     pp_note server-killed

@@ -1,5 +1,5 @@
 # The most memory that any one process of the program has held. The kernel keeps that figure, so nothing polls.
-# It calls exec_bare_program from the case's script.
+: "${pp_load-}" # Inputs from the case's script, with exec_bare_program.
 : "${pp_dir-}" "${pp_own_path-}" "${pp_job-}" # Inputs from task.sh.
 
 # Sets pp_meter to the path of a program that can ask the kernel, or to nothing, and pp_factor to what it overstates by.
@@ -26,8 +26,9 @@ find_time() {
 }
 
 # `time` tells only of its own child, so it has to start the program. That costs about a millisecond.
+# A server must get its signal itself, and note_live_peaks has its peak.
 exec_metered_program() {
-    case $pp_meter in
+    case $pp_meter${pp_load:+,load} in
         */time) exec_bare_program "$pp_meter" -f 'peak-memory %M' -o "$pp_dir/time" ;;
         *) exec_bare_program ;;
     esac

@@ -3,7 +3,7 @@
 # Inputs from the case's script, with exec_profiler, set_environment.
 : "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}" "${pp_load-}"
 : "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" "${pp_bin-}" "${pp_newline-}" # Inputs from task.sh.
-: "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler.
+: "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler, flush_profiler.
 . "$pp_bin/marks.sh"
 . "$pp_bin/peak.sh"
 [ -z "$pp_load" ] || . "$pp_bin/load.sh"
@@ -49,7 +49,7 @@ exec_program() {
 # hold_program [COMMAND]: forks the program and holds it just before its exec, so that a profiler can attach.
 # COMMAND may add to its environment. Sets pp_pid.
 hold_program() {
-    mkfifo "$pp_dir/gate.fifo" "$pp_dir/held.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
+    mkfifo "$pp_dir/gate.fifo" "$pp_dir/held.fifo" "$pp_dir/status.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
     find_meter
     parent_program "$@" &
@@ -77,13 +77,15 @@ parent_program() {
     ) &
     set +m
     pp_say $! >"$pp_dir/held.fifo"
-    wait $! 2>/dev/null
-    pp_status=$?
-    note_clock end
-    times >"$pp_dir/times"
-    note_ticks ticks-end
-    take_from_time
-    pp_say "$pp_status" >"$pp_dir/status"
+    {
+        wait $! 2>/dev/null
+        pp_status=$?
+        note_clock end
+        times >"$pp_dir/times"
+        note_ticks ticks-end
+        take_from_time
+        pp_say "$pp_status"
+    } >"$pp_dir/status.fifo"
     exec_meter
 }
 
@@ -91,18 +93,20 @@ parent_program() {
 release_program() {
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
     { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
-    note_ticks ticks-start
-    note_clock start
-    echo >&6
-    [ -z "$pp_load" ] || start_load
-    wait "$pp_parent" 2>/dev/null
-    pp_status=$?
-    { read -r pp_status <"$pp_dir/status"; } 2>/dev/null || note_clock end
+    {
+        note_ticks ticks-start
+        note_clock start
+        echo >&6
+        [ -z "$pp_load" ] || start_load
+        read -r pp_status || { pp_status=137 && note_clock end; }
+    } <"$pp_dir/status.fifo"
     clear_alarm "$pp_alarm"
     [ -z "$pp_load" ] || finish_load
     starts_ranks || stop_stamper
     judge_status
     [ "$pp_dir" != "$pp_run_dir" ] || [ -n "$pp_launcher${pp_starts_program-}" ] || note_left_running
+    # The parent has read the peak meanwhile.
+    wait "$pp_parent" 2>/dev/null
 }
 
 drop_program() {
@@ -127,20 +131,26 @@ allow_for_start_up() {
     fi
 }
 
+# A signal would lose the peaks of processes that nobody waits for, and what a profiler inside them has not written.
+save_before_signal() {
+    note_live_peaks "${PERFPLAN_TREE}program/" "$pp_pid"
+    ! command -v flush_profiler >/dev/null || flush_profiler
+}
+
 stop_program() {
     note_clock "$1"
     if [ "$1" = duration ]; then pp_say ok; else pp_say failed; fi >"$pp_dir/result"
     [ -z "${pp_profiler_pid-}" ] || kill -INT "$pp_profiler_pid"
-    note_live_peaks "${PERFPLAN_TREE}program/" "$pp_pid"
+    save_before_signal
     [ -z "${pp_starts_program-}" ] || starts_ranks || halt_profiler "$1"
     end_tree "${PERFPLAN_TREE}program/" "$pp_pid"
 }
 
-# finish_profiler [CHILD]: asks it to write its data, within five minutes. CHILD ends with the profiler's status.
+# Asks the profiler to write its data, and gives it five minutes.
 finish_profiler() {
     kill -INT "$pp_profiler_pid" 2>/dev/null
     set_alarm 300 kill -KILL "$pp_profiler_pid"
-    wait "${1:-$pp_profiler_pid}" 2>/dev/null
+    wait "$pp_profiler_pid" 2>/dev/null
     pp_status=$?
     pp_note "profiler-exit $pp_status"
     # A profiler may end by the signal that stopped it, which is no crash.

@@ -72,6 +72,14 @@ tell_python() {
     fi
 }
 
+# The interpreter that a program is, or that its first line names. pip puts a long path into the second.
+find_python() {
+    [ "$(tell_python "$1")" = yes ] || return
+    case ${1##*/} in python* | pypy*) pp_say "$1" && return ;; esac
+    if is_binary "$1"; then pp_say "$1" && return; fi
+    sed -n "2{s/^'''exec' \"*//p;q;}" "$1" | sed 's/"* "[$]0".*//' | grep . || find_program "$(print_interpreter "$1")"
+}
+
 # tell_command WORD...: like tell_python, but it looks behind wrappers and into shell scripts.
 tell_command() (
     pp_depth=$((${pp_depth:-0} + 1)) pp_file=$(find_program "$1")

@@ -35,6 +35,8 @@ interface Case {
   warning: string;
   profilerMetrics: [name: string, mean: number][];
   profile: Profile | null;
+  /** The same stacks under other weights, such as the bytes allocated. */
+  otherKinds: Profile[];
 }
 
 interface Profile {

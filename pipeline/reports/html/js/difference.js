@@ -4,10 +4,12 @@ import { pathTo } from "page/tree.js";
 
 /** @type {(now: ProfiledCase, before: ProfiledCase) => Difference | { note: string, before?: never }} */
 export function differenceOf(now, before) {
-  const [unit, otherUnit] = [now.profile.unit, before.profile.unit];
+  const [unit, otherUnit] = [now.profile, before.profile].map((one) => (one.unit === "bytes" ? one.weight : one.unit));
   if (unit !== otherUnit)
     return { note: `No difference is shown: one profile counts ${unit}, the other ${otherUnit}.` };
-  const tested = DATA.tested.find(({ cases }) => cases.includes(now.index) && cases.includes(before.index));
+  const tested = isOtherKind(now)
+    ? undefined
+    : DATA.tested.find(({ cases }) => cases.includes(now.index) && cases.includes(before.index));
   const same = counterparts(now, before);
   const changed = tested && { self: new Set(tested.self.map(same)), total: new Set(tested.total.map(same)) };
   /** @type {Difference["isNoise"]} */
@@ -71,8 +73,12 @@ function counterparts(now, before) {
   return (frame) => (FRAMES[frame]?.[1] === before.program ? (byName.get(FRAMES[frame][0]) ?? frame) : frame);
 }
 
+/** @param {ProfiledCase} one */
+const isOtherKind = ({ profile, otherKinds }) => otherKinds.includes(profile);
+
 /** @param {ProfiledCase[]} pair */
 function whyUntested(...pair) {
+  if (pair.some(isOtherKind)) return "Only the first kind of bytes is tested.";
   if (pair.some(({ profile }) => profile.status !== "ok")) return "A run that is not ok is no basis for a verdict.";
   if (pair[0].profiler !== pair[1].profiler) return "The profilers differ, and they don't measure alike.";
   if (pair.some(({ cut }) => cut)) return "Runs that were cut by duration did not do the same work.";

@@ -11,10 +11,28 @@ let view = /** @type {ProfileView | null} */ (null);
 // The zoom and the function that the reader picked are kept from case to case.
 export const focus = { path: /** @type {Frame[]} */ ([]), picked: /** @type {Frame | null} */ (null) };
 
+// The chosen kind is kept from case to case, where the next one has it too.
 /** @param {Case} selected */
-export function showProfile(selected) {
+function offerKinds({ profile, otherKinds }) {
+  const weights = profile ? [profile, ...otherKinds].map(({ weight }) => weight) : [];
+  const chosen = byId("kind").value;
+  byId("kind").replaceChildren(...weights.map((weight) => new Option(weight, weight, false, weight === chosen)));
+  byId("kind").hidden = weights.length < 2;
+}
+
+/** @type {(one: Case) => Case} */
+const inChosenKind = (one) => ({
+  ...one,
+  profile: one.otherKinds.find(({ weight }) => weight === byId("kind").value) ?? one.profile,
+});
+
+/** @param {Case} chosen */
+export function showProfile(chosen) {
+  offerKinds(chosen);
+  const selected = inChosenKind(chosen);
   const { profile } = selected;
-  const against = CASES.filter(hasProfile).find((one) => one !== selected && `${one.index}` === byId("against").value);
+  const others = CASES.filter((one) => one !== chosen).map(inChosenKind);
+  const against = others.filter(hasProfile).find((one) => `${one.index}` === byId("against").value);
   const pair = against && hasProfile(selected) ? differenceOf(selected, against) : null;
   byId("case").value = String(selected.index);
   byId("case-note").textContent = selected.note;
@@ -100,7 +118,7 @@ export function setUpExplorer(selectCase) {
   byId("case").hidden = CASES.length < 2;
   byId("against").parentElement?.toggleAttribute("hidden", CASES.filter(hasProfile).length < 2);
   byId("case").onchange = () => selectCase(selectedCase());
-  byId("against").onchange = () => showProfile(selectedCase());
+  byId("against").onchange = byId("kind").onchange = () => showProfile(selectedCase());
   byId("search").oninput = search;
   byId("reset-zoom").onclick = byId("inverted").onchange = () => zoom([]);
   addEventListener("keydown", (event) => {

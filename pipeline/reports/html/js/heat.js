@@ -18,7 +18,7 @@ export function drawHeat(selected, onPick) {
   const { unit } = cases[0].profile;
   // Weights in different units have no common scale.
   const byShare = byId("heat-share").checked || cases.some(({ profile }) => profile.unit !== unit);
-  const format = byShare ? percent : inUnit(unit === "seconds" ? unit : "");
+  const format = byShare ? percent : inUnit(["seconds", "bytes"].includes(unit) ? unit : "");
   const frames = hottestFrames(cases);
   const heat = frames.map((frame) =>
     cases.map((one, at) => (selves[at].get(frame) ?? 0) / (byShare ? one.profile.total : 1)),

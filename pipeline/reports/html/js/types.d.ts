@@ -8,7 +8,7 @@ type PickFrame = (frame: Frame) => void;
 type BarPart = [className: string, share: number];
 
 /** The elements of page.html.jinja that are used as more than an HTMLElement. */
-type Controls = Record<"case" | "against" | "measure", HTMLSelectElement> &
+type Controls = Record<"case" | "against" | "kind" | "measure", HTMLSelectElement> &
   Record<"search" | "inverted" | "heat-share", HTMLInputElement> & {
     matches: HTMLOutputElement;
     "reset-zoom": HTMLButtonElement;

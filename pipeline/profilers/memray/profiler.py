@@ -1,0 +1,71 @@
+"""Memray: a Python program's allocations, by Python stack."""
+
+import json
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import ClassVar
+
+from pipeline import shell
+from pipeline.experiment.case import Settings
+from pipeline.profile.model import MEMORY
+from pipeline.profilers.allocations import AllocationProfiler
+from pipeline.profilers.messages.message import Message, losing
+from pipeline.profilers.profiler import SWITCH, Knob, Reading
+from pipeline.store.facts import projects_of
+
+_INSTALL = "Install Memray for the program's own Python, with `python -m pip install memray`."
+_OBJECTS = Knob("Record each Python object. If false, small ones show as the pools that hold them.", "true", SWITCH)
+
+
+class Memray(AllocationProfiler):
+    name = "memray"
+    how_to_install = _INSTALL
+    analyses: ClassVar[dict[str, dict[str, Knob]]] = {"memory-consumption": {"python-objects": _OBJECTS}}
+
+    reads_binaries = False
+    why_unseen = "Memray misses a child that is not Python, and does not count what the allocator keeps in reserve."
+    messages = (
+        losing("memray: not started in (.+)", "Memray could not start in {0}", _INSTALL),
+        Message(
+            "memray: no Python started it",
+            "No Python process started Memray.",
+            "Start Python without -E, -I and -S, and let a wrapper add to PYTHONPATH, not replace it.",
+            code="no-samples",
+        ),
+    )
+
+    def applies(self, settings: Settings, *, python: bool) -> bool:
+        return python and settings.card is None
+
+    def trial(self, settings: Settings) -> None:
+        """The probe has already loaded it into the program's Python."""
+
+    def scripts(self) -> dict[str, str]:
+        own = {f"memray_{name}.py": shell.script(__package__, f"{name}.py") for name in ("start", "fold")}
+        return super().scripts() | own | {"outline.py": shell.script("pipeline.profilers.py_spy", "outline.py")}
+
+    def script(self) -> str:
+        """A Python without Memray can borrow ours, if it is of the same version and sees our files."""
+        spec = find_spec("memray")
+        spare = str(Path(spec.origin).parents[1]) if spec and spec.origin else ""
+        return f"{super().script()}\npp_spare_memray={shlex.quote(spare)}\n"
+
+    def variables(self, settings: Settings) -> dict[str, str]:
+        return {"python_objects": self.knobs(settings)["python-objects"]}
+
+    def read(self, folder: Path, settings: Settings) -> Reading:
+        from pipeline.formats.readers.frames import Place, Row
+        from pipeline.profile.model import Labels
+        from pipeline.profilers.py_spy.recording import named_profile
+
+        folded = json.loads((folder / "raw/allocations.json").read_bytes())
+        rows = [
+            Row(tuple(Place(*frame) for frame in stack), Labels(process=process), size, kind)
+            for process, stack, sizes in folded["stacks"]
+            for kind, size in zip(MEMORY, sizes, strict=True)
+            if size
+        ]
+        profile = named_profile(rows, "bytes", projects_of(folder), folded["outlines"])
+        profile.values = {kind: profile.values.get(kind, {}) for kind in MEMORY}
+        return Reading(profile)
