@@ -1,11 +1,13 @@
 """Servers under load. Each listens on loopback."""
 
+import signal
 import socket
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.lab import wait_until
 from tests.support.needs import need
 from tests.support.places import alone, at
 
@@ -59,6 +61,23 @@ def test_a_native_server_is_profiled_and_stopped_cleanly(lab, port):
     assert run["elapsed"] > 300 / run["metrics"]["rate"] - 0.005
     assert not any("benchmark" in thread["name"] for thread in run["threads"])
     assert "ready to exit" in lab.do("logs").document["001-1"]["stdout"]
+
+
+@pytest.mark.parametrize("keys", [{"profiler": "perf", "region": "serve"}, {"analysis": "memory-consumption"}])
+def test_ctrl_c_under_the_load_ends_the_server_and_costs_only_that_run(lab, port, keys):
+    need("perf", "heaptrack", "redis-server", "redis-benchmark")
+    lab.script("serve", f'echo begin serve >"$PERFPLAN_MARKS"; exec redis-server --bind 127.0.0.1 --port {port}')
+    wait = f"echo ${{{{ n }}}} >>loads; [ ${{{{ n }}}} = 1 ] || [ -e '{lab.root}/go' ] || sleep 60"
+    load = {"ready": f"redis-cli -p {port} ping", "command": f"{wait}; redis-benchmark -p {port} -n 3000 -t ping"}
+    lab.experiment(**{"profiler": "heaptrack", **keys}, command="./serve", load=load, matrix={"n": [1, 2]})
+    controller = lab.start()
+    wait_until(lambda: "2" in lab.lines("loads"))
+    controller.send_signal(signal.SIGINT)
+    lab.finish(controller, status=130)
+    assert not lab.survivors()
+    (lab.root / "go").touch()
+    outcome = lab.do()
+    assert (outcome.result, outcome.statuses, lab.lines("loads")) == ("001", ["ok", "ok"], ["1", "2", "2"])
 
 
 FAULTS = {
