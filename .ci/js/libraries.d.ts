@@ -7,6 +7,8 @@ declare global {
   const flamegraph: { default(): FlameGraph };
   type Plot = import("uplot");
   type PlotOptions = import("uplot").Options;
+  type PlotScale = import("uplot").Scale;
+  type PlotAxis = import("uplot").Axis;
   type FlameParts = import("d3-selection").Selection<Element, FlameCell, HTMLElement, unknown>;
 
   interface FlameCell {

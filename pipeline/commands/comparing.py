@@ -11,6 +11,7 @@ from pipeline.experiment import values
 from pipeline.experiment.case import Identity, identity_of
 from pipeline.experiment.sections import BUILT_IN_METRICS, REGION_METRIC, Compare, is_built_in
 from pipeline.plan.plan import pick_cases
+from pipeline.steps.report import report
 from pipeline.store.cases import ok
 from pipeline.store.record import Attempt, PlannedCase
 from pipeline.store.result import Result
@@ -71,8 +72,17 @@ def against_previous(
         barred = {identity_of(case.params) for case in cases if case.regression or case.new.missing}
         barred |= {identity_of(run.params) for run in summary.runs if run.status != "ok" or run.failed_attempts}
         result.record.passed = {case.number for case in result.record.cases if case.identity not in barred}
-        result.save()
+        alone = "The gate failed. There is no earlier result to compare with."
+        _save_gate(result, comparison.gate_failure if comparison else alone)
     return comparison
+
+
+def _save_gate(result: Result, failure: str) -> None:
+    """The page was written before this gate was asked, so another outcome needs another page."""
+    has_changed, result.record.gate_failure = failure != result.record.gate_failure, failure
+    result.save()
+    if has_changed and result.record.reported:
+        report(result)
 
 
 def accept(session: Session) -> Result:
@@ -84,7 +94,7 @@ def accept(session: Session) -> Result:
     if not measured:
         raise UsageError(f"{result} has no ok run to accept.", "Measure it with `run`.")
     result.record.passed = (result.record.passed or set()) | measured
-    result.save()
+    _save_gate(result, result.record.gate_failure if session.request.only else "")
     return result
 
 

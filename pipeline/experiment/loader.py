@@ -12,7 +12,7 @@ from pipeline.experiment.expansion import Check, Expansion
 from pipeline.experiment.extraction import Extraction
 from pipeline.experiment.matrix import Matrix
 from pipeline.experiment.secrets import is_distinctive, mask
-from pipeline.experiment.tree import Node, Problems
+from pipeline.experiment.tree import Node, Problems, Source
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,21 @@ class Experiment:
 
     def resolved_yaml(self, folder: Path) -> str:
         """One file, with `extends` and the overrides applied, that gives the same cases when it lies in `folder`."""
-        entries = {
-            key: replace(node, value=node.entries) if isinstance(node.value, dict) else node
-            for key, node in self.document.entries.items()
-        }
-        entries |= {key: files.moved(entries[key], folder) for key in ("files", "keep") if key in entries}
-        return syntax.dump(replace(self.document, value=entries))
+        return _dumped_for(self.document, folder)
+
+
+def moved_yaml(text: str, old: Path, new: Path) -> str:
+    """The resolved experiment of a file in the folder `old`, for a file in `new`."""
+    return _dumped_for(syntax.parse(text, Source("", text.splitlines(), old), Problems()), new)
+
+
+def _dumped_for(document: Node, folder: Path) -> str:
+    entries = {
+        key: replace(node, value=node.entries) if isinstance(node.value, dict) else node
+        for key, node in document.entries.items()
+    }
+    entries |= {key: files.moved(entries[key], folder) for key in ("files", "keep") if key in entries}
+    return syntax.dump(replace(document, value=entries))
 
 
 def load(path: Path, overrides: Sequence[str] = (), check: Check | None = None, disk: Disk | None = None) -> Experiment:

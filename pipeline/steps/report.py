@@ -1,5 +1,8 @@
 """The step `report`: summary.json and report.html."""
 
+from dataclasses import replace
+
+from pipeline.experiment.loader import moved_yaml
 from pipeline.store.result import Result, write_file
 from pipeline.work.status import summarize
 
@@ -13,7 +16,12 @@ def report(result: Result) -> None:
     from pipeline.store.view import view_of
 
     summary = summarize(result)
-    write_file(result.report_file, render(view_of(result, summary)).encode(errors="replace"))
+    view, here = view_of(result, summary), result.path.resolve()
+    if view.experiment_yaml:
+        # A reader saves it beside the original, where its command finds the program.
+        home = here / (result.record.way_to_folder or result.record.folder)
+        view = replace(view, experiment_yaml=moved_yaml(view.experiment_yaml, here, home))
+    write_file(result.report_file, render(view).encode(errors="replace"))
     result.write_summary(summary)
     result.record.reported, result.record.finished = True, summary.status == "ok"
     result.save()

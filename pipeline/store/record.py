@@ -204,6 +204,8 @@ class Record(Stored):
     machines: dict[str, MachineRecord] = {}
     passed: set[int] | None = None
     """The cases that have passed the gate against earlier results, or were accepted. None until it was asked."""
+    gate_failure: str = ""
+    """Why it did not pass that gate, for the report."""
     reported: bool = False
     finished: bool = False
     """Whether it was reported with every picked run ok. Its measurements then never change."""

@@ -6,9 +6,12 @@ from functools import lru_cache
 
 from pipeline.experiment.case import Identity, Settings
 from pipeline.profile.model import Profile
+from pipeline.store.facts import read_log
 from pipeline.store.record import Attempt
 from pipeline.store.result import Result
 from pipeline.store.summary import RunSummary, Summary
+
+_OUTPUT_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,24 @@ class View:
     settings: dict[Identity, Settings] = field(default_factory=dict)
     """The settings of each case, by its params."""
     experiment_yaml: str = ""
+    last_output: Callable[[RunSummary], str] = lambda run: ""
+    """The end of the program's errors, or else of its output. Secrets are masked."""
+    gate_failure: str = ""
+    """Why it failed the gate against earlier results."""
 
 
 def view_of(result: Result, summary: Summary) -> View:
     read = lru_cache(maxsize=256)(result.profile)
+
+    def last_output(run: RunSummary) -> str:
+        folder = result.folder(Attempt.of(run))
+        return read_log(folder, "stderr", _OUTPUT_BYTES).strip() or read_log(folder, "stdout", _OUTPUT_BYTES)
+
     return View(
         summary,
         lambda run: read(Attempt.of(run)) if run.step == "fetch" else None,
         {case.identity: case.settings for case in result.record.cases},
         result.experiment_file.read_text(encoding="utf-8"),
+        last_output,
+        result.record.gate_failure,
     )

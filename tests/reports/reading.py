@@ -2,8 +2,10 @@
 
 
 def rows(page, table):
-    cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.replaceAll('\\n', ' ').trim()))"
-    return page.locator(f"{table} tbody tr").evaluate_all(cells)
+    # The parts of a name are separate boxes, between which `innerText` would put a break.
+    text = "cell.matches('.name') ? cell.textContent : cell.innerText.replaceAll('\\n', ' ')"
+    cells = f"rows => rows.map(row => [...row.cells].map(cell => ({text}).trim()))"
+    return page.locator(f"{table} tbody:not(.pinned) tr").evaluate_all(cells)
 
 
 def names(page, table):

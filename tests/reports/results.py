@@ -1,5 +1,7 @@
 """Small results to report on."""
 
+from dataclasses import replace
+
 from pipeline.experiment.case import Settings
 from pipeline.profile.model import Function, Profile
 from pipeline.reports.html.page import render
@@ -28,11 +30,15 @@ def repeated(params, stacks, noise=0.01, **fields):
     return [run(params, one, elapsed=sum(one.values()), **fields) for one in scaled]
 
 
-def report(*runs, settings=lambda params: {}, experiment="demo", experiment_yaml="command: app\n", **fields):
+def report(
+    *runs, settings=lambda params: {}, experiment="demo", experiment_yaml="command: app\n", outputs=None, **fields
+):
+    """`outputs` has what the runs printed, by their names."""
     named = [summary.model_copy(update={"name": str(number)}) for number, (summary, _) in enumerate(runs)]
     summary = Summary(path="results/demo/001", status="ok", experiment=experiment, runs=named, **fields)
     by_case = {frozenset(one.params.items()): Settings.model_validate(settings(one.params)) for one in named}
-    return render(View(summary, lambda run: runs[int(run.name)][1], by_case, experiment_yaml))
+    view = View(summary, lambda run: runs[int(run.name)][1], by_case, experiment_yaml)
+    return render(replace(view, last_output=lambda run: (outputs or {}).get(run.name, "")))
 
 
 def against(**baseline):

@@ -32,7 +32,7 @@ def answer(request):
         summary = summary_of(*runs)
         if request.param == "terminal":
             return closing_text(summary, {})
-        return html.unescape(re.search('id="answer">(.*)</p>', report(*runs))[1])
+        return html.unescape(re.sub("</?code>", "`", re.search('id="answer">(.*)</p>', report(*runs))[1]))
 
     return told
 

@@ -43,6 +43,7 @@ def test_sections_without_data_do_not_show(open_page):
         "cases",
         "functions",
         "callers",
+        "callees",
     ]
     expect(page.locator("nav a:visible")).to_have_text(["Profile", "Experiment"])
     expect(page.locator("#cases")).not_to_contain_text("interval")
@@ -92,7 +93,7 @@ def test_other_axes_and_cut_runs_have_no_speed_up_and_metrics_can_be_plotted(ope
 def test_a_cell_of_the_heat_map_opens_its_function_in_its_case(open_page):
     page = open_page(report(run({"n": "1"}, {"a": 3, "b": 1}), run({"n": "2"}, {"b": 1, "c": 1})))
     assert rows(page, "#heat") == [["a", "3.000 s", ""], ["b", "1.000 s", "1.000 s"], ["c", "", "1.000 s"]]
-    page.check("#heat-share")
+    page.check("#shares")
     assert rows(page, "#heat")[1] == ["b", "25.0%", "50.0%"]
     page.click("#heat tbody tr:last-child td:last-child")
     expect(page.locator("#case :checked")).to_have_text("n=2")

@@ -20,7 +20,7 @@ def test_a_click_zooms_and_the_button_or_escape_resets(open_page):
     expect_width(page, "dot", 2 / 3)
     expect(frame(page, "load")).to_have_count(0)
     frame(page, "dot").hover()
-    expect(page.locator("#frame-details")).to_have_text("2.000 s, 50.0% · dot (app)")
+    expect(page.locator("#frame-details")).to_have_text("2.000 s, 50.0%, self 2.000 s · dot (app)")
     page.click("#reset-zoom")
     expect_width(page, "load", 1 / 4)
     frame(page, "load").click()
@@ -63,13 +63,14 @@ def test_search_takes_plain_text_and_counts_nested_matches_once(open_page):
 
 def test_sorting_and_search_reach_functions_past_the_end_of_the_table(open_page):
     page = open_page(report(run({}, {f"main;f{rank}_": 1 / rank for rank in range(1, 300)})))
-    expect(page.locator("#functions caption")).to_contain_text("Showing 100 of 300.")
+    expect(page.locator("#functions caption")).to_contain_text("Showing 15 of 300.")
     page.click("#functions button:text-is('total')")
     assert names(page, "#functions")[:2] == ["main", "f1_"]
     page.click("#functions button:text-is('total')")
     assert names(page, "#functions")[0] == "f299_"
     page.click("#functions button:text-is('function')")
-    page.click("#functions caption button")
+    for _ in range(2):
+        page.click("#functions caption button")
     assert names(page, "#functions")[8::291] == ["f9_", "main"]
     page.fill("#search", "f29")
     assert names(page, "#functions")[:2] == ["f29_", "f290_"]
@@ -78,11 +79,11 @@ def test_sorting_and_search_reach_functions_past_the_end_of_the_table(open_page)
 def test_callers_and_callees_lead_from_function_to_function(open_page):
     page = open_page(report(run({}, {"main;a;copy;move": 1, "main;b;copy": 2})))
     assert rows(page, "#callers") == [["b", "2.000 s"], ["a", "1.000 s"]]
-    assert rows(page, "#callees") == [["move", "1.000 s"]]
-    page.click("#callers td:text-is('a')")
+    assert rows(page, "#callees") == [["(self)", "2.000 s"], ["move", "1.000 s"]]
+    page.click("#callers td[title=a]")
     assert (names(page, "#callers"), rows(page, "#callees")) == (["main"], [["copy", "1.000 s"]])
-    page.click("#functions td:text-is('main')")
-    expect(page.locator("#callers")).to_be_hidden()
+    page.click("#functions td[title=main]")
+    assert rows(page, "#callers") == [["(no caller)", "3.000 s"]]
 
 
 def test_switching_case_by_mouse_or_keyboard_keeps_the_search_and_the_zoom(open_page):
@@ -156,7 +157,7 @@ def test_deep_recursion_is_drawn_and_counted_once(open_page):
     page = open_page(report(run({}, {";".join(["descend"] * 1100): 1})))
     expect(frame(page, "descend")).to_have_count(1100)
     assert rows(page, "#functions") == [["descend", "app", "1.000 s", "100.0%", "", "1.000 s", "100.0%"]]
-    assert rows(page, "#callers") == [["descend", "1.000 s"]]
+    assert rows(page, "#callers") == [["(no caller)", "1.000 s"], ["descend", "recursive"]]
 
 
 @pytest.mark.parametrize("room", [60_000, 2_000])
@@ -188,4 +189,40 @@ def test_a_profile_of_memory_offers_each_kind_in_bytes(open_page):
     expect(frame(page, "churn")).to_have_count(0)
     page.select_option("#kind", "bytes allocated")
     frame(page, "churn").hover()
-    expect(page.locator("#frame-details")).to_have_text("6 GB, 100.0% · churn (app)")
+    expect(page.locator("#frame-details")).to_have_text("6 GB, 100.0%, self 6 GB · churn (app)")
+
+
+def test_the_callers_and_callees_of_a_recurring_function_add_up_to_its_total(open_page):
+    page = open_page(report(run({}, {"main;eval;call;eval;apply;eval": 3, "main;load;eval;call;eval;add": 1})))
+    expect(page.locator("#function-figures")).to_have_text("Self 3.000 s, total 4.000 s")
+    inner = [["call", "recursive"], ["apply", "recursive"]]
+    assert rows(page, "#callers") == [["main", "3.000 s"], ["load", "1.000 s"], *inner]
+    assert rows(page, "#callees") == [["(self)", "3.000 s"], ["add", "1.000 s"], *inner]
+
+
+def test_a_deep_frame_with_little_self_time_stays_in_view_with_its_row(open_page):
+    deep = ";".join(f"f{depth}" for depth in range(1, 30))
+    page = open_page(report(run({}, {deep: 0.002} | {f"{deep};leaf{n}": 0.1 for n in range(120)})))
+    frame(page, "f29").click()
+    expect(frame(page, "f29")).to_be_in_viewport(ratio=0.9)
+    expect(page.locator("#functions .picked")).to_be_in_viewport(ratio=0.9)
+    expect(page.locator("#functions .picked")).to_contain_text("f29app0.002 s")
+    expect(page.locator("#function-figures")).to_have_text("Self 0.002 s, total 12.002 s")
+    frame(page, "⋯ 26 more frames").click()
+    expect(page.locator("#function-name")).to_have_text("f26")
+
+
+def test_a_thin_tower_is_cut_until_it_is_asked_for_or_searched(open_page):
+    page = open_page(report(run({}, {"main;work": 97, "main;" + ";".join(f"import{n}" for n in range(60)): 3})))
+    assert page.locator("#flame").bounding_box()["height"] < 200
+    page.fill("#search", "import59")
+    expect(frame(page, "import59")).to_be_visible()
+    page.fill("#search", "")
+    page.get_by_label("Show 55 deeper rows").check()
+    expect(frame(page, "import59")).to_be_visible()
+
+
+def test_a_table_has_one_unit_of_time_and_a_stand_in_is_explained(open_page):
+    page = open_page(report(run({}, {"a": 2, "a;[runnable]": 0.012, "b": 0.0003})))
+    assert [row[2] for row in rows(page, "#functions")] == ["2.000 s", "0.012 s", "0.0003 s"]
+    expect(page.locator("#weight-note")).to_contain_text("[runnable] is time in which a thread was ready to run")

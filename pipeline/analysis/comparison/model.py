@@ -153,3 +153,10 @@ class Comparison:
     caveats: list[str]
     gate: Gate | None
     confidence: float = CONFIDENCE
+
+    @property
+    def gate_failure(self) -> str:
+        """Why the gate failed, if it did."""
+        if not self.gate or self.gate.status == "passed":
+            return ""
+        return f"The gate failed{f' against {self.old}' if self.kind == 'results' else ''}. {self.gate.message}"

@@ -38,8 +38,8 @@ def _failed_rank(evidence: Evidence) -> Finding | None:
 
 def _bad_status(who: str, status: int) -> Finding:
     if name := _SIGNALS.get(status - 128):
-        return Finding("program-crashed", f"{who} died of SIG{name}.", "See its output with `logs`.")
-    fix = "See its output with `logs`. If that status is fine, list it in `exit-codes`."
+        return Finding("program-crashed", f"{who} died of SIG{name}.", "See all its output with `logs`.")
+    fix = "See all its output with `logs`. If that status is fine, list it in `exit-codes`."
     return Finding("program-failed", f"{who} exited with status {status}.", fix)
 
 

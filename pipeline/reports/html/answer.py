@@ -9,18 +9,30 @@ from pipeline.analysis.comparison.model import CONFIDENCE, CaseChange, Compariso
 from pipeline.analysis.statistics import difference_of_means
 from pipeline.profile.model import NOT_SAMPLED
 from pipeline.reports.html.changes import remark
+from pipeline.reports.html.problems import Problem
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.sentences import hot_spot, mostly_waits, names_of, parallel_time
 from pipeline.reports.text import METRIC_NAMES, seconds
 from pipeline.store.cases import CaseRuns, ok
 
 _FALSE_ALARMS = 0.05
+_MOST_FAILURES_NAMED = 3
 
 
 class Answer(NamedTuple):
     sentences: list[str]
     case: int
     """The case that the page opens on."""
+
+
+def alarms(gate_failure: str, failures: list[Problem]) -> list[str]:
+    """They come before all else."""
+    named = [
+        f"{problem.cases} {'failed' if problem.finding.effect == 'failed' else 'gave invalid runs'}."
+        for problem in failures
+        if problem.cases
+    ]
+    return [*filter(None, [gate_failure]), *list(dict.fromkeys(named))[:_MOST_FAILURES_NAMED]]
 
 
 def answer(cases: list[CaseRuns], shown: list[Shown], comparison: Comparison | None) -> Answer:
@@ -91,9 +103,10 @@ def _apart(fast: CaseRuns, slow: CaseRuns, cases: int) -> bool:
 def _difference(change: CaseChange, metric: str | None = None) -> str:
     size, low, high = change.change or 0, change.low or 0, change.high or 0
     interval = f"{CONFIDENCE:.0%} interval"
-    metric = {"cpu-time": "CPU time", "profile": "its profile"}.get(change.evidence or "", metric)
+    metric = {"cpu-time": "CPU time", "profile": "profile's total"}.get(change.evidence or "", metric)
     if metric or -0.5 < size < 1:
-        return f"{change.verdict}, by {size:+.1%} in {metric or 'wall time'} ({interval} {low:+.1%} to {high:+.1%})"
+        amount = f"{abs(size):.1%} {'higher' if size > 0 else 'lower'}"
+        return f"{change.verdict}: its {metric or 'wall time'} is {amount} ({interval} {low:+.1%} to {high:+.1%})"
     factor, *ends = (1 + one if size > 0 else 1 / (1 + one) for one in (size, low, high))
     return f"{factor:.1f} times as {'slow' if size > 0 else 'fast'} ({interval} {min(ends):.1f} to {max(ends):.1f})"
 

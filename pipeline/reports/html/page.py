@@ -1,15 +1,18 @@
 """`report.html`: one file that needs no network."""
 
+import re
 from base64 import b64encode
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
 
-from pipeline.reports.findings import causes
-from pipeline.reports.html.answer import answer
+from pipeline import shell
+from pipeline.reports.html.answer import alarms, answer
 from pipeline.reports.html.changes import baseline_comparison
 from pipeline.reports.html.data import page_data
+from pipeline.reports.html.problems import problems
 from pipeline.reports.html.provenance import provenance_lists
 from pipeline.reports.html.shown import shown_for
 from pipeline.store.cases import cases_of
@@ -28,6 +31,7 @@ def template() -> Template:
         loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["prose"] = _prose
     return environment.get_template("page.html.jinja")
 
 
@@ -37,21 +41,34 @@ def render(view: View) -> str:
     shown = [shown_for(case, view.profile_of) for case in cases]
     comparison = baseline_comparison(view)
     sentences, first = answer(cases, shown, comparison)
+    found = list(problems(view))
+    failures = [problem for problem in found if problem.is_failure]
+    gate_failure = (comparison.gate_failure if comparison else "") or view.gate_failure
+    copy_name = f"{summary.experiment}-again.yaml"
     return template().render(
         summary=summary,
         machines=", ".join(dict.fromkeys(run.machine for run in summary.runs)),
         profilers=", ".join(dict.fromkeys(run.profiler for run in summary.runs if run.profiler)),
-        answer=" ".join(sentences),
-        causes=causes(summary),
+        answer=" ".join([*alarms(gate_failure, failures), *sentences]),
+        gate_failure=gate_failure,
+        failures=failures,
+        findings=[problem for problem in found if not problem.is_failure],
         comparison=comparison,
         provenance=provenance_lists(summary),
         experiment_yaml=view.experiment_yaml,
+        copy_name=copy_name,
+        command=shell.join(["perfplan", "run", copy_name]),
         data=page_data(view, cases, shown, comparison.cases if comparison else []) | {"first": first},
         styles="\n".join(map(_asset, _STYLES)),
         libraries=[_asset(f"vendor/{name}.js") for name in _LIBRARIES],
         modules={f"page/{file.name}": _module_url(file) for file in sorted(FOLDER.glob("js/*.js"))},
         licences="\n".join(f"== {name} ==\n\n{_asset(f'vendor/{name}.LICENSE')}" for name in _LICENCES),
     )
+
+
+def _prose(text: str) -> Markup:
+    """Messages mark code with backticks."""
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _module_url(file: Path) -> str:

@@ -1,23 +1,25 @@
 // The table of cases.
-import { CASES, DATA, hasOkProfile, isNotSampled, nameOf, scaleTop, weightsOf } from "page/profile.js";
-import { drawTable, numberColumn } from "page/table.js";
+import { nameOf } from "page/names.js";
+import { CASES, DATA, hasOkProfile, isNotSampled, scaleTop, weightsOf } from "page/profile.js";
+import { goTo } from "page/state.js";
+import { amountColumn, drawTable, fittedColumn, numberColumn } from "page/table.js";
 import { bar, element, inUnit, percent, span } from "page/text.js";
+import { selectCase, selectedCase } from "page/view.js";
 
-/** @param {(one: Case) => void} onPick */
-export function drawCases(onPick) {
+export function drawCases() {
   const [time, ...metrics] = DATA.measures;
-  const [longest, duration] = [scaleTop(time.values), inUnit(time.unit)];
-  drawTable("cases", CASES, { onPick }, [
+  const [longest, selected] = [scaleTop(time.values), selectedCase()];
+  drawTable("cases", CASES, { most: 16, unit: time.unit, onPick: selectCase, isPicked: (one) => one === selected }, [
     ...DATA.axes.map(axisColumn),
     { title: "runs", value: (one) => one.badges.join(), show: (_, one) => badges(one) },
-    numberColumn(time.name, mean(time), duration),
-    numberColumn(`${DATA.confidence} interval`, margin(time), (value) => `± ${duration(value)}`, "note"),
+    amountColumn(time.name, mean(time)),
+    amountColumn(`${DATA.confidence} interval`, margin(time), (value, _, amount) => `± ${amount(value)}`, "note"),
     { title: "", kind: "chart", value: (one) => time.values[one.index], show: (value) => whiskerBar(value, longest) },
-    numberColumn("CPU time", (one) => one.cpuTime, duration),
+    amountColumn("CPU time", (one) => one.cpuTime),
     ...metrics.map(metricColumn),
-    { title: "hottest function", kind: "name", value: (one) => hottest(one)?.name },
+    fittedColumn("hottest function", (one) => hottest(one)?.name),
     numberColumn(`share of ${weightsOf(CASES.filter(hasOkProfile))}`, (one) => hottest(one)?.share, percent),
-    { title: "", kind: "number", value: (one) => one.profile, show: profileLink },
+    { title: "", kind: "number", value: (one) => one.profile, show: (_, one) => profileLink(one) },
   ]);
 }
 
@@ -43,7 +45,16 @@ const metricColumn = (metric) =>
 
 /** @param {Case} one */
 const badges = (one) => span("badges", ...one.badges.map(([kind, text]) => span(`status ${kind}`, text)));
-const profileLink = () => element("a", { href: "#explorer" }, "profile ↓");
+
+/** @param {Case} one */
+function profileLink({ label }) {
+  const link = element("button", { className: "link", tabIndex: -1 }, "profile ↓");
+  link.onclick = (event) => {
+    event.stopPropagation();
+    goTo("explorer", { case: label });
+  };
+  return link;
+}
 
 /** @param {Case} one */
 function hottest(one) {

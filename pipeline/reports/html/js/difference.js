@@ -23,27 +23,25 @@ export function differenceOf(now, before) {
   const functions = changedFunctions(now.profile, renamed);
   const changes = new Map(functions.map(({ frame, change }) => [frame, change]));
 
-  // Significance is tested for a whole function, so a stack that changes the opposite way counts as noise.
+  // Significance is tested for a whole function, so a stack that changes the opposite way is not proven.
   // In an inverted graph, a whole branch is self weight of the function at its top.
-  /** @type {Difference["isNoiseAt"]} */
-  function isNoiseAt(node, inverted) {
+  /** @type {Difference["isUnproven"]} */
+  function isUnproven(node, inverted) {
     const frame = inverted ? pathTo(node)[0] : node.frame;
     const key = inverted ? "self" : "total";
-    return isNoise(frame, key) || (Boolean(tested) && (changes.get(frame)?.[key] ?? 0) * (node.now - node.before) < 0);
+    return !tested || isNoise(frame, key) || (changes.get(frame)?.[key] ?? 0) * (node.now - node.before) < 0;
   }
 
   const caveat = tested
-    ? "Grey may be noise."
-    : `These differences are not tested against noise. ${whyUntested(now, before)}`;
+    ? "Striped frames and grey figures may be noise."
+    : `All frames are striped, since they are not tested against noise. ${whyUntested(now, before)}`;
   return {
     before: renamed,
     functions,
     isNoise,
-    isNoiseAt,
+    isUnproven,
     note: `Red is more than in ${before.title}, blue is less; width is the two cases together. ${caveat}`,
-    color(node, inverted) {
-      const { now, before } = node;
-      if (isNoiseAt(node, inverted)) return "var(--quiet)";
+    color({ now, before }) {
       const strength = Math.sqrt(Math.abs(now - before) / (now + before));
       return `color-mix(in srgb, var(${now > before ? "--more" : "--less"}) ${100 * strength}%, var(--quiet))`;
     },

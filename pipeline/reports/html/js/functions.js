@@ -1,45 +1,72 @@
 // The function table, and the callers and callees of one function.
-import { functionsOf, matchingRows, nameOf, neighbours } from "page/profile.js";
-import { barColumn, changeColumn, drawTable, frameColumns, nameColumn, numberColumn, pickRow } from "page/table.js";
-import { byId, inUnit, percent } from "page/text.js";
+import { nameOf } from "page/names.js";
+import { matchingRows, neighbours } from "page/profile.js";
+import {
+  amountColumn,
+  barColumn,
+  changeColumn,
+  drawTable,
+  fittedColumn,
+  frameColumns,
+  numberColumn,
+} from "page/table.js";
+import { byId, inUnit, percent, span } from "page/text.js";
+import { pickFunction } from "page/view.js";
 
-/** @type {(view: ProfileView, onPick: PickFrame) => void} */
-export function drawFunctions(view, onPick) {
-  const { profile, difference } = view;
+/** @param {ProfileView} view */
+export function drawFunctions(view) {
+  const { profile, difference, functions, picked } = view;
   /** @type {(key: WeightKind) => Column<FunctionRow>} */
-  const share = (key) => numberColumn("share", (row) => row[key] / profile.total, percent, "note");
+  const share = (key) => numberColumn("share", (row) => row[key] / profile.total, percent, "note minor");
   /** @type {(key: WeightKind) => (row: FunctionRow) => boolean} */
   const noisy = (key) => (row) => Boolean(difference?.isNoise(row.frame, key));
   /** @type {typeof share} */
-  const change = (key) => changeColumn(key, (row) => row.change?.[key], profile.unit, noisy(key));
-  const rows = difference?.functions ?? functionsOf(profile);
-  const longest = d3.max(rows, (row) => row.total) ?? 0;
+  const change = (key) => changeColumn(`${key} change`, (row) => row.change?.[key], noisy(key));
+  const longest = d3.max(functions, (row) => row.total) ?? 0;
   /** @type {(row: FunctionRow) => BarPart[]} */
   const parts = ({ self, total }) => [
     ["own", self / longest],
     ["rest", (total - self) / longest],
   ];
-  const isNoise = (/** @type {FunctionRow} */ row) => noisy("self")(row) && noisy("total")(row);
-  drawTable("functions", matchingRows(rows, view), { onPick: (row) => onPick(row.frame), isNoise }, [
+  /** @type {TableOptions<FunctionRow>} */
+  const options = {
+    most: 15,
+    unit: profile.unit,
+    onPick: pickFunction,
+    isPicked: (row) => row === picked,
+    isNoise: (row) => noisy("self")(row) && noisy("total")(row),
+  };
+  drawTable("functions", matchingRows(functions, view), options, [
     ...frameColumns,
-    numberColumn("self", (row) => row.self, inUnit(profile.unit)),
+    amountColumn("self", (row) => row.self),
     share("self"),
     difference ? change("self") : barColumn(parts),
-    numberColumn("total", (row) => row.total, inUnit(profile.unit)),
+    amountColumn("total", (row) => row.total),
     difference ? change("total") : share("total"),
   ]);
 }
 
-/** @type {(view: ProfileView, onPick: PickFrame) => void} */
-export function drawCalls({ profile, stacks, frame }, onPick) {
-  byId("function-name").textContent = byId("function-name").title = nameOf(frame);
-  /** @type {(id: string, title: string, step: number) => void} */
-  const draw = (id, title, step) =>
-    drawTable(id, neighbours(stacks, frame, step), { most: 50, onPick: (row) => onPick(row.frame) }, [
-      nameColumn(title),
-      numberColumn("total", (row) => row.weight, inUnit(profile.unit)),
+/** @param {ProfileView} view */
+export function drawCalls({ profile, difference, stacks, picked }) {
+  const { frame, self, total, change } = picked;
+  const amount = inUnit(profile.unit, Math.max(total, total - (change?.total ?? 0)));
+  /** @type {(now: number, change?: number) => string} */
+  const both = (now, change) => (change == null ? "" : `${amount(now - change)} → `) + amount(now);
+  byId("function-name").textContent = nameOf(frame);
+  byId("function-figures").textContent = `Self ${both(self, change?.self)}, total ${both(total, change?.total)}`;
+  /** @type {(title: string, key: "now" | "before") => Column<Neighbour>} */
+  const weight = (title, key) =>
+    amountColumn(
+      title,
+      (row) => row[key],
+      (value, row, amount) => (row.now || row.before ? amount(value) : span("note", "recursive")),
+    );
+  /** @type {(id: string, title: string, step: number, nobody: string) => void} */
+  const draw = (id, title, step, nobody) =>
+    drawTable(id, neighbours(stacks, frame, step), { most: 6, unit: profile.unit, onPick: pickFunction }, [
+      fittedColumn(title, (row) => (row.frame == null ? nobody : nameOf(row.frame))),
+      ...(difference ? [weight("before", "before"), weight("after", "now")] : [weight("total", "now")]),
     ]);
-  draw("callers", "called by", -1);
-  draw("callees", "calls", 1);
-  pickRow("functions", (row) => row.frame === frame);
+  draw("callers", "called by", -1, "(no caller)");
+  draw("callees", "calls", 1, "(self)");
 }

@@ -1,39 +1,39 @@
-// The entry point, which ties the sections to the selected case.
+// The entry point. Each section draws itself from the state, and again whenever that changes.
 import { drawCases } from "page/cases.js";
-import { baselineOf, drawComparison, showComparison } from "page/comparison.js";
-import { focus, selectedCase, setUpExplorer, showProfile } from "page/explorer.js";
+import { drawComparison } from "page/comparison.js";
+import { setUpExplorer } from "page/explorer.js";
 import { drawHeat } from "page/heat.js";
-import { drawPlots, setUpPlots } from "page/plots.js";
-import { CASES, DATA } from "page/profile.js";
-import { pickRow } from "page/table.js";
+import { setUpPlots } from "page/plots.js";
+import { CASES } from "page/profile.js";
+import { bind, goTo, state, watch } from "page/state.js";
 import { byId } from "page/text.js";
+import { setUpView } from "page/view.js";
 
-/** @param {Case} selected */
-function selectCase(selected) {
-  pickRow("cases", (one) => one === selected);
-  showComparison(selected, (compared, frame) => {
-    byId("against").value = baselineOf(compared)?.profile ? String(compared.baseline) : "";
-    revealFunction(CASES[compared.case], frame);
-  });
-  drawHeat(selected, revealFunction);
-  showProfile(selected);
-  drawPlots(selected);
-}
-
-/** @type {(selected: Case, frame: Frame) => void} */
-function revealFunction(selected, frame) {
-  Object.assign(focus, { picked: frame, path: [] });
-  selectCase(selected);
-  byId("explorer").scrollIntoView();
-}
-
-drawCases(selectCase);
-drawComparison(selectCase);
 byId("explorer").hidden = !CASES.some(({ profile, profilerMetrics }) => profile || profilerMetrics.length);
 if (CASES.length) {
-  setUpExplorer(selectCase);
-  setUpPlots(() => drawPlots(selectedCase()));
-  byId("heat-share").onchange = () => drawHeat(selectedCase(), revealFunction);
-  selectCase(CASES[DATA.first]);
+  setUpView();
+  watch(["case"], drawCases);
+  watch(["case"], drawComparison);
+  bind("shares");
+  watch(["case", "shares"], drawHeat);
+  setUpExplorer();
+  setUpPlots();
 }
+
 for (const link of document.links) if (link.closest("nav")) link.hidden = byId(link.hash.slice(1)).hidden;
+// Following a link would replace the fragment, and the state with it.
+byId("nav").onclick = (event) => {
+  if (!(event.target instanceof HTMLAnchorElement)) return;
+  event.preventDefault();
+  goTo(event.target.hash.slice(1));
+};
+
+// Unlike `navigator.clipboard`, this also works on a page that is served without HTTPS.
+for (const button of document.querySelectorAll("button[data-copies]")) {
+  button.addEventListener("click", () => {
+    getSelection()?.selectAllChildren(byId(String(button.getAttribute("data-copies"))));
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+  });
+}
+
+if (state.section) document.getElementById(state.section)?.scrollIntoView();

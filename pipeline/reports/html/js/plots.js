@@ -1,15 +1,17 @@
 // A plot along each axis, with speed-up and efficiency where the axis counts threads or ranks.
-import { CASES, DATA, scaleTop } from "page/profile.js";
-import { byId, element, figure, inUnit, options, span } from "page/text.js";
+import { horizontal, vertical } from "page/axes.js";
+import { CASES, DATA } from "page/profile.js";
+import { bind, state, watch } from "page/state.js";
+import { byId, element, figure, inUnit, span } from "page/text.js";
+import { selectedCase } from "page/view.js";
 
 const SERIES_COLORS = ["#3f7fe8", "#e2802b", "#26a269", "#c65bb4", "#d9484f", "#1aa5b8", "#8e6fe0", "#a08a2c"];
 export let plots = /** @type {Plot[]} */ ([]);
 
-/** @param {Case} selected */
-export function drawPlots(selected) {
+function drawPlots() {
   for (const plot of plots) plot.destroy();
   byId("plots").replaceChildren();
-  const charts = DATA.plots.flatMap((axis) => chartsAlong(axis, selected));
+  const charts = DATA.plots.flatMap((axis) => chartsAlong(axis, selectedCase()));
   // All boxes are added before any plot is drawn, because their number decides their width.
   const hosts = charts.map(({ title, axis }) => {
     const [host, heading] = [element("div", {}), element("h3", {}, `${title} by ${axis.name}`)];
@@ -23,7 +25,7 @@ export function drawPlots(selected) {
 
 /** @type {(axis: Axis, selected: Case) => Chart[]} */
 function chartsAlong(axis, selected) {
-  const measure = DATA.measures[Number(byId("measure").value)];
+  const measure = DATA.measures.find(({ name }) => name === state.measure) ?? DATA.measures[0];
   const first = axis.lines.slice(0, SERIES_COLORS.length);
   const own = axis.lines.find(({ cases }) => cases.includes(selected.index));
   const lines = !own || first.includes(own) ? first : first.with(-1, own);
@@ -58,15 +60,18 @@ function chartsAlong(axis, selected) {
   ].filter(({ series }) => series.length);
 }
 
-// Values that are not numbers are spaced evenly, and their line is dotted because nothing lies between them.
+// The line is dotted between values that are no numbers, because nothing lies between them.
 /** @type {(host: HTMLElement, chart: Chart) => Plot} */
 function drawPlot(host, { axis, series, format, ideal }) {
   const [muted, line] = ["--muted", "--line"].map((name) => getComputedStyle(host).getPropertyValue(name));
-  const places = axis.places ?? axis.values.map((_, index) => index);
-  const [first, last] = [places[0], places[places.length - 1]];
-  const margin = axis.places ? 0.06 * (last - first) : 0.3;
-  /** @type {Maybe<Estimate>[]} */
-  const estimates = [[0], ...series.flatMap(({ points }) => points), ideal && [Math.max(...ideal)]];
+  const x = horizontal(axis, host.clientWidth - 90);
+  /** @type {Estimate[]} */
+  const estimates = series.flatMap(({ points }) => points.filter((point) => point != null));
+  const y = vertical(estimates.concat(ideal?.map((value) => [value]) ?? []), format, x.isLog);
+  const { places } = x;
+  const scales = [x.isLog && axis.name, y.isLog && "values"].filter(Boolean).join(" and ");
+  host.before(span("note scales", scales && `${scales} on a log scale`));
+  host.after(element("ol", { className: "note" }, ...x.key.map((label) => element("li", {}, label))));
   const axisStyle = { stroke: muted, grid: { stroke: line, width: 1 }, ticks: { show: false } };
   const lineStyle = { spanGaps: true, ...(axis.places ? { width: 2 } : { width: 1, dash: [2, 4] }) };
   /** @type {(plot: Plot, mean: number | null) => string} */
@@ -74,15 +79,12 @@ function drawPlot(host, { axis, series, format, ideal }) {
   /** @type {PlotOptions} */
   const settings = {
     width: host.clientWidth,
-    height: 170,
+    height: 170 + x.reach,
     cursor: { drag: { x: false }, y: false },
-    scales: {
-      x: { time: false, range: [first - margin, last + margin] },
-      y: { range: [1.08 * (d3.min(estimates, (one) => one?.[0]) ?? 0), 1.08 * scaleTop(estimates) || 1] },
-    },
+    scales: { x: x.scale, y: y.scale },
     axes: [
-      { ...axisStyle, size: 26, splits: () => places, values: (plot) => tickLabels(plot, places, axis.values) },
-      { ...axisStyle, size: 58, values: (_, ticks) => ticks.map(format) },
+      { ...axisStyle, ...x.ticks },
+      { ...axisStyle, ...y.ticks, size: Math.max(Number(y.ticks.size), x.reach) },
     ],
     series: [
       { label: axis.name, value: (_, place) => axis.values[places.indexOf(place)] ?? "" },
@@ -98,24 +100,11 @@ function drawPlot(host, { axis, series, format, ideal }) {
   return new uPlot(settings, [places, ...means, ...(ideal ? [ideal] : [])], host);
 }
 
-// A label that would touch the one before it is left out.
-/** @type {(plot: Plot, places: number[], labels: string[]) => (string | null)[]} */
-function tickLabels(plot, places, labels) {
-  let taken = -Infinity;
-  return labels.map((text, index) => {
-    const label = text.length > 18 ? `${text.slice(0, 17)}…` : text;
-    const [middle, half] = [plot.valToPos(places[index], "x"), 3.5 * label.length + 3];
-    if (middle - half < taken) return null;
-    taken = middle + half;
-    return label;
-  });
-}
-
 /** @type {(plot: Plot, places: number[], series: Chart["series"]) => void} */
 function drawWhiskers(plot, places, series) {
-  const { ctx, bbox } = plot;
+  const [{ ctx }, { min = 0, max = 0 }] = [plot, plot.scales.y];
   /** @param {number} value */
-  const height = (value) => Math.min(bbox.top + bbox.height, Math.max(bbox.top, plot.valToPos(value, "y", true)));
+  const height = (value) => plot.valToPos(Math.min(max, Math.max(min, value)), "y", true);
   const width = 3 * devicePixelRatio;
   ctx.save();
   ctx.globalAlpha = 0.35;
@@ -130,12 +119,12 @@ function drawWhiskers(plot, places, series) {
   ctx.restore();
 }
 
-/** @param {() => void} redraw */
-export function setUpPlots(redraw) {
-  byId("measure").append(...options(DATA.measures.map(({ name }) => name)));
+export function setUpPlots() {
+  byId("measure").append(...DATA.measures.map(({ name }) => new Option(name, name)));
   byId("measure").hidden = DATA.measures.length < 2;
-  byId("measure").onchange = redraw;
   byId("along").hidden = !DATA.plots.length;
-  addEventListener("resize", redraw);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  bind("measure");
+  watch(["case", "measure"], drawPlots);
+  addEventListener("resize", drawPlots);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawPlots);
 }

@@ -17,19 +17,6 @@ export const isNotSampled = (frame) => FRAMES[frame][0] === "[not sampled]";
 /** @param {ProfiledCase[]} cases */
 export const weightsOf = (cases) => [...new Set(cases.map(({ profile }) => profile.weight))].join(" or ");
 
-/** @param {Profile} profile */
-export function weightNote({ weight, functions }) {
-  const unseen = functions.some(([frame]) => isNotSampled(frame));
-  return `All figures are ${weight}.${unseen ? " [not sampled] is CPU time that no sample saw." : ""}`;
-}
-
-// Names such as `[unknown]` and `<module>` occur in many modules, so they are shown with theirs.
-/** @param {Frame} frame */
-export function nameOf(frame) {
-  const [name, module] = FRAMES[frame];
-  return /^(\[unknown\]|<\w+>)$/.test(name) && module && module !== name ? `${name} in ${module}` : name;
-}
-
 /** @type {(profile: Profile) => FunctionRow[]} */
 export const functionsOf = (profile) => profile.functions.map(([frame, self, total]) => ({ frame, self, total }));
 
@@ -54,17 +41,22 @@ export function framesMatching(term) {
 /** @type {<Row extends { frame: Frame }>(rows: Row[], view: ProfileView) => Row[]} */
 export const matchingRows = (rows, { matching }) => rows.filter(({ frame }) => !matching || matching.has(frame));
 
-// A step of -1 finds callers and +1 finds callees. A recursive stack counts only once for each of them.
-/** @type {(stacks: Stack[], target: Frame, step: number) => { frame: Frame, weight: number }[]} */
+// A step of -1 finds callers and +1 finds callees. Each stack counts once, so the rows add up to the function's total:
+// for the caller of its outermost call, and the callee of its innermost. Those in between are listed without weight.
+/** @type {(stacks: Stack[], target: Frame, step: number) => Neighbour[]} */
 export function neighbours(stacks, target, step) {
-  const weights = new Map();
-  for (const { frames, now } of stacks) {
-    if (!now || !frames.includes(target)) continue;
-    for (const frame of new Set(frames.filter((_, depth) => frames[depth - step] === target))) {
-      weights.set(frame, (weights.get(frame) ?? 0) + now);
-    }
+  const rows = /** @type {Map<Maybe<Frame>, Neighbour>} */ (new Map());
+  for (const { frames, now, before } of stacks) {
+    const counted = step < 0 ? frames.indexOf(target) : frames.lastIndexOf(target);
+    if (counted < 0) continue;
+    frames.forEach((one, depth) => {
+      if (one !== target) return;
+      const frame = frames[depth + step];
+      const row = rows.get(frame) ?? { frame, now: 0, before: 0 };
+      rows.set(frame, depth === counted ? { frame, now: row.now + now, before: row.before + before } : row);
+    });
   }
-  return Array.from(weights, ([frame, weight]) => ({ frame, weight })).sort((a, b) => b.weight - a.weight);
+  return d3.sort(rows.values(), ({ now, before }) => -(now + before));
 }
 
 // A wide interval is clipped at the top of the scale, so that it does not flatten the means.

@@ -13,14 +13,23 @@ export function element(tag, properties, ...children) {
 /** @type {(className: string, ...children: Content[]) => HTMLElement} */
 export const span = (className, ...children) => element("span", { className }, ...children);
 
-/** @param {string[]} labels */
-export const options = (labels) => labels.map((label, index) => new Option(label, String(index)));
+// Messages mark code with backticks.
+/** @param {string} text */
+export const prose = (text) =>
+  span("", ...text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part)));
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const FOUR_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 
+const SCIENTIFIC = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, notation: "scientific" });
+
 /** @type {Format} */
-export const figure = (value) => (Math.abs(value) >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
+export function figure(value) {
+  const size = Math.abs(value);
+  if (size >= 1e9 || (size && size < 1e-4)) return SCIENTIFIC.format(value).toLowerCase();
+  return (size >= 1000 ? WHOLE : FOUR_DIGITS).format(value);
+}
+
 /** @type {Format} */
 export const percent = (share) => `${(100 * share).toFixed(1)}%`.replace("-", "−");
 /** @type {(format: Format) => Format} */
@@ -32,11 +41,20 @@ function size(bytes) {
   return `${+(bytes / 1000 ** power).toPrecision(3)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
-/** @type {(unit: string) => Format} */
-export const inUnit = (unit) => (weight) => {
+// A value that would round to zero keeps its first digit, down to three further places.
+/** @type {(value: number, places: number) => string} */
+function fixed(value, places) {
+  const needed = [0, 1, 2, 3].find((more) => Number(value.toFixed(places + more))) ?? 0;
+  return value.toFixed(places + needed).replace(/^-(?=[0.]+$)/, "");
+}
+
+// Times that stand together get one unit, which the largest of them decides.
+/** @type {(unit: string, largest?: number) => Format} */
+export const inUnit = (unit, largest) => (weight) => {
   if (unit === "bytes") return size(weight);
   if (unit !== "seconds") return `${figure(weight)} ${unit}`.trim();
-  return Math.abs(weight) >= 0.1 || !weight ? `${weight.toFixed(3)} s` : `${(1000 * weight).toFixed(1)} ms`;
+  const deciding = largest ?? Math.abs(weight);
+  return deciding >= 0.1 || !deciding ? `${fixed(weight, 3)} s` : `${fixed(1000 * weight, 1)} ms`;
 };
 
 /** @param {BarPart[]} parts */

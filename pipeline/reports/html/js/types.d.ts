@@ -4,12 +4,11 @@ type Maybe<Value> = Value | null | undefined;
 type Content = Node | string;
 type Format = (value: number) => string;
 type ProfiledCase = Case & { profile: Profile };
-type PickFrame = (frame: Frame) => void;
 type BarPart = [className: string, share: number];
 
 /** The elements of page.html.jinja that are used as more than an HTMLElement. */
 type Controls = Record<"case" | "against" | "kind" | "measure", HTMLSelectElement> &
-  Record<"search" | "inverted" | "heat-share", HTMLInputElement> & {
+  Record<"search", HTMLInputElement> & {
     matches: HTMLOutputElement;
     "reset-zoom": HTMLButtonElement;
   };
@@ -23,26 +22,36 @@ interface Column<Row> {
   kind?: string;
   /** Rows are sorted by this value. A column in which no row has one is left out. */
   value: (row: Row) => unknown;
-  show?: (value: any, row: Row) => Content;
+  /** `amount` formats a weight in the table's unit. */
+  show?: (value: any, row: Row, amount: Format) => Content;
 }
 type NumberOf<Row> = (row: Row) => Maybe<number>;
-type ShowNumber<Row> = (value: number, row: Row) => Content;
+type ShowNumber<Row> = (value: number, row: Row, amount: Format) => Content;
 
 interface TableOptions<Row> {
+  /** The count of rows before "Show more". */
   most?: number;
+  unit?: string;
   onPick?: (row: Row) => void;
+  isPicked?: (row: Row) => boolean;
   isNoise?: (row: Row) => Maybe<boolean>;
 }
 
 interface TableState {
-  rows: unknown[];
+  most: number;
   order?: { column: string; descending: boolean };
-  isPicked?: (row: any) => boolean;
 }
 
 /** In a difference, `now` is the weight in the selected case and `before` the weight in the other one. */
 interface Stack {
   frames: Frame[];
+  now: number;
+  before: number;
+}
+
+/** It has no frame where the stack ends. */
+interface Neighbour {
+  frame: Maybe<Frame>;
   now: number;
   before: number;
 }
@@ -56,10 +65,15 @@ interface TreeNode {
   stacks: Stack[];
   now: number;
   before: number;
+  self: number;
   weight: number;
   /** The node is an ancestor of the one that is zoomed into. */
   above?: boolean;
+  /** Its row stands for its ancestors too. */
+  isFolded?: boolean;
 }
+
+type VisibleTree = Record<"root" | "focus", TreeNode>;
 
 interface FunctionRow extends Record<WeightKind, number> {
   frame: Frame;
@@ -71,26 +85,34 @@ interface Difference {
   functions: FunctionRow[];
   note: string;
   isNoise(frame: Frame, kind: WeightKind): boolean;
-  isNoiseAt(node: TreeNode, inverted: boolean): boolean;
-  color(node: TreeNode, inverted: boolean): string;
+  isUnproven(node: TreeNode, inverted: boolean): boolean;
+  color(node: TreeNode): string;
 }
 
 interface ProfileView {
   profile: Profile;
   difference: Difference | null;
+  /** How to read the difference, or why there is none. */
+  note: string;
   stacks: Stack[];
+  functions: FunctionRow[];
   /** The function whose callers and callees are shown. */
-  frame: Frame;
+  picked: FunctionRow;
   /** The frames that match the search, if there is one. */
-  matching?: Set<Frame> | null;
+  matching: Set<Frame> | null;
 }
 
-interface FlameOptions {
-  path: Frame[];
-  inverted: boolean;
-  describe(node: TreeNode): string;
-  color(node: TreeNode): string;
-  onZoom(node: TreeNode): void;
+interface Vertical {
+  isLog: boolean;
+  scale: PlotScale;
+  ticks: PlotAxis;
+}
+
+interface Horizontal extends Vertical {
+  places: number[];
+  /** How far slanted labels reach down and to the left, in pixels. */
+  reach: number;
+  key: string[];
 }
 
 interface Chart {
