@@ -42,9 +42,9 @@ def export(session: Session, console: Console, format: str = "", output: str = "
     return 0
 
 
-@command()
+@command("also", paths={"path": "The profile's file or folder. Its content tells the format."})
 def import_(session: Session, console: Console) -> int:
-    """Make a result of perf.data, folded stacks, a speedscope file, or a VTune report or result."""
+    """Make a result of a profile from perf, VTune, pprof, cProfile, Node, speedscope, or of folded stacks."""
     from pipeline.cli.outcome import show_result
     from pipeline.commands.importing import import_profile
 

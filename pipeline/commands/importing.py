@@ -100,7 +100,7 @@ def _read(session: Session, path: Path) -> Imported:
     if path.is_dir():
         raise ValueError(f"this folder is no profiler's result directory. {READABLE}")
     if found := read_file(data := path.read_bytes()):
-        return Imported(found.source, [(params, Reading(profile)) for params, profile in found.cases])
+        return Imported(found.source, [(params, Reading(profile)) for params, profile in found.cases], found.notes)
     try:
         return next(imported for profiler in PROFILERS.values() if (imported := profiler.import_report(data)))
     except ValueError as error:

@@ -95,6 +95,9 @@ OFF_CPU = frozenset(WAITS.values())
 MEMORY = {"peak": "bytes held at the peak", "allocated": "bytes allocated", "leaked": "bytes leaked"}
 """The kinds of bytes, each with its meaning. They don't add up, so a profile's figures are of the first that it has."""
 
+CUMULATIVE = "cumulative time (s)"
+"""The metric of a function that is its total, from a source that has no stacks to add it up from."""
+
 _MOST_SAMPLES = 100_000
 _Group = TypeVar("_Group")
 
@@ -299,6 +302,7 @@ class Profile:
             own[stack[-1]] += weight
             for function in set(stack):
                 total[function] += weight
+        total |= {one: known[CUMULATIVE] for one, known in self.function_metrics.items() if CUMULATIVE in known}
         costs = [
             FunctionCost(one.name, one.module, round(own[one], 9), round(weight, 9), one.file, one.signature)
             for one, weight in total.items()

@@ -159,7 +159,7 @@ def test_another_tools_speedscope_file_keeps_its_unit_and_its_frames_without_a_f
         (f"{FOLDED}main;x 1,234", "line 4"),
         (f"{FOLDED}main;x -5", "line 4"),
         ("a;b 1 2\na;c 3 4\n", "two counts"),
-        ("app 12 3.5: 1 cpu-clock:\n\t4011 leaf+0x1 (/app)\n", "Import the perf.data"),
+        ("# Samples: 2K of event 'cpu-clock'\n  90% app [.] leaf\n", "Import the perf.data"),
         ('{"nodes": []}', "not in speedscope's format"),
         (speedscope()[:-9], "cut or damaged"),
         (speedscope(samples=[[-1]]), "damaged"),

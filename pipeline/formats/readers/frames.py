@@ -11,6 +11,7 @@ from pipeline.profile.naming import relative_to_project
 
 _NO_STACK = Function("[no stack]", "")
 
+_SOURCES = ".py", ".js", ".mjs", ".cjs"
 _LIBRARY = re.compile(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)")
 _BINARY = re.compile(r".*\.so(\.[\d.]+)?|.*/python[\d.]*t?")
 _ANONYMOUS = re.compile(r"(.*\.)?<(lambda|genexpr|(list|set|dict)comp)>")
@@ -39,7 +40,7 @@ class Row(NamedTuple):
 def build_profile(rows: Sequence[Row], unit: str, roots: Sequence[str] | None = None) -> Profile:
     """Paths start at one of `roots`. Without any, they start at the folder that all of the program's files share."""
     named = _name_anonymous(place for row in rows for place in row.stack)
-    frames, profile = _frames(named.values(), roots), Profile(unit)
+    frames, profile = frames_of(named.values(), roots), Profile(unit)
     stacks: dict[tuple[Place, ...], int] = {}
     for stack, labels, weight, kind, slot in rows:
         if (index := stacks.get(stack)) is None:
@@ -49,9 +50,9 @@ def build_profile(rows: Sequence[Row], unit: str, roots: Sequence[str] | None = 
     return profile
 
 
-def _frames(places: Iterable[Place], roots: Sequence[str] | None) -> dict[Place, Frame]:
+def frames_of(places: Iterable[Place], roots: Sequence[str] | None = None) -> dict[Place, Frame]:
     places = set(places)
-    sources = {place.file for place in places if place.line or place.file.endswith(".py")}
+    sources = {place.file for place in places if place.line or place.file.endswith(_SOURCES)}
     paths = _short_paths({place.file for place in places}, sources, roots)
     frames = {}
     for place in places:

@@ -1,86 +1,18 @@
-"""pprof's gzipped protocol buffer. Only the fields that we fill are declared."""
+"""pprof's gzipped protocol buffer."""
 
 import gzip
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-from pure_protobuf.annotations import Field
-from pure_protobuf.message import BaseMessage
-
+from pipeline.formats.pprof_messages import Function, Label, Line, Location, Mapping, Profile, Sample, ValueType
 from pipeline.formats.writers.stacks import distinct_names, whole_weights
 from pipeline.profile.model import MEMORY, NOT_SAMPLED, WAITS, Frame, Labels
 from pipeline.store.cases import CaseRuns
 
 Frames = tuple[Frame, ...]
 _Entry = TypeVar("_Entry")
-
-# Text is given by its index in the profile's `string_table`.
-
-
-@dataclass
-class ValueType(BaseMessage):
-    type: Annotated[int, Field(1)]
-    unit: Annotated[int, Field(2)]
-
-
-@dataclass
-class Label(BaseMessage):
-    key: Annotated[int, Field(1)]
-    text: Annotated[int | None, Field(2)] = None
-    number: Annotated[int | None, Field(3)] = None
-    unit: Annotated[int | None, Field(4)] = None
-
-
-@dataclass
-class Sample(BaseMessage):
-    location_id: Annotated[list[int], Field(1)]
-    value: Annotated[list[int], Field(2)]
-    label: Annotated[list[Label], Field(3)]
-
-
-@dataclass
-class Mapping(BaseMessage):
-    id: Annotated[int, Field(1)]
-    filename: Annotated[int, Field(5)]
-    has_functions: Annotated[bool, Field(7)] = True
-    """With its functions known, pprof looks for no binary."""
-    has_filenames: Annotated[bool, Field(8)] = True
-    has_line_numbers: Annotated[bool, Field(9)] = True
-    has_inline_frames: Annotated[bool, Field(10)] = True
-
-
-@dataclass
-class Line(BaseMessage):
-    function_id: Annotated[int, Field(1)]
-    line: Annotated[int, Field(2)]
-
-
-@dataclass
-class Location(BaseMessage):
-    id: Annotated[int, Field(1)]
-    mapping_id: Annotated[int, Field(2)]
-    line: Annotated[list[Line], Field(4)]
-
-
-@dataclass
-class Function(BaseMessage):
-    id: Annotated[int, Field(1)]
-    name: Annotated[int, Field(2)]
-    filename: Annotated[int, Field(4)]
-
-
-@dataclass
-class Profile(BaseMessage):
-    sample_type: Annotated[list[ValueType], Field(1)]
-    sample: Annotated[list[Sample], Field(2)]
-    mapping: Annotated[list[Mapping], Field(3)]
-    location: Annotated[list[Location], Field(4)]
-    function: Annotated[list[Function], Field(5)]
-    string_table: Annotated[list[str], Field(6)]
-    default_sample_type: Annotated[int, Field(14)]
 
 
 def write(title: str, cases: list[CaseRuns]) -> bytes:

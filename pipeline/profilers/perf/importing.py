@@ -1,4 +1,4 @@
-"""The events of a perf.data that someone else recorded."""
+"""The events of a perf.data that someone else recorded, or of its text."""
 
 import shutil
 from pathlib import Path
@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
+from pipeline.formats.text import decode
 from pipeline.machines.machine import ScriptFailed
 from pipeline.profilers.perf import recording
 from pipeline.profilers.perf.repair import cut_into_pieces
 from pipeline.profilers.perf.samples import read_events
+from pipeline.profilers.perf.script_text import is_script_text, read_script_text
 from pipeline.profilers.profiler import Export, Imported, Reading
 
 
@@ -25,6 +27,19 @@ def import_recording(path: Path, export: Export, how_to_install: str) -> Importe
         except (ScriptFailed, ValueError) as error:
             fix = "If a newer perf recorded it, import it where that is installed. Else record it again."
             raise ValueError(f"perf can't read this file.\n{error}\n{fix}") from error
+    return _as_cases(events)
+
+
+def import_text(path: Path) -> Imported | None:
+    with path.open("rb") as file:
+        start = file.read(1 << 17)
+    # Dropping the zero bytes makes UTF-16 legible enough.
+    if not is_script_text(start.replace(b"\0", b"").decode("ascii", "ignore")):
+        return None
+    return _as_cases(read_script_text(decode(path.read_bytes())))
+
+
+def _as_cases(events: dict[str, Reading]) -> Imported:
     return Imported("perf", [({"event": event} if len(events) > 1 else {}, one) for event, one in events.items()])
 
 

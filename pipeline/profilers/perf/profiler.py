@@ -155,7 +155,9 @@ class Perf(Profiler):
     def import_path(self, path: Path, export: Export) -> Imported | None:
         from pipeline.profilers.perf import importing, recording
 
-        return importing.import_recording(path, export, self.how_to_install) if recording.is_recording(path) else None
+        if recording.is_recording(path):
+            return importing.import_recording(path, export, self.how_to_install)
+        return importing.import_text(path) if path.is_file() else None
 
     def repair(self, folder: Path, copy: Path) -> None:
         from pipeline.profilers.perf.repair import cut_into_pieces

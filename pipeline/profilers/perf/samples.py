@@ -93,7 +93,7 @@ def _profiles(
 ) -> dict[str, Profile]:
     profiles: dict[str, Profile] = defaultdict(lambda: Profile(slot_seconds=slot_seconds, started=float(started or 0)))
     first_slot = 0 if started else min((int(row[2]) for lane in lanes for row in lane.rows), default=0)
-    events = {text: _event(text) for text in {row[4] for lane in lanes for row in lane.rows}}
+    events = {text: plain_event(text) for text in {row[4] for lane in lanes for row in lane.rows}}
     clock = next((event for event in events.values() if event in CLOCKS), "cpu-clock")
     for lane in lanes:
         stacks: dict[tuple[str, str], int] = {}
@@ -149,7 +149,7 @@ def _stack(
     return tuple(indices) if indices or is_wait else (profile.frame_index(_NO_STACK),)
 
 
-def _event(text: str) -> str:
+def plain_event(text: str) -> str:
     event = re.sub(r"^(\w+-clock)/.*", r"\1", event_name(text))
     return "context-switches" if event == "cs" else event
 
@@ -164,6 +164,10 @@ def _lost_samples(said: Answer, samples: int) -> list[Finding]:
     """A loss is recorded only with the next sample on its core. If none came, perf's closing warning tells of it."""
     closing = re.findall(r"Processed (\d+) samples and lost ([\d.]+)%", "\n".join(said.all("warning")))
     lost = max(sum(map(int, said.all("lost"))), sum(int(int(seen) * float(share) / 100) for seen, share in closing))
+    return lost_samples(lost, samples)
+
+
+def lost_samples(lost: int, samples: int) -> list[Finding]:
     if lost <= _MOST_LOST * (lost + samples):
         return []
     message = f"perf lost {lost} of {lost + samples} samples."
