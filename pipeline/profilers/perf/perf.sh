@@ -17,6 +17,10 @@ is_counted() {
 # Options that depend on the user, the kernel and how perf was built.
 list_perf_options() {
     [ "$pp_paranoid" -le 1 ] || [ "$(id -u)" = 0 ] || printf '%s ' --all-user --user-callchains
+    # Most builds have them all, and each question takes a start of perf.
+    pp_option='-z --buildid-mmap --synth=task'
+    # shellcheck disable=SC2086 # one option a word
+    ! perf record --dry-run --no-bpf-event $pp_option >/dev/null 2>&1 || { printf '%s ' $pp_option && return; }
     for pp_option in -z --buildid-mmap --synth=task; do
         ! perf record --dry-run --no-bpf-event $pp_option >/dev/null 2>&1 || printf '%s ' $pp_option
     done

@@ -15,6 +15,7 @@ list_vtune_candidates() {
     for pp_root in "${VTUNE_PROFILER_DIR-}" /opt/intel/oneapi/vtune/latest "${HOME-}/intel/oneapi/vtune/latest"; do
         [ -n "$pp_target" ] || pp_say "$pp_root/bin64/vtune"
     done
+    [ -d /opt/intel ] || return 0
     [ -n "$pp_target" ] || printf '%s\n' /opt/intel/vtune_profiler*/bin64/vtune | sort -r
     printf '%s\n' /opt/intel/vtune_amplifier_20*/bin64/amplxe-cl | sort -r
     printf '%s\n' /opt/intel/vtune_amplifier_xe*/bin64/amplxe-cl | sort -r

@@ -10,6 +10,6 @@ if job_is_alive; then
 fi 2>/dev/null
 printf '\nended\n'
 sed 's/^/event /' "$pp_job/events" 2>/dev/null
-tail -n 5 "$pp_job/log" 2>/dev/null | sed 's/^/log /'
+[ ! -s "$pp_job/log" ] || tail -n 5 "$pp_job/log" 2>/dev/null | sed 's/^/log /'
 ! disk_is_full "$pp_job" || pp_say full
 print_state

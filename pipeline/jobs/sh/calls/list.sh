@@ -4,7 +4,7 @@ enter_runtime
 pp_say "clock $(date +%s.%N)"
 sed -n 's/^btime /boot /p' /proc/stat
 sed 's/^/mount /' /proc/mounts
-list_files "$pp_job/queue" | sed 's/^/last-job /'
+[ ! -e "$pp_job/queue" ] || list_files "$pp_job/queue" | sed 's/^/last-job /'
 list_newer_in_packages | sed 's/^/patched /'
 pp_say files
 if [ -n "${2-}" ]; then

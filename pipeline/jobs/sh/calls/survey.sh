@@ -45,5 +45,5 @@ for pp_case; do
     pp_secrets=$(list_secrets "$pp_probe")
     [ "$pp_script" != probe ] || mask "$pp_secrets" notes <"$pp_probe/facts"
     rm -f "$pp_probe/facts"
-    tail -n 1000 "$pp_probe/log" | mask "$pp_secrets" | awk '{ print "log " $0 }'
+    [ ! -s "$pp_probe/log" ] || tail -n 1000 "$pp_probe/log" | mask "$pp_secrets" | awk '{ print "log " $0 }'
 done

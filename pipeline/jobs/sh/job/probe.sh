@@ -17,8 +17,7 @@ note_scratch() {
     pp_note "scratch $pp_scratch"
     while [ ! -e "${pp_scratch:-/}" ]; do pp_scratch=${pp_scratch%/*}; done
     { [ -d "$pp_scratch/" ] && [ -w "$pp_scratch/" ]; } || pp_note "unwritable ${pp_scratch:-/}"
-    ! disk_is_full "$pp_scratch/" || pp_note full
-    pp_note "free $(df -Pk "$pp_scratch/" 2>/dev/null | awk 'END { print $4 }')"
+    df -Pk "$pp_scratch/" 2>/dev/null | awk 'END { if (NR > 1 && $2 > 0 && $4 < 256) print "full"; print "free " $4 }' >>"$pp_dir/facts"
 }
 
 # It is as deep as the experiment's folder in a revision, so that `..` leads to nothing of ours.

@@ -42,8 +42,8 @@ probe_program() {
 }
 
 is_binary() {
-    [ "$(head -c 4 "$1" | tail -c 3 | tr -d '\0')" = ELF ]
-}
+    case $(head -c 4 "$1") in ?ELF) ;; *) return 1 ;; esac
+} 2>/dev/null
 
 # Whether a path lies on a file system that starts no programs. Of those that hold it, the innermost counts.
 is_noexec() {
