@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from harness import ROOT, Cost, Workshop
+from harness import PERFPLAN, ROOT, Cost, Workshop
 
 sys.path.insert(0, str(ROOT))
 from tests.support.servers import openssh_server
@@ -109,6 +109,22 @@ def local(shop):
         )
 
 
+def record(shop):
+    """What each way adds is its time less the program's."""
+    units = str(round(20 / shop.time("./app", "20").seconds))
+    shop.experiment(command=["./app", units])
+    by_hand = f"perf record --no-bpf-event -N -z -F 999 --call-graph dwarf ./app {units} && perf script >perf.txt"
+    options = "--set", f"scratch={shop.folder / 'scratch'}"
+    with apart(shop) as peers:
+        race(
+            "the first profile of a program that takes a second, to the report",
+            perfplan=lambda: afresh(shop, "results").time(PERFPLAN, "record", *options, "--", "./app", units),
+            experiment=lambda: afresh(shop, "results").perfplan("run"),
+            perf=lambda: peers.time("sh", "-ec", by_hand),
+            program=lambda: peers.time("./app", units),
+        )
+
+
 def ssh(shop):
     short_runs(shop, 24, machine="bench")
     with machine(shop, 40) as options, apart(shop) as peers:
@@ -185,7 +201,7 @@ def overhead(shop):
     )
 
 
-JOBS = {job.__name__: job for job in (local, ssh, listing, samples, fetch, overhead)}
+JOBS = {job.__name__: job for job in (local, record, ssh, listing, samples, fetch, overhead)}
 for name in sys.argv[1:] or JOBS:
     with Workshop() as shop:
         shop.time("cc", "-O1", "-g", "-fno-omit-frame-pointer", ROOT / "benchmarks/short.c", "-o", "app")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from invoke.collection import Collection
 from invoke.context import Context
 from invoke.exceptions import Exit
+from invoke.parser.argument import Argument
 from invoke.tasks import Task
 
 from pipeline.cli.streams import guard_streams, report_lost_output
@@ -22,7 +23,7 @@ ns = Collection()
 
 _OPTIONS: dict[str, tuple[object, str]] = {
     "json": (False, "Print one JSON document, and all else on standard error."),
-    "results": ("", "Keep results in this folder, not beside the experiment file."),
+    "results": ("", "Keep results in this folder, in place of the usual `results`."),
     "ssh_config": ("", "Use this SSH config file in place of your own."),
     "only": ([], "Pick cases by AXIS=VALUE. May be repeated."),
     "set": ([], "Override a key with KEY=VALUE, as in knobs.call-graph=fp. May be repeated."),
@@ -32,7 +33,7 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "detach": (False, "Return once the job is under way."),
     "fail_fast": (False, "Stop at the first run that fails."),
     "redo": (False, "Do the step again, even where it is done."),
-    "scripts": (False, "Print the shell that would run."),
+    "scripts": (False, "Also print all the shell that would run."),
     "bundle": (False, "Also write an archive for support: versions, drivers, logs. No secrets."),
     "follow": (False, "Keep printing until the job ends."),
     "fail_above": (None, "Exit 3 if a case is slower by more than this, such as 5%, and beyond its noise."),
@@ -46,12 +47,21 @@ _OPTIONS: dict[str, tuple[object, str]] = {
     "github": (False, "Also print GitHub annotations."),
     "base": (None, "The branch or commit that the change goes into."),
     "from_": (None, "A command line of vtune, amplxe-cl, perf or py-spy to start from."),
-    "format": ("", "folded, speedscope, pprof, trace or csv."),
+    "format": ("", "What to write: folded, speedscope, pprof, trace or csv."),
     "output": ("", "The file or folder to write to, or - for standard output."),
     "also": ([], "A further path. The command perfplan takes them without this option."),
 }
 
 Body = Callable[..., int]
+
+
+class _Task(Task[Any]):
+    def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
+        """Invoke uses up the help texts, so a second call would find none."""
+        helps = dict(self.help)
+        arguments = super().get_arguments(ignore_unknown_help)
+        self.help = helps
+        return arguments
 
 
 def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None = None) -> Callable[[Body], Body]:
@@ -95,7 +105,7 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
         task.__name__, task.__doc__ = task_name, body.__doc__
         helps = positional | {name: _OPTIONS[name][1] for name in names}
         lists = [name for name in names if _OPTIONS[name][0] == []]
-        ns.add_task(Task(task, help=helps, iterable=lists, auto_shortflags=False))
+        ns.add_task(_Task(task, help=helps, iterable=lists, auto_shortflags=False))
         return body
 
     return register
@@ -138,7 +148,7 @@ def _session(path: str, options: dict[str, Any], progress: Any) -> "Session":
     from pipeline.work.session import Request, Session
 
     names = "fresh", "reuse", "assume_unchanged", "redo", "fail_fast", "detach"
-    switches = {name: bool(options.get(name)) for name in names}
+    switches: dict[str, Any] = {name: bool(options.get(name)) for name in names}
     request = Request(
         path=Path(path),
         results=Path(options["results"]) if options.get("results") else None,

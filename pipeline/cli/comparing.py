@@ -56,19 +56,36 @@ def accept(session: Session, console: Console) -> int:
     return 0
 
 
-def show_comparisons(result: Result, summary: Summary, console: Console, repeated: Result | None = None) -> int:
-    """Adds them to the console's last document, and returns the gate's exit status."""
-    from pipeline.commands.comparing import against_baseline, against_previous, stored_gate
-    from pipeline.reports.comparison import as_brief_text, as_json, as_text
+def make_comparisons(
+    result: Result, summary: Summary, console: Console, repeated: Result | None
+) -> dict[str, Comparison]:
+    from pipeline.commands.comparing import against_baseline, against_previous
 
     baseline, previous = against_baseline(result, summary), against_previous(result, summary, console.note, repeated)
-    made = {name: one for name, one in {"previous": previous, "baseline": baseline}.items() if one}
+    return {name: one for name, one in {"previous": previous, "baseline": baseline}.items() if one}
+
+
+def _asked_for(made: dict[str, Comparison], repeated: Result | None) -> list[Comparison]:
+    return [one for name, one in made.items() if one.gate or repeated or name == "baseline"]
+
+
+def verdict_of(made: dict[str, Comparison], repeated: Result | None) -> str:
+    """The answer of the comparison that the experiment asks for, if there is one."""
+    for comparison in _asked_for(made, repeated)[-1:]:
+        from pipeline.reports.comparison import as_answer
+
+        return as_answer(comparison)
+    return ""
+
+
+def show_comparisons(result: Result, made: dict[str, Comparison], console: Console, repeated: Result | None) -> int:
+    """Adds them to the console's last document, and returns the gate's exit status."""
+    from pipeline.commands.comparing import stored_gate
+    from pipeline.reports.comparison import as_brief_text, as_json, as_short_text
+
+    previous, asked_for = made.get("previous"), _asked_for(made, repeated)
     for comparison in made.values():
-        if (
-            text := as_text(comparison)
-            if comparison.gate or repeated or comparison is baseline
-            else as_brief_text(comparison)
-        ):
+        if text := (as_short_text if any(comparison is one for one in asked_for) else as_brief_text)(comparison):
             console.note(f"\n{text}")
     if previous and previous.gate and previous.gate.status == "regression":
         console.note(f"If that is intended, `accept {result}` makes it the yardstick.")

@@ -27,6 +27,7 @@ class Console:
         self.as_json = as_json
         self.documents: list[Any] = []
         self.stream = sys.stderr if as_json else sys.stdout
+        self._is_terse = False
         self._tallies: dict[str, _Tally] = {}
         self._live: Live | None = None
         self._lock = threading.Lock()
@@ -36,6 +37,14 @@ class Console:
         if self.as_json:
             raise UsageError(f"{option} and --json both need standard output.", "Choose one.")
         self.stream = sys.stderr
+
+    def leave_to_program(self) -> None:
+        """Standard output is a program's. No bar draws over what it prints, and routine steps go untold."""
+        self.stream, self._is_terse = sys.stderr, True
+
+    def routine(self, text: str) -> None:
+        if not self._is_terse:
+            self.note(text)
 
     def note(self, text: str, end: str = "\n") -> None:
         with self._lock:
@@ -61,7 +70,7 @@ class Console:
     def end(self, machine: str, activity: str, verdict: str, seconds: float) -> None:
         tally = self._tallies[machine]
         tally.done, tally.seconds, tally.since = tally.done + 1, tally.seconds + seconds, time.monotonic()
-        if not self._live or verdict != "ok":
+        if (not self._live or verdict != "ok") and not (self._is_terse and tally.runs == 1):
             outcome = "done" if verdict == "ok" else verdict
             self.note(f"{_prefix(machine)}[{tally.done}/{tally.runs}] {printable(activity)}: {outcome}{tally.left()}")
 
@@ -83,7 +92,7 @@ class Console:
 
     def _start_live(self) -> None:
         with self._lock:
-            if self.stream.isatty() and not self._live:
+            if self.stream.isatty() and not self._live and not self._is_terse:
                 from rich.console import Console as Terminal
                 from rich.live import Live
 

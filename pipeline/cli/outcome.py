@@ -1,10 +1,9 @@
 """How the tasks end: their closing text, JSON document and exit status."""
 
-from functools import partial
 from pathlib import Path
 from textwrap import indent
 
-from pipeline.cli.comparing import show_comparisons
+from pipeline.cli.comparing import make_comparisons, show_comparisons, verdict_of
 from pipeline.cli.console import Console
 from pipeline.commands.logs import PROGRAM_LOGS, read_output
 from pipeline.engine.active import ActiveResult
@@ -23,11 +22,28 @@ def show_result(active: ActiveResult, console: Console) -> int:
         )
         console.documents.append(summary.model_dump(mode="json"))
         return 0
-    settings = {case.identity: case.settings for case in active.result.record.cases}
-    console.note(f"\n{terminal.closing_text(summary, settings)}")
+    return _conclude(active, summary, console, is_recording=False)
+
+
+def show_recording(active: ActiveResult, console: Console) -> int:
+    return _conclude(active, active.summary(), console, is_recording=True)
+
+
+def _conclude(active: ActiveResult, summary: Summary, console: Console, *, is_recording: bool) -> int:
+    """The answer comes first. A recording has shown its output already, and the one before may be of other work."""
+    result = active.result
+    settings = {case.identity: case.settings for case in result.record.cases}
     console.documents.append(summary.model_dump(mode="json"))
-    gate_status = show_comparisons(active.result, summary, console, active.repeated)
-    status = _tell_troubles(active, console, summary)
+    compares = not is_recording or any("compare" in one.model_fields_set for one in settings.values())
+    made = make_comparisons(result, summary, console, active.repeated) if compares else {}
+    console.note(f"\n{terminal.closing_text(summary, settings, verdict_of(made, active.repeated))}")
+    gate_status = show_comparisons(result, made, console, active.repeated) if compares else 0
+    status = _tell_troubles(active, console, summary, with_output=not is_recording)
+    if is_recording:
+        file = console.documents[-1]["experiment_file"] = f"{result}/{result.experiment_file.name}"
+        console.note(
+            f"\nThe equal experiment is {file}\n`run` measures it again. To change it, copy it to this folder."
+        )
     gate = ", but the gate failed" if gate_status and not status else ""
     console.note(f"\n{summary.status}{gate}: {active.result}/{active.result.report_file.name}")
     return status or gate_status
@@ -52,8 +68,8 @@ def show_troubles(active: ActiveResult, console: Console) -> int:
     return _tell_troubles(active, console, summary)
 
 
-def _tell_troubles(active: ActiveResult, console: Console, summary: Summary) -> int:
-    for paragraph in terminal.troubles(summary, partial(_last_output, active)):
+def _tell_troubles(active: ActiveResult, console: Console, summary: Summary, *, with_output: bool = True) -> int:
+    for paragraph in terminal.troubles(summary, lambda run: _last_output(active, run) if with_output else ""):
         console.note(f"\n{paragraph}")
     return 1 if summary.status == "failed" else 0
 

@@ -12,7 +12,7 @@ from invoke.exceptions import Exit, ParseError
 from invoke.program import Program
 
 from pipeline import __version__
-from pipeline.cli import ns
+from pipeline.cli import help, ns
 from pipeline.cli.streams import guard_streams, report_lost_output
 
 
@@ -26,10 +26,24 @@ class Perfplan(Program):
 
     def parse_core(self, argv: list[str] | None) -> None:
         argv = _with_further_paths(argv or sys.argv)
+        if "record" in argv:
+            # It takes its command from there.
+            sys.argv = argv
         if argv[1:] and argv[1] in ns.tasks:
             # Invoke builds and copies a parser for each task that it knows.
             self.namespace = Collection(ns.tasks[argv[1]])
         super().parse_core(argv)
+
+    def print_help(self) -> None:
+        print("Usage: perfplan TASK [OPTIONS]\n\nTo start: perfplan record -- ./app args\n\nOptions:\n")
+        self.print_columns(help.CORE_OPTIONS)
+        print("Tasks:\n")
+        self.print_columns([(name, ns[name].__doc__) for name in sorted(ns.tasks)])
+
+    def print_task_help(self, name: str) -> None:
+        arguments = ns[name].get_arguments()
+        print(f"{help.usage(name, arguments)}\n\n{ns[name].__doc__}\n")
+        self.print_columns(list(help.rows(arguments)))
 
     def parse_tasks(self) -> None:
         try:
@@ -45,9 +59,9 @@ class OwnConfig(Config):
 
 
 def _with_further_paths(argv: list[str]) -> list[str]:
-    """Invoke's parser takes one path, so the others go behind `--also`."""
+    """Invoke's parser takes one path, so the others go behind `--also`. The command of `record` goes behind `--`."""
     start = next((place for place, word in enumerate(argv) if place and word in ns.tasks), None)
-    if start is None or argv[start - 1] in ("--help", "-h"):
+    if start is None or not {"--help", "-h", "--"}.isdisjoint(argv[:start]):
         return argv
     task, rest = ns.tasks[argv[start]], iter(argv[start + 1 :])
     valued = {f"--{argument.names[0]}" for argument in task.get_arguments(True) if argument.takes_value}
@@ -56,6 +70,8 @@ def _with_further_paths(argv: list[str]) -> list[str]:
     for word in rest:
         if word in ("--help", "-h"):
             return [argv[0], "--help", argv[start]]
+        if argv[start] == "record" and (word == "--" or not word.startswith("-")):
+            return [*argv[: start + 1], *options, "--", *[word] * (word != "--"), *rest]
         if word in valued:
             options += [word, *islice(rest, 1)]
         else:

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 @command("only", "scripts", "against")
 def plan(session: Session, console: Console, scripts: bool = False, against: str | None = None) -> int:
-    """List runs, steps and root actions. Touches no machine."""
+    """List runs, steps, the profilers' command lines and what is done as root. Touches no machine."""
     from pipeline.commands import outline
     from pipeline.commands.against import with_options
     from pipeline.plan.plan import load_experiment
     from pipeline.reports.outline import outline_text
 
     request = with_options(session.request, against)
-    experiment = load_experiment(request.path, request.overrides)
+    experiment = load_experiment(request.path, request.overrides, request.text)
     document = outline.outline(experiment, request)
     if scripts:
         document["scripts"] = list(outline.scripts(experiment, request))

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pipeline.experiment.case import Case
 from pipeline.experiment.loader import Experiment
 from pipeline.jobs.case_script import case_script
 from pipeline.plan.plan import make_plan, pick_cases
 from pipeline.plan.profilers import candidates
 from pipeline.plan.revisions import find_commits
 from pipeline.profilers.registry import PROFILERS
-from pipeline.steps.setup import STEPS, root_actions, steps_of
+from pipeline.steps.setup import STEPS, root_actions, root_commands, steps_of
 from pipeline.store.record import interleave
 from pipeline.store.series import Series
 from pipeline.work.session import Request
@@ -26,6 +27,8 @@ def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
         "experiment": str(experiment.path),
         "steps": ["check", *setup, *["stage"] * stages, "collect", "resolve", "fetch", "report"],
         "root-actions": list(dict.fromkeys(action for settings in with_setup for action in root_actions(settings))),
+        "root-commands": list(dict.fromkeys(line for settings in with_setup for line in root_commands(settings))),
+        "profiler-commands": _command_lines(cases, profilers),
         "cases": len(cases),
         "warmups": sum(case.settings.warmup for case in cases.values()),
         "runs": [
@@ -40,6 +43,19 @@ def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
             for run in interleave({number: case.settings.rounds[0] for number, case in cases.items()})
         ],
     }
+
+
+def _command_lines(cases: dict[int, Case], profilers: dict[int, list[str]]) -> list[dict[str, Any]]:
+    """Each distinct line with the cases that may get it. Those that differ only in their program share the work."""
+    numbers: dict[str, list[int]] = {}
+    alike: dict[str, Any] = {}
+    lines: list[str] = []
+    for number, case in cases.items():
+        if alike != (alike := vars(case.settings) | {"command": profilers[number], "environment": None}):
+            lines = [line for name in profilers[number] for line in PROFILERS[name].command_lines(case.settings)]
+        for line in lines:
+            numbers.setdefault(line, []).append(number)
+    return [{"line": line, "cases": found} for line, found in numbers.items()]
 
 
 def scripts(experiment: Experiment, request: Request) -> Iterator[str]:

@@ -40,12 +40,13 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
     request, note, latest = selector.session.request, selector.session.progress.note, selector.latest
     if latest:
         _wind_up(selector, latest)
+    changes = [] if request.text else changes
     if changes:
         note(f"Changed since {latest}: {name_some(changes)}")
     if may_overrule := bool(latest and changes and _could_be_kept(selector, latest)):
         note("Its runs are measured again. If that changes no measurement, `run --assume-unchanged` keeps them.")
     # Git would take the new folder for a change to the repository.
-    started_from = origin(Path(selector.folder))
+    started_from = origin(Path(selector.folder), with_status=not request.one_off)
     result, experiment = selector.series.next(), selector.plan.experiment
     selector.session.resources.enter_context(result.locked())
     record = Record(
@@ -54,7 +55,7 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
         description=experiment.description,
         folder=selector.folder,
         way_to_folder=Path(os.path.relpath(selector.folder, result.path.resolve())).as_posix(),
-        file=selector.repeated.record.file if selector.repeated else request.path.name,
+        file=selector.repeated.record.file if selector.repeated else "" if request.text else request.path.name,
         follows=latest.path.name if latest and may_overrule else "",
         changes=changes[:100],
         created=datetime.now(UTC),
@@ -70,7 +71,7 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
             watch.experiments = sorted({*watch.experiments, f"{selector.folder}/{record.file}"})
         record.machines[name] = inspection.machine.model_copy(update={"watch": watch})
     result.create(record, experiment.resolved_yaml(result.path))
-    note(f"Starting {result}")
+    selector.session.progress.routine(f"Starting {result}")
     active = _open(selector, result, {})
     if latest and request.reuse:
         overruled = [change for one in selector.changes.values() for change in one.all() if request.assume_unchanged]

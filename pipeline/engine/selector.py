@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from pipeline.engine.active import disown
 from pipeline.engine.staleness import MachineChanges, Staleness, watched_paths
@@ -27,11 +28,14 @@ class ResultSelector:
     def __init__(self, session: Session, *, lock: bool = True) -> None:
         request = session.request
         self.session = session
-        self.repeated = stored_at(request.path)
+        self.repeated = None if request.text else stored_at(request.path)
         """The result whose experiment is measured again."""
         path = self.repeated.experiment_file if self.repeated else request.path
-        self.series = series_of(self.repeated, request.results) if self.repeated else Series(path, request.results)
-        experiment = load_experiment(path, request.overrides)
+        if request.text:
+            self.series = Series.at((request.results or Path("results")) / path)
+        else:
+            self.series = series_of(self.repeated, request.results) if self.repeated else Series(path, request.results)
+        experiment = load_experiment(path, request.overrides, request.text)
         self.plan: Plan = make_plan(experiment, self.series.root, self.repeated, set(own_logs()))
         self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
         self.folder = str(self.repeated.home() if self.repeated else path.parent.resolve())
@@ -44,6 +48,9 @@ class ResultSelector:
         if (latest := self.series.latest()) and lock:
             session.resources.enter_context(latest.locked())
         self.latest = self._readable(latest)
+        if request.text and self.latest and not self.latest.record.machines_in_use:
+            # A recording goes on from no other. It only brings home what one has left on a machine.
+            self.latest = None
         self.inspections: dict[str, Inspection] = {}
         self.obstructed: set[str] = set()
         """The machines that answered, with obstacles."""
@@ -60,6 +67,7 @@ class ResultSelector:
             cases = [case for case in self.picked if case.settings.machine == name]
             machine = self.session.machine(cases[0].settings)
             inspector = Inspector(machine, cases, self.folder, self.series.path, earlier, with_trials=with_trials)
+            inspector.with_dependencies = not self.session.request.one_off
             inspection = inspector.inspect()
             for note in inspection.notes:
                 self.session.progress.note(f"{name}: note: {note}")

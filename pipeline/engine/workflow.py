@@ -26,7 +26,7 @@ def run_all(session: Session) -> ActiveResult:
     request, selector = session.request, ResultSelector(session)
     changes, latest = selector.compare(), selector.latest
     is_open = latest and (selector.may_attach(latest) or not (changes or selector.is_finished(latest)))
-    if latest and is_open and not request.fresh and not request.reuse:
+    if latest and is_open and not (request.fresh or request.reuse or request.text):
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
         active = resume(selector, latest)
     else:
@@ -63,7 +63,9 @@ def run_all(session: Session) -> ActiveResult:
 def _may_go_on(session: Session, selector: ResultSelector, active: ActiveResult) -> bool:
     """A further round starts from a new snapshot, so nothing may have changed since the last."""
     cases = (case for work in active.machines.values() for case in work.cases)
-    if session.errors or active.under_way or all(case.run_count >= case.settings.rounds[-1] for case in cases):
+    if session.errors or session.halted.is_set() or active.under_way:
+        return False
+    if all(case.run_count >= case.settings.rounds[-1] for case in cases):
         return False
     return all(work.may_measure and not selector.changes_after_job(work) for work in active.machines.values())
 

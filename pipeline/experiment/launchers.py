@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 # Distributions add the implementation to the name, as in mpirun.openmpi or mpiexec-mpich-gcc12.
@@ -60,3 +61,12 @@ def split_launch(command: Sequence[str]) -> Launch:
             args += rest[: 1 + values]
         rest = rest[1 + values * (option != "--") :]
     return Launch(launcher, ranks, args, rest)
+
+
+def name_after(command: Sequence[str]) -> str:
+    """A name for an experiment: its program's, or that of the script or module which Python runs."""
+    program = PurePosixPath(command[0])
+    if re.fullmatch(r"python[\d.]*", program.name):
+        script = next((word for word in command[1:] if word == "-c" or word[:1] != "-"), "-c")
+        program = PurePosixPath("python" if script == "-c" else script)
+    return re.sub(r"[^\w-]", "-", program.stem)[:50].lstrip("-") or "experiment"

@@ -15,11 +15,15 @@ from pipeline.store.summary import Origin
 _FIELDS = {"1": 8, "u": 10, "?": 1}
 
 
-def origin(folder: Path) -> Origin:
+def origin(folder: Path, *, with_status: bool = True) -> Origin:
+    """Whether anything is uncommitted takes a look at every file of the repository."""
     found = Origin(
         perfplan=__version__, python=platform.python_version(), system=f"{platform.system()} {platform.machine()}"
     )
     with suppress(OSError, subprocess.SubprocessError):
+        if not with_status:
+            found.commit = _git(folder, "rev-parse", "--verify", "HEAD").strip()
+            return found
         status = _git(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all")
         rows = status.split("\0")
         found.commit = next((row.split()[2] for row in rows if row.startswith("# branch.oid") and "(" not in row), None)

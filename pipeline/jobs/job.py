@@ -97,6 +97,10 @@ class Job:
     def halt(self) -> None:
         self._ask("halt")
 
+    def cut(self) -> bool:
+        """Interrupts the program, and keeps its run. Says whether one was running."""
+        return bool(self._ask("cut").all("cut"))
+
     def read(self, file: str, offset: int) -> bytes:
         """A file of the job's folder from an offset on, which counts from the end if negative."""
         return self.machine.read(calls.call("read", self.variables, file, offset))

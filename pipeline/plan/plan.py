@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import UsageError, suggest
 from pipeline.experiment.case import Case
+from pipeline.experiment.disk import WithText
 from pipeline.experiment.loader import Experiment, load
 from pipeline.plan.profilers import objections
 from pipeline.plan.revisions import Copies, Copy
@@ -24,8 +25,9 @@ class Plan:
     """Of the repository, by the number of each case that has a `revision`."""
 
 
-def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
-    return load(path, overrides, check=objections)
+def load_experiment(path: Path, overrides: Sequence[str] = (), text: str = "") -> Experiment:
+    """With `text`, no file need be there."""
+    return load(path, overrides, check=objections, disk=WithText(path, text) if text else None)
 
 
 def make_plan(

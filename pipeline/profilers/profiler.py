@@ -1,6 +1,7 @@
 """What every profiler provides."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -46,6 +47,7 @@ class Knob:
 
 SWITCH = ("true", "false")
 
+_VARIABLE = re.compile(r'( ?)"?\$\{?pp_(\w+)(?:[^ }]*\}"?)?')
 _TRIAL_SECONDS = 60
 _NOT_IN_TRIAL = (
     *("stdin", "inputs", "environment", "before", "after", "exit_codes", "data_limit", "mpi"),
@@ -128,6 +130,8 @@ class Profiler(ABC):
     """What it is known to print."""
     vague_messages: ClassVar[tuple[Message, ...]] = ()
     """The messages that are tried after all others, since they match much."""
+    placeholders: ClassVar[dict[str, str]] = {}
+    """What `plan` shows for the variables that its shell file puts into its command line."""
 
     def applies(self, settings: Settings, *, python: bool) -> bool:
         """Whether `auto` considers it."""
@@ -158,6 +162,23 @@ class Profiler(ABC):
     def setup_steps(self, settings: Settings) -> dict[str, str]:
         """The steps that `setup` allows, each with what it does as root. A step is the shell file of its name."""
         return {}
+
+    def root_commands(self, settings: Settings) -> list[str]:
+        """All that those steps may run as root."""
+        return []
+
+    def command_lines(self, settings: Settings) -> list[str]:
+        """How it is started, for people to read. Capitals stand for what only the machine knows."""
+        shown = settings.model_copy(update={"command": ("PROGRAM",) * bool(settings.command)})
+        values = {"pid": "PID", "attached": "PID", "dir": "RUN", "run_dir": "RUN"} | self.placeholders
+        values |= self.variables(settings)
+        starts = ("".join(body) for name, body in self.commands(shown).items() if name.startswith("exec_"))
+        lines = (re.sub(r"^.*?exec (setsid )?", "", start).replace(' "$@"', "") for start in starts)
+
+        def fill(variable: re.Match[str]) -> str:
+            return variable[1] + value if (value := values.get(variable[2])) else ""
+
+        return [_VARIABLE.sub(fill, line) for line in lines]
 
     def expected_seconds(self, facts: Facts) -> float:
         """How much of the program's CPU time it should have seen."""

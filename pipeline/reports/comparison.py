@@ -43,6 +43,44 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     return asdict(comparison)
 
 
+def as_answer(comparison: Comparison) -> str:
+    """One line: the worst change, or that none was found."""
+    verdicts = {case.verdict for case in comparison.cases}
+    if lead := next(_lead(comparison, _TERMINAL), None):
+        return lead
+    if "inconclusive" in verdicts:
+        return "No change is proven, and these runs can't rule one out."
+    return "Nothing is slower or faster." if verdicts == {"unchanged"} else ""
+
+
+def as_short_text(comparison: Comparison) -> str:
+    """What follows `as_answer` at the end of a run: the cases, and a line for each of the causes."""
+    cases = comparison.cases if len(comparison.cases) <= _MOST_DETAILED_CASES else _worst_first(comparison.cases)
+    lines = [_headline(comparison, _TERMINAL)]
+    lines += [_case_table(comparison, cases[:_MOST_DETAILED_CASES], _TERMINAL)] if cases else []
+    if untold := len(cases[_MOST_DETAILED_CASES:]):
+        lines.append(f"{untold} more case(s) are in the report.")
+    notes = [line for case in _worst_first(cases) if (line := _changed_functions(case))][:_MOST_UNSURE]
+    if differences := dict.fromkeys(one.name for case in cases for one in case.differences):
+        notes.append(f"What differed: {text.name_some(list(differences), 6)}.")
+    notes += comparison.caveats
+    if gate := comparison.gate:
+        notes.append(f"Gate {'passed' if gate.status == 'passed' else 'failed'}. {gate.message}")
+    return "\n".join([*lines, *[""] * bool(notes), *map(text.printable, notes)])
+
+
+def _changed_functions(case: CaseChange) -> str:
+    names = names_of(one.function for one in case.functions)
+    changes = [
+        f"{names[one.function]} {_amount(one.self.change, case, '+')}" + f" ({one.presence})" * (one.presence != "both")
+        for one in case.functions
+        if one.self.significant and one.self.change
+    ]
+    where = f" of {case.label}" if case.params else ""
+    unit = case.weight if case.unit == "seconds" else case.unit
+    return f"Functions{where}, in {unit}: {text.name_some(changes, _MOST_UNSURE)}." if changes else ""
+
+
 def as_brief_text(comparison: Comparison) -> str:
     """A line for each case that has changed. Empty if no case has a verdict."""
     if not any(case.verdict for case in comparison.cases):
@@ -156,10 +194,14 @@ def _shown_functions(case: CaseChange) -> list[FunctionChange]:
     return [function for function in case.functions[:_MOST_UNSURE] if worth_a_look and function.self.change]
 
 
+def _amount(value: float, case: CaseChange, sign: str = "") -> str:
+    sign = "-" if value < 0 else sign
+    return sign + text.amount(abs(value), case.unit, 4)
+
+
 def _function_paragraphs(case: CaseChange, style: _Style) -> Iterator[str]:
     def amount(value: float, sign: str = "") -> str:
-        sign = "-" if value < 0 else sign
-        return sign + text.amount(abs(value), case.unit, 4)
+        return _amount(value, case, sign)
 
     def change(shift: Shift) -> str:
         return "" if not shift.change else ("{}" if shift.significant else "({})").format(amount(shift.change, "+"))

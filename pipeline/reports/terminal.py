@@ -7,6 +7,7 @@ from pipeline.analysis.scaling import Scaling, scaling_of
 from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, Settings, label_of
 from pipeline.profile.model import MEMORY, NOT_SAMPLED, OTHERS, Function
+from pipeline.profile.naming import display_names
 from pipeline.reports.findings import causes
 from pipeline.reports.memory import memory_text
 from pipeline.reports.regions import regions_table
@@ -17,10 +18,12 @@ from pipeline.store.summary import RunSummary, Summary
 
 _MOST_MESSAGES = 3
 _MOST_FIGURES = 8
+_MOST_CASES = 24
+_MOST_FUNCTIONS = 8
 
 
-def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str:
-    """The table of cases, and in words what it can't show."""
+def closing_text(summary: Summary, settings: Mapping[Identity, Settings], verdict: str = "") -> str:
+    """The answer in words, which a comparison's `verdict` leads, and then the figures."""
     cases = cases_of(summary, lambda run: None)
     metrics = list(dict.fromkeys(name for case in cases for run in case.runs for name in _figures(run)))
     groups = tuple({f"{group}." for run in summary.runs for group in run.metric_groups})
@@ -34,7 +37,38 @@ def closing_text(summary: Summary, settings: Mapping[Identity, Settings]) -> str
     columns = [name for name in metrics if not name.startswith(groups)]
     tables = [_closing_table(cases, scaling_of(cases, settings), columns)]
     tables += [table(["metric", "case" * bool(cases[0].params), "mean"], rows)] if rows else []
-    return "\n\n".join([*tables, *regions_table(cases), *_explanations(cases), *memory_text(cases)])
+    tables += [_function_table(cases[0])] if len(cases) == 1 else []
+    answer = [_failures(summary), verdict, *_explanations(cases, with_slowest=not verdict)]
+    return "\n\n".join(
+        filter(None, ["\n".join(filter(None, answer)), *tables, *regions_table(cases), *memory_text(cases)])
+    )
+
+
+def _failures(summary: Summary) -> str:
+    bad = [run for run in summary.runs if run.status in ("failed", "invalid")]
+    if not bad:
+        return ""
+    which = f"{len(bad)} of {len(summary.runs)} runs" if summary.runs[1:] else "The run"
+    how = " or ".join(sorted({"failed" if run.status == "failed" else "gave no valid profile" for run in bad}))
+    return f"{which} {how}."
+
+
+def _function_table(case: CaseRuns) -> str:
+    """The functions with a hundredth or more of the weight. A failed program's profile is worth a look."""
+    runs = ok(case.runs) or [run for run in case.runs if run.findings and run.findings[0].code == "program-failed"]
+    weight = sum(run.total or 0 for run in runs)
+    own: Counter[Function] = Counter()
+    total: Counter[Function] = Counter()
+    for cost in (cost for run in runs for cost in run.functions if weight):
+        own.update({cost.function: cost.self / weight})
+        total.update({cost.function: cost.total / weight})
+    names = display_names(own, shows_module=True)
+    rows = [
+        [f"{share:6.1%}", f"{total[one]:6.1%}", shorten(one.name) + names[one].removeprefix(one.name), one.module]
+        for one, share in own.most_common(_MOST_FUNCTIONS)
+        if share >= 0.01 and one != OTHERS
+    ]
+    return table(["  self", " total", "function", "module" * any(row[3] for row in rows)], rows) if rows else ""
 
 
 def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) -> str:
@@ -50,9 +84,10 @@ def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) 
             *(_mean_metric(case, name) for name in metrics),
             *_scaling(case, scaling),
             *_mpi(case),
-            _hottest(case) + (f" ({weights[case.identity]})" if not shared and case.identity in weights else ""),
+            _hottest(case) * bool(cases[1:])
+            + (f" ({weights[case.identity]})" if not shared and case.identity in weights else ""),
         ]
-        for case in cases
+        for case in cases[:_MOST_CASES]
     ]
     top = "largest" if shared in MEMORY.values() else "hottest"
     titles = [
@@ -61,14 +96,18 @@ def _closing_table(cases: list[CaseRuns], scaling: Scaling, metrics: list[str]) 
         f"{top} functions ({shared})" if shared else f"{top} functions",
     ]
     header, *filled = zip(*(column for column in zip(titles, *rows, strict=True) if any(column[1:])), strict=True)
-    return table(header, filled)
+    untold = len(cases[_MOST_CASES:])
+    text = table(header, filled) + f"\n{untold} more case(s) are in the report." * bool(untold)
+    return text if header != ("runs",) else ""
 
 
-def _explanations(cases: list[CaseRuns]) -> Iterator[str]:
-    """For the slowest case of each kind that needs words, and for the one with the most workers."""
+def _explanations(cases: list[CaseRuns], *, with_slowest: bool) -> Iterator[str]:
+    """For the slowest case, the slowest of each kind that needs words, and the one with the most workers."""
     profiled = [case for case in cases if _shares(case)]
-    by_kind = {_what_functions_miss(case): case for case in sorted(profiled, key=lambda one: one.elapsed or ())}
-    for case in (case for kind, case in by_kind.items() if kind):
+    by_time = sorted(profiled, key=lambda one: one.elapsed or ())
+    by_kind = {_what_functions_miss(case): case for case in by_time}
+    told = by_time[-1:] * with_slowest + [case for kind, case in by_kind.items() if kind]
+    for case in {case.identity: case for case in told}.values():
         runs = ok(case.runs)
         text = hot_spot(runs, _shares(case), sum(run.total or 0 for run in runs) / len(runs), weight_name(runs))
         yield printable(f"In {case.label or 'this profile'}, {text}")

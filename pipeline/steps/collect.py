@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from pipeline.errors import MissingStep, PerfplanError
+from pipeline.experiment.case import Settings
 from pipeline.jobs.job import Task
+from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.check.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import Attempt, runs_of
 from pipeline.work.machine_work import MachineWork
@@ -33,14 +35,21 @@ def collect(work: MachineWork, *, redo: bool = False, then_resolve: bool = False
     if work.unstaged() or any(case.number not in profilers for case in work.cases):
         raise MissingStep(work.result, "stage")
     chosen = ", ".join(dict.fromkeys(profilers[attempt.run.case] for attempt in attempts))
-    work.note(f"collect: {len(attempts)} run(s), profiler {chosen}")
-    cases = map(work.result.case, dict.fromkeys(attempt.run.case for attempt in attempts))
+    work.note(f"collect: {len(attempts)} run(s), profiler {chosen}", routine=True)
+    cases = (work.result.case(number) for number in dict.fromkeys(attempt.run.case for attempt in attempts))
+    if work.session.request.one_off:
+        cases = (case for case in cases if _is_in_doubt(case.settings, profilers[case.number]))
     groups, folder = alike_in_trial(cases, profilers), work.result.record.folder
     trials = [Task("trial", group[0].number, ",".join(str(case.number) for case in group)) for group in groups]
     scripts = {f"trial-{case.number}": trial_script(case, folder, profilers[case.number]) for case, *_ in groups}
     work.take_snapshot()
     work.start([*trials, *_tasks(work, attempts, then_resolve)], scripts)
     return True
+
+
+def _is_in_doubt(settings: Settings, profiler: str) -> bool:
+    """A single run tells as much as a trial, unless the profiler may hang, or may refuse the user's options."""
+    return bool(settings.knobs or settings.profiler_args) or PROFILERS[profiler].is_fragile
 
 
 def await_job(work: MachineWork) -> None:

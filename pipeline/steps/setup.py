@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from pipeline import shell
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
 from pipeline.jobs.job import Task
@@ -22,6 +23,12 @@ def root_actions(settings: Settings) -> Iterator[str]:
     for name, value in settings.setup.sysctl.items():
         yield f"set {name}={value} on {settings.machine}, and restore it"
     yield from (action for profiler in PROFILERS.values() for action in profiler.setup_steps(settings).values())
+
+
+def root_commands(settings: Settings) -> Iterator[str]:
+    lines = [f"sysctl -q -w {shell.quote('='.join(setting))}" for setting in settings.setup.sysctl.items()]
+    lines += (line for profiler in PROFILERS.values() for line in profiler.root_commands(settings))
+    return (f"sudo -n {line}" for line in lines)
 
 
 def set_up(work: MachineWork, step: Step, *, redo: bool = False) -> bool:

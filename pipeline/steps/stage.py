@@ -25,7 +25,7 @@ def stage(work: MachineWork, plan: Plan, redo: bool = False) -> bool:
     if cases:
         _fill_work_folders(work, plan, cases)
     else:
-        work.note("stage: up to date" if work.stamps else "stage: nothing to copy or build")
+        work.note("stage: up to date" if work.stamps else "stage: nothing to copy or build", routine=True)
     staged = [case for case in work.cases if case.work]
     if staged and (cases or any(case.number not in work.result.record.profilers for case in staged)):
         _check_deferred(work, staged)

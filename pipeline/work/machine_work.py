@@ -83,8 +83,9 @@ class MachineWork:
         """Whether the job that this command attached to ended badly. It is then not started again unasked."""
         return not self.may_measure or (self.attached and bool(self.failed or self.runner.explain(self.state)))
 
-    def note(self, text: str) -> None:
-        self.session.progress.note(text if self.name == "local" else f"{self.name}: {text}")
+    def note(self, text: str, *, routine: bool = False) -> None:
+        progress = self.session.progress
+        (progress.routine if routine else progress.note)(text if self.name == "local" else f"{self.name}: {text}")
 
     def note_waiting(self, holder: str) -> None:
         self.note(f"waiting for {holder}")
@@ -106,6 +107,8 @@ class MachineWork:
             self.result.save()
 
     def take_snapshot(self, *, after_build: bool = False) -> None:
+        if self.session.request.one_off:
+            return
         machine = self.result.record.machines[self.name]
         self.take_in_scans()
         self.mark_in_use(machine.in_use or not after_build)
@@ -124,7 +127,8 @@ class MachineWork:
             scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
         settings = {task.case: self.result.case(task.case).settings for task in tasks}
         runner = runner_for(tasks[0], settings[tasks[0].case])(self.job)
-        files = job_files(self.job.variables | {"fail_fast": "yes" * self.session.request.fail_fast}, scripts)
+        options = {"fail_fast": "yes" * self.session.request.fail_fast, "input": self.session.request.stdin}
+        files = job_files(self.job.variables | options, scripts)
         # Recorded first, so that no job is ever running unknown to its result.
         self.mark_in_use(True)
         with self._starting:
@@ -141,13 +145,14 @@ class MachineWork:
 
     def follow(self) -> bool:
         """Waits until the job has ended, in whatever way. Says whether it had anything to tell."""
-        seen, told = -1, False
+        seen, told, job = -1, False, self.job
         self.failed.clear()
 
         def on_event(number: int, event: list[str]) -> None:
             nonlocal seen, told
             if number > seen:
                 seen, told = number, told or event[0] == "note"
+                self.session.on_event(job, event)
                 self._show(event)
                 if event[:2] == ["end", "measure"] and event[3] == "failed":
                     self.on_failure()

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
+from pipeline.jobs.job import Job
 from pipeline.machines.local import LocalMachine
 from pipeline.machines.machine import Machine
 from pipeline.machines.ssh import SshMachine
@@ -32,10 +33,18 @@ class Request:
     redo: bool = False
     fail_fast: bool = False
     detach: bool = False
+    text: str = ""
+    """The experiment, if it has no file. `path` is then just its name."""
+    one_off: bool = False
+    """Whether the result has one run, and is never continued. Nothing then needs to know what it depends on."""
+    stdin: str = ""
+    """Where that run finds the command's own input."""
 
 
 class Progress(Protocol):
     def note(self, text: str) -> None: ...
+
+    def routine(self, text: str) -> None: ...
 
     def expect(self, machine: str, runs: int) -> None: ...
 
@@ -53,7 +62,8 @@ class Session:
     """What went wrong without ending the command."""
     cancelled: threading.Event = field(default_factory=threading.Event)
     halted: threading.Event = field(default_factory=threading.Event)
-    """Set at the first failure under `--fail-fast`."""
+    """Set at the first failure under `--fail-fast`, and when `record` is interrupted."""
+    on_event: Callable[[Job, list[str]], None] = lambda job, event: None
     _machines: dict[str, Machine] = field(default_factory=dict)
 
     def machine(self, settings: Settings) -> Machine:

@@ -12,7 +12,7 @@ from pipeline.profile.findings import Finding
 from pipeline.profile.ledger import close_ledger
 from pipeline.profile.model import Function, Profile
 from pipeline.profile.parallel import Parallel
-from pipeline.reports.comparison import as_markdown, as_text
+from pipeline.reports.comparison import as_answer, as_markdown, as_short_text, as_text
 from pipeline.reports.terminal import closing_text, troubles
 from pipeline.store.summary import Summary
 from pipeline.store.view import View
@@ -93,3 +93,23 @@ def test_a_comparison_names_its_times_and_tells_namesakes_apart(render):
 def test_one_cause_is_told_once(messages, paragraphs):
     summary = summary_of(*(run({}, findings=[Finding("noisy", message, "Mend it.")]) for message in messages))
     assert len(list(troubles(summary, lambda _: ""))) == paragraphs
+
+
+def test_a_run_ends_with_the_answer_and_without_rows_of_zeros():
+    lines = closing_text(summary_of(run({}, {"solve": 6, "setup": 2, "tiny": 0.01}, elapsed=8)), {}).splitlines()
+    assert lines[0] == "In this profile, solve accounts for 75% of the CPU time."
+    assert [line.split()[:3] for line in lines[-2:]] == [["74.9%", "74.9%", "solve"], ["25.0%", "25.0%", "setup"]]
+
+
+def test_a_run_ends_with_a_line_for_the_functions_that_changed():
+    def side(seconds):
+        runs = [run({}, namesakes(seconds), elapsed=2 * seconds + n / 99) for n in range(1, 6)]
+        for number, (summary, _) in enumerate(runs, 1):
+            summary.repetition = number
+        return View(summary_of(*runs), lambda _: namesakes(seconds))
+
+    comparison = compare_results(side(1), side(2), Compare())
+    assert as_answer(comparison).startswith("It is slower: +")
+    lines = as_short_text(comparison).splitlines()
+    assert len(lines) < 8
+    assert [line for line in lines if line.startswith("Functions, in CPU time: render (")]

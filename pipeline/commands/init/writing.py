@@ -4,7 +4,7 @@ import json
 import os
 import re
 from importlib import metadata, resources
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -12,6 +12,7 @@ import yaml
 from pipeline import __version__
 from pipeline.commands.init.translation import translate
 from pipeline.errors import ExperimentError, UsageError
+from pipeline.experiment.launchers import name_after
 from pipeline.plan import schema
 from pipeline.plan.plan import load_experiment
 
@@ -38,10 +39,7 @@ def start_repository(command_line: str | None) -> tuple[Path, dict[str, str]]:
 def _write_translation(command_line: str) -> Path:
     """Writes the experiment into the current folder, since the paths of the command line start there."""
     document = translate(command_line)
-    program = PurePosixPath(next(iter(document.get("command", [])), document.get("attach", "")))
-    if re.fullmatch(r"python[\d.]*", program.name):
-        program = PurePosixPath(next((word for word in document["command"][1:] if word[:1] != "-"), "python"))
-    stem = re.sub(r"[^\w-]", "-", program.stem)[:50] or "experiment"
+    stem = name_after(document.get("command") or [document.get("attach", "")])
     names = (f"{stem}-{count}.yaml" if count > 1 else f"{stem}.yaml" for count in range(1, 1000))
     path = next(path for path in map(Path, names) if not path.exists())
     text = yaml.safe_dump(_as_typed(document), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)

@@ -39,6 +39,9 @@ class Heaptrack(AllocationProfiler):
     def scripts(self) -> dict[str, str]:
         return super().scripts() | {"heaptrack_follow.c": shell.script(__package__, "follow.c")}
 
+    def command_lines(self, settings: Settings) -> list[str]:
+        return ["LD_PRELOAD=libheaptrack_preload.so DUMP_HEAPTRACK_OUTPUT=RUN/raw/heaptrack.PID PROGRAM"]
+
     def read(self, folder: Path, settings: Settings) -> Reading:
         from pipeline.profilers.heaptrack.recording import read_recording
 

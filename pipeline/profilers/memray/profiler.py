@@ -54,6 +54,9 @@ class Memray(AllocationProfiler):
     def variables(self, settings: Settings) -> dict[str, str]:
         return {"python_objects": self.knobs(settings)["python-objects"]}
 
+    def command_lines(self, settings: Settings) -> list[str]:
+        return ["PYTHONPATH=RUN/site PROGRAM  # The sitecustomize.py there starts memray in each Python process."]
+
     def read(self, folder: Path, settings: Settings) -> Reading:
         from pipeline.formats.readers.frames import Place, Row
         from pipeline.profile.model import Labels

@@ -52,6 +52,7 @@ class PySpy(Profiler):
 
     attaches_to = ("process",)
     executables = ("py-spy",)
+    placeholders: ClassVar[dict[str, str]] = {"spy": "py-spy", "root": "PID"}
     messages = MESSAGES
     translate = staticmethod(translate)
     # A Python program never falls back to a profile of its interpreter.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
@@ -42,6 +43,7 @@ class VTune(Profiler):
     analyses = rules.ANALYSES
     executables = "vtune", "amplxe-cl"
     launchers = "micnativeloadex", "amplxe-.*", "coi_daemon"
+    placeholders: ClassVar[dict[str, str]] = {"vtune": "vtune", "card_dir": "CARD"}
     accepts_unlisted = True
     is_fragile = True
     messages = card_messages.MESSAGES
@@ -110,6 +112,14 @@ class VTune(Profiler):
         if on_card and (when := settings.setup.restart_mpss) != "never":
             found["mpss"] = f"restart mpss, and so every card, on {settings.machine} ({when})"
         return found
+
+    def root_commands(self, settings: Settings) -> list[str]:
+        on_host = ["VTUNE/sepdk/src/build-driver -ni", "VTUNE/sepdk/src/insmod-sep -r -g GROUP"]
+        commands = {
+            "driver": on_host if settings.card is None else ["VTUNE/bin64/k1om/micboot_install.sh"],
+            "mpss": ["service mpss restart", f"micctrl --boot mic{settings.card}"],
+        }
+        return [line for step in self.setup_steps(settings) for line in commands[step]]
 
     def expected_seconds(self, facts: Facts) -> float:
         """The job's figure includes VTune's own work."""

@@ -2,6 +2,8 @@
 
 from pipeline.store.summary import Summary
 
+_EDITS = {True: ", with uncommitted changes", False: "", None: ", perhaps with uncommitted changes"}
+
 
 def provenance_lists(summary: Summary) -> dict[str, dict[str, str]]:
     """By heading. What was not recorded is left out."""
@@ -15,7 +17,7 @@ def provenance_lists(summary: Summary) -> dict[str, dict[str, str]]:
     if provenance := summary.provenance:
         origin = provenance.origin
         result |= {
-            "commit": (origin.commit or "") + (", with uncommitted changes" if origin.dirty else ""),
+            "commit": origin.commit + _EDITS[origin.dirty] if origin.commit else "",
             "--set": "\n".join(provenance.overrides),
             "controller": f"perfplan {origin.perfplan}, Python {origin.python}, {origin.system}",
         }

@@ -60,6 +60,7 @@ class Inspector:
     """The experiment's folder on the machine, once it is staged. Until then, missing files are no obstacle."""
     with_trials: bool = False
     """If not set, a trial is made only to choose between profilers, since `collect` makes its own."""
+    with_dependencies: bool = True
 
     def inspect(self) -> Inspection:
         groups: dict[str, list[PlannedCase]] = {}
@@ -158,7 +159,8 @@ class Inspector:
         scripts = {}
         for group in groups:
             script = case_script(group[0], self.folder, choice.worth_probing(group[0]))
-            scripts[str(group[0].number)] = script._replace(text=script.text + dependencies.mentions(group))
+            mentions = dependencies.mentions(group) if self.with_dependencies else ""
+            scripts[str(group[0].number)] = script._replace(text=script.text + mentions)
         names = sorted({name for group in groups for name in inherited_variables(group[0].settings)})
         found, name = survey(self.machine, self.staged_dir, scripts, names), self.machine.name
         if tool := found.machine.last("lacks"):

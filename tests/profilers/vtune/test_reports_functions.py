@@ -61,5 +61,5 @@ def test_the_rest_of_a_summary_counts_but_is_never_the_hottest_function(lab):
     outcome = lab.do("import", path=lab.write("summary.txt", summary))
     [run] = outcome.runs
     assert (run["total"], [one["name"] for one in run["functions"]]) == (10, ["solve", "[Others]"])
-    assert ("solve 30%" in outcome.output, "[Others]" in outcome.output) == (True, False)
+    assert ("solve accounts for 30%" in outcome.output, "[Others]" in outcome.output) == (True, False)
     assert "solve accounts for 30%" in (lab.folder / outcome.document["path"] / "report.html").read_text()

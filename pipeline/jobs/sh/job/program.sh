@@ -3,6 +3,7 @@
 # Inputs from the case's script, with exec_profiler, set_environment.
 : "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}" "${pp_load-}"
 : "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" "${pp_bin-}" "${pp_newline-}" # Inputs from task.sh.
+: "${pp_job-}" "${pp_task_dir-}"
 : "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler, flush_profiler.
 . "$pp_bin/marks.sh"
 . "$pp_bin/peak.sh"
@@ -36,6 +37,11 @@ starts_ranks() {
     [ -n "$pp_launcher" ] && [ -z "$pp_rank" ]
 }
 
+# Whether this is no trial, warm-up, control run or single rank.
+is_measured_run() {
+    case ${pp_dir#"$pp_job"/} in runs/*/*/*) return 1 ;; runs/*) ;; *) return 1 ;; esac
+}
+
 exec_program() {
     if starts_ranks; then
         exec_ranks
@@ -67,6 +73,7 @@ parent_program() {
         exec 3>&-
         # The output of ranks is gathered by their launcher.
         [ -n "$pp_rank" ] || exec >>"$pp_dir/stdout" 2>>"$pp_dir/stderr"
+        [ -z "${pp_input-}" ] || ! is_measured_run || exec <"$pp_input"
         export PERFPLAN_TREE="${PERFPLAN_TREE}program/"
         starts_ranks || export_marks
         set_environment
@@ -93,6 +100,8 @@ parent_program() {
 release_program() {
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
     { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
+    # See calls/cut.sh.
+    ! is_measured_run || pp_say "$pp_pid ${PERFPLAN_TREE}program/$pp_newline$pp_dir" >"$pp_task_dir/running"
     {
         note_ticks ticks-start
         note_clock start
@@ -100,6 +109,7 @@ release_program() {
         [ -z "$pp_load" ] || start_load
         read -r pp_status || { pp_status=137 && note_clock end; }
     } <"$pp_dir/status.fifo"
+    ! is_measured_run || : >"$pp_task_dir/running"
     clear_alarm "$pp_alarm"
     [ -z "$pp_load" ] || finish_load
     starts_ranks || stop_stamper
