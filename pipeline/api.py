@@ -1,12 +1,15 @@
 """Results for notebooks and scripts: `from pipeline.api import load`."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+from pipeline.commands.showing import Choice, choose, find_function
 from pipeline.errors import PerfplanError, UsageError, suggest
 from pipeline.formats.writers.rows import Row, function_rows, with_axes, with_same_keys
 from pipeline.profile.model import Profile
 from pipeline.profile.naming import unify
+from pipeline.profile.source import Annotated, annotate
 from pipeline.store.record import Attempt
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
@@ -61,6 +64,25 @@ class LoadedResult:
     def profile(self, run: str) -> Profile | None:
         """The stacks of the run of that name, such as `001-1`, if it has any."""
         return self._view.profile_of(self._run(run))
+
+    def source(
+        self,
+        function: str,
+        run: str | None = None,
+        *,
+        only: Mapping[str, object] | None = None,
+        thread: str | int | None = None,
+        rank: int | None = None,
+        region: str | None = None,
+        kind: str | None = None,
+    ) -> Annotated:
+        """A function's source and instructions with their weights, in one run or in the mean of one case."""
+        picks = [f"{axis}={value}" for axis, value in (only or {}).items()]
+        labels = (None if one is None else str(one) for one in (thread, rank, region, kind))
+        part, *others = choose(self._result, self._view, Choice(picks, run, *labels))
+        if others:
+            raise UsageError(f"{self.summary.path} has several cases.", f"Give a run, or only={part.runs[0].params}.")
+        return annotate(part.profile, part.code, [find_function([part], function)])[0]
 
     def outputs(self, run: str) -> dict[str, Path]:
         """Where each file that the run wrote is kept, by its name."""

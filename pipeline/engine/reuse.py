@@ -8,6 +8,7 @@ from pipeline.experiment.case import Case
 from pipeline.store.checksums import damaged_files
 from pipeline.store.record import NOT_MEASURED, Attempt, Run
 from pipeline.store.result import Result
+from pipeline.store.texts import Texts, is_version
 from pipeline.work.status import summarize_runs
 
 
@@ -41,6 +42,7 @@ def take_over(selector: ResultSelector, result: Result, older: Result, is_unchan
     }
     numbers, count = {case.identity: case.number for case in result.record.cases}, 0
     runs = summarize_runs(result, {} if result is not selector.latest else selector.states)
+    texts, older_texts = Texts(result), Texts(older)
     for attempt in older.latest_attempts().values():
         case, record = same.get(attempt.run.case), older.attempts[attempt].model_copy(deep=True)
         if not case or case.settings.machine not in selector.inspections or record.summary.status != "ok":
@@ -58,6 +60,9 @@ def take_over(selector: ResultSelector, result: Result, older: Result, is_unchan
             if case.settings.metrics != older.case(attempt.run.case).settings.metrics:
                 reread_metrics(record.summary, older.folder(attempt), case.settings.metrics)
             result.record.profilers.setdefault(run.case, older.record.profilers[attempt.run.case])
+            record.texts = record.texts if case.settings.show_source else {}
+            for version in filter(is_version, record.texts.values()):
+                texts.add(version, older_texts.rows(version))
             result.take_over(new, record, older.folder(attempt))
             count += 1
     result.save()
@@ -77,8 +82,13 @@ def adopt_adjustable(result: Result, cases: Iterable[Case], *, with_repeat: bool
             if with_repeat and settings.rounds[0] > case.run_count:
                 result.record.reported = result.record.finished = False
                 result.record.passed = None
+            if hides := case.settings.show_source and not settings.show_source:
+                result.record.reported = False
             case.repetitions = case.run_count
             keys = {*NOT_MEASURED, *["repeat"] * with_repeat} - (
                 {"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set()
             )
             case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in keys})
+            if hides:
+                Texts(result).drop_unwanted()
+                result.save()

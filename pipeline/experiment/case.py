@@ -111,6 +111,9 @@ class Settings(Section):
     symbols: tuple[MachinePath, ...] = Field(
         default=(), description="Folders to search for binaries, debug information and sources."
     )
+    show_source: bool = Field(
+        default=True, description="Keep the hot functions' source text and instructions in the result."
+    )
     region: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)] | None = Field(
         default=None, description="Profile and time only the region that the program marks with this name."
     )

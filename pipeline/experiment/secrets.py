@@ -58,6 +58,11 @@ _NAME = r"(?<![\w-])-{0,2}(?P<name>[A-Za-z_][\w-]{0,80})"
 _OPTION = r"(?<![\w-])--?(?P<name>[\w-]{0,40}(?:password|passwd|passphrase|secret|token|(?:api|access)-?key))"
 _DEFAULT = r"\$\{(?P<name>\w+):?[-=](?P<bare>[^}'\"\n]+)\}"
 _LABELLED = rf"""{_NAME}(?:["']: *|: +|["']? = )"""
+# As in `#define TOKEN "a"`, `char token[] = "a"`, `token: str = "a"` and `env["TOKEN"] = "a"`.
+_LITERAL = (
+    r"""\b(?P<name>[A-Za-z_]\w{2,80})(?:["']?\]|\[\w*\]|["']|: *[\w&']+| string)?(?:\s*(?::=|=|:)\s*| +)"""
+    r"""[a-zA-Z]{0,2}(?P<quote>["'])(?P<value>(?:\\.|(?!(?P=quote))[^\\\n])+)(?P=quote)"""
+)
 _ASSIGNMENTS = _DEFAULT, rf"{_NAME}=", rf"{_OPTION} +(?!-)", r"-g?env (?P<name>\w+) +", _LABELLED
 
 
@@ -141,6 +146,30 @@ def mask(text: str, known: tuple[str, ...] = ()) -> str:
     for start, end in spans:
         text = text[:start] + "*" * (end - start) + text[end:]
     return text
+
+
+def mask_code(text: str) -> str:
+    """Stars in place of the secrets in source code."""
+    spans = [(one.start, one.end) for one in (*_assigned(text), *_by_form(text)) if not _is_expression(text, one)]
+    literals = re.finditer(_LITERAL, text) if re.search("[\"']", text) else ()
+    spans += (one.span("value") for one in literals if is_secret(_in_words(one["name"]), one["value"]))
+    spans += (one.span() for one in re.finditer("[A-Za-z0-9+/]{60,}", text) if re.search(_DISTINCTIVE, one[0]))
+    for start, end in spans:
+        text = text[:start] + re.sub(".", "*", text[start:end]) + text[end:]
+    return text
+
+
+def _is_expression(text: str, found: Found) -> bool:
+    """As in `connect(password=password)`. In a string, or if it looks random, the same is a secret."""
+    before, value = text[text.rfind("\n", 0, found.start) + 1 : found.start], text[found.start : found.end]
+    is_in_string = before.count('"') % 2 or before.count("'") % 2
+    is_random = is_distinctive(value) and re.search(r"\d", value) and "[" not in value
+    is_assigned = found.quoting == "bare" and before.endswith(("=", "= ", ": ")) and found.name != "private-key"
+    return is_assigned and not is_in_string and not is_random
+
+
+def _in_words(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name)
 
 
 def short_hash(value: str) -> str:

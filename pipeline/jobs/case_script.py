@@ -49,6 +49,7 @@ def case_script(
         "control_run": "yes" * (settings.control_run and not settings.attach and not settings.load),
         "region": settings.region or "",
         "data_limit": str(int(settings.data_limit)),
+        "show_source": "yes" * settings.show_source,
         "stamp": stamp,
         "output_limit": "",
         "needs_root": "yes" * bool(settings.setup.model_dump(exclude_defaults=True, exclude={"sysctl"})),

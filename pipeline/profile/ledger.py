@@ -18,4 +18,5 @@ def close_ledger(profile: Profile, elapsed: float | None, cpu_time: float | None
         profile.add([NOT_SAMPLED], cpu_time - sampled, Labels(NOT_SAMPLED.name))
     elif sampled < _MOST_OVERCOUNT * cpu_time + 0.02:
         profile.values[RUNNING] = {one: value * cpu_time / sampled for one, value in profile.values[RUNNING].items()}
+        profile.instructions = {one: value * cpu_time / sampled for one, value in profile.instructions.items()}
     profile.cpu_time = sum(profile.values[RUNNING].values())

@@ -76,6 +76,21 @@ class Line(NamedTuple):
     number: int
 
 
+class Site(NamedTuple):
+    """An instruction at which samples found a thread."""
+
+    symbol: str
+    """The module and the start of the symbol that holds it."""
+    offset: int
+    frames: tuple[Frame, ...]
+    """The symbol's function, and those that are inlined there."""
+    labels: Labels
+
+    def renamed(self, names: Mapping[Function, Function]) -> "Site":
+        frames = (one._replace(function=names.get(one.function, one.function)) for one in self.frames)
+        return self._replace(frames=tuple(frames))
+
+
 Stack = tuple[Function, ...]
 """Callers first, the running function last."""
 
@@ -136,6 +151,8 @@ class Profile:
     cpu_time: float | None = None
     loose_lines: dict[Line, float] = field(default_factory=dict)
     """The self weight of lines, from a source that tells them apart from the stacks."""
+    instructions: dict[Site, float] = field(default_factory=dict)
+    """The running weight at the instructions of the hottest symbols."""
     metrics: dict[str, float] = field(default_factory=dict)
     """The profiler's own figures for the whole run, under its own names."""
     function_metrics: dict[Function, dict[str, float]] = field(default_factory=dict)
@@ -176,15 +193,23 @@ class Profile:
                 self.add_value(Sample(stacks[sample.stack], *relabel(sample)), weight * scale, kind)
         for line, weight in other.loose_lines.items():
             self.loose_lines[line] = self.loose_lines.get(line, 0) + weight * scale
+        for site, weight in other.instructions.items():
+            site = site._replace(labels=relabel(Sample(0, site.labels, 0))[0])
+            self.instructions[site] = self.instructions.get(site, 0) + weight * scale
         self.samples += other.samples
 
     def within(self, region: str) -> "Profile":
         """The part that was sampled while the region was open, with the regions inside it."""
+        return self.where(lambda labels: region in labels.region)
+
+    def where(self, is_kept: Callable[[Labels], bool]) -> "Profile":
+        """The part that was sampled under such labels, as in one thread or rank."""
         values = {
-            kind: {sample: weight for sample, weight in values.items() if region in sample.labels.region}
+            kind: {sample: weight for sample, weight in values.items() if is_kept(sample.labels)}
             for kind, values in self.values.items()
         }
-        part = replace(self, values=values, loose_lines={}, elapsed=None, cpu_time=None)
+        sites = {site: weight for site, weight in self.instructions.items() if is_kept(site.labels)}
+        part = replace(self, values=values, instructions=sites, loose_lines={}, elapsed=None, cpu_time=None)
         part.samples = round(self.samples * part.total / (self.total or 1))
         return part
 
@@ -207,6 +232,7 @@ class Profile:
         for line, weight in self.loose_lines.items():
             line = line._replace(function=names.get(line.function, line.function))
             copy.loose_lines[line] = copy.loose_lines.get(line, 0) + weight
+        copy.instructions = {site.renamed(names): weight for site, weight in self.instructions.items()}
         copy.function_metrics = {names.get(one, one): metrics for one, metrics in self.function_metrics.items()}
         return copy
 

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from pipeline.profile.model import RUNNING, WAITS, Frame, Function, Interval, Labels, Line, Profile, Sample
+from pipeline.profile.model import RUNNING, WAITS, Frame, Function, Interval, Labels, Line, Profile, Sample, Site
 
 _PLAIN_FIELDS = "unit", "samples", "slot_seconds", "elapsed", "cpu_time", "metrics", "format_1"
 _THREAD = re.compile(r"(?:rank (\d+): )?(.*?)(?: \((0|[1-9]\d*)\))?", re.DOTALL)
@@ -31,6 +31,10 @@ def pack(profile: Profile) -> bytes:
             for kind, rows in profile.values.items()
         },
         "lines": [[index(function), *rest, weight] for (function, *rest), weight in profile.loose_lines.items()],
+        "instructions": [
+            [symbol, offset, [[index(one), *rest] for one, *rest in frames], labels.setdefault(at, len(labels)), weight]
+            for (symbol, offset, frames, at), weight in profile.instructions.items()
+        ],
         "function_metrics": [[index(function), metrics] for function, metrics in profile.function_metrics.items()],
         "started": profile.started,
         "intervals": profile.intervals,
@@ -55,6 +59,10 @@ def unpack(data: bytes) -> Profile:
         values={
             kind: {Sample(stack, labels[label], slot): weight for stack, label, slot, weight in rows}
             for kind, rows in document["values"].items()
+        },
+        instructions={
+            Site(symbol, offset, tuple(Frame(functions[one], *rest) for one, *rest in frames), labels[at]): weight
+            for symbol, offset, frames, at, weight in document.get("instructions", ())
         },
         **_beside_the_stacks(document, functions),
     )

@@ -31,10 +31,11 @@ def damaged_files(folder: Path, *, raw_is_optional: bool = True) -> list[str]:
     return damaged if _lines(folder) else [_LIST]
 
 
-def add(folder: Path, names: Iterable[str]) -> None:
-    """Lists the checksums of files that the controller has made."""
+def add(folder: Path, names: Iterable[str], removed: Iterable[str] = ()) -> None:
+    """Lists the checksums of files that the controller has made, and no longer those that it has removed."""
     fresh = {name: f"{digest(folder / name)}  ./{name}" for name in names}
-    lines = [*(line for line in _lines(folder) if split_listed(line)[1] not in fresh), *fresh.values(), ""]
+    outdated = {*fresh, *removed}
+    lines = [*(line for line in _lines(folder) if split_listed(line)[1] not in outdated), *fresh.values(), ""]
     (folder / _LIST).write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")
 
 

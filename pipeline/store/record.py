@@ -14,6 +14,7 @@ from pipeline.store.watch import Watch
 
 NOT_MEASURED: dict[str, Any] = {
     "symbols": True,
+    "show_source": True,
     "ssh": True,
     "compare": True,
     "scaling": True,
@@ -230,5 +231,7 @@ class AttemptRecord(Stored):
     summary: RunSummary
     program: str | None = None
     inputs: dict[str, InputFile] = {}
+    texts: dict[str, str] = {}
+    """For each file and symbol of its hot code, the version that the result keeps, or a word for why there is none."""
     repair: Literal["", "due", "done"] = ""
     """Whether the profiler reads the raw data rightly only after a repair."""

@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel
 
@@ -26,6 +27,8 @@ from pipeline.store.summary import FORMAT, Summary
 from pipeline.store.watch import Snapshot
 
 _Model = TypeVar("_Model", bound=BaseModel)
+CAPTURE = "source"
+"""The text around an attempt's hot code, as it arrives. The result keeps a part of it, once for all attempts."""
 _RECORD = "record.json"
 _SNAPSHOTS = "snapshots.json.gz"
 # Other line ends would no longer match the checksums.
@@ -44,6 +47,7 @@ class Result:
         self.summary_file = path / "summary.json"
         self.report_file = path / "report.html"
         self.experiment_file = path / "experiment.yaml"
+        self.texts_folder = path / "source"
         self.incoming = path / ".incoming"
         """Attempts on their way here, laid out like `runs/`."""
         self._saving = threading.Lock()
@@ -164,13 +168,18 @@ class Result:
     def folder(self, attempt: Attempt) -> Path:
         return self.path / "runs" / attempt.name
 
+    def text_file(self, version: str) -> Path:
+        return self.texts_folder / f"{quote(version[:32], safe='')}.json.gz"
+
     def admit(self, attempt: Attempt, record: AttemptRecord, profile: Profile | None) -> None:
         """Moves a verified attempt in, all at once."""
         arrived, attempts = self.incoming / attempt.name, self.attempts
         (arrived / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
         if profile is not None:
             (arrived / "profile.json.gz").write_bytes(pack(profile))
-        checksums.add(arrived, filter(lambda name: (arrived / name).exists(), ["run.json", "profile.json.gz"]))
+        (arrived / CAPTURE).unlink(missing_ok=True)
+        made = filter(lambda name: (arrived / name).exists(), ["run.json", "profile.json.gz"])
+        checksums.add(arrived, made, removed=[CAPTURE])
         (arrived / "raw").mkdir(exist_ok=True)
         for raw in arrived.rglob("raw"):
             for path in raw, *raw.rglob("*"):

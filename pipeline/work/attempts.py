@@ -13,8 +13,10 @@ from pipeline.work.machine_work import MachineWork
 def bring(work: MachineWork, attempts: list[Attempt]) -> Iterator[tuple[Attempt, AttemptRecord, Profile | None]]:
     """Each attempt as it lies in the result's incoming folder, judged."""
     from pipeline.analysis.judging.assess import assess
+    from pipeline.store.texts import Texts
+    from pipeline.work.sources import keep_texts
 
-    result = work.result
+    result, texts = work.result, Texts(work.result)
     damaged: dict[Attempt, list[str]] = {attempt: [] for attempt in attempts}
     # What arrives damaged twice was damaged on the machine.
     for first_try in True, False:
@@ -33,7 +35,11 @@ def bring(work: MachineWork, attempts: list[Attempt]) -> Iterator[tuple[Attempt,
             checksums.start_over(result.incoming / attempt.name, [])
             yield attempt, result.damaged_attempt(attempt, damaged[attempt]), None
         else:
-            yield attempt, *assess(result.incoming / attempt.name, attempt, case, profiler)
+            record, profile = assess(result.incoming / attempt.name, attempt, case, profiler)
+            if profile and case.settings.show_source:
+                earlier = result.attempts[attempt].texts if attempt in result.attempts else {}
+                record.texts = keep_texts(texts, result.incoming / attempt.name, profile, earlier)
+            yield attempt, record, profile
 
 
 def tidy(work: MachineWork, *, work_folders: bool = False) -> None:

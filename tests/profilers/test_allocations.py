@@ -45,6 +45,8 @@ def test_each_kind_is_what_the_program_asked_for(lab, profiler):
         "leaked": about(leak=20),
     }
     assert run["functions"] == run["memory"]["peak"]["functions"]
+    lines = load(lab.result()).source("churn", kind="allocated").listings[0].lines
+    assert ("churn" in lines[0].text, sum(line.self for line in lines) / 1e6) == (True, pytest.approx(30, rel=0.05))
     assert lab.lines(lab.result() / "runs/001-1/1/stdout") == ["done"]
     assert "bytes leaked" in outcome.output
     bare = subprocess.run([need("time"), "-f", "%M", *command.split(), "80"], cwd=lab.folder, capture_output=True)

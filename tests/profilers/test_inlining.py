@@ -127,13 +127,14 @@ def test_each_address_is_looked_up_once_for_a_build(lab):
         line
         for file in lab.result().glob("runs/*/1/raw/symbols.txt")
         for line in file.read_text().split("\n")
-        if line.endswith("/app")
+        if line.startswith("module") and line.endswith("/app")
     }
     keys = set()
     for file in lab.result().glob("runs/*/1/raw/symbols.txt"):
         keys |= {
             line.split()[1]
             for line in file.read_text().partition(f"{symbols}\n")[2].partition("module ")[0].splitlines()
+            if line.startswith("at ")
         }
     assert len(asked) == len(keys)
 

@@ -2,7 +2,7 @@
 # up symbols while the program runs.
 # It calls hold_program, release_program from program.sh.
 # Inputs from the case's script, with set_environment, list_program.
-: "${pp_dir-}" "${pp_bin-}" "${pp_runtime-}" # Inputs from task.sh.
+: "${pp_dir-}" "${pp_bin-}" "${pp_runtime-}" "${pp_job-}" "${pp_signature-}" # Inputs from task.sh.
 
 # find_part VARIABLE NAME: heaptrack's script says where its parts are.
 find_part() {
@@ -121,4 +121,41 @@ export_profile() {
 list_sampled_files() {
     awk '$1 == "process" { count = 0 } $1 == "s" { text[sprintf("%x", ++count)] = substr($0, length($2) + 4) }
         $1 == "i" && text[$3] ~ /^\// { print text[$3] }' "$pp_dir/raw/allocations.txt"
+}
+
+# For sources.sh: the lines at each address that has 0.1% of any kind of a process's bytes.
+list_hot_code() {
+    LC_ALL=C awk '
+        function number(hex,    at, value) {
+            for (at = 1; at <= length(hex); at++) value = 16 * value + index("123456789abcdef", substr(hex, at, 1))
+            return value
+        }
+        function end_process(    key, part, field, i, file) {
+            for (key in size) {
+                split(key, part, SUBSEP)
+                if (!size[key] || 1000 * size[key] < whole[part[2]]) continue
+                for (i = int(split(places[part[1]], field, " ") / 3) * 3; i >= 6; i -= 3) {
+                    file = text[field[3]] "\t" text[field[i - 1]]
+                    if (file !~ /^\t|\t$/) lines[file] = lines[file] " " number(field[i])
+                }
+            }
+            split("", size); split("", whole); split("", parents)
+            strings = addresses = traces = 0
+        }
+        $1 == "process" { end_process() }
+        $1 == "s" { text[sprintf("%x", ++strings)] = substr($0, length($2) + 4) }
+        $1 == "i" { places[sprintf("%x", ++addresses)] = $0 }
+        $1 == "t" { id = sprintf("%x", ++traces); address[id] = $2; parents[id] = $3 }
+        $1 == "held" {
+            for (kind = 3; kind <= 5; kind++) {
+                whole[kind] += $kind
+                for (id = $2; id in parents; id = parents[id]) size[address[id], kind] += $kind
+            }
+        }
+        END {
+            end_process()
+            for (key in lines) print key "\t" lines[key]
+        }' "$pp_dir/raw/allocations.txt" | while IFS=$(printf '\t') read -r pp_binary pp_path pp_lines; do
+        ! sign_path "$pp_binary" || printf 'file\t%s\t%s\t%s\t%s\n' "$pp_path" "$pp_lines" "$pp_job/symbols/$pp_signature" "$pp_binary"
+    done
 }

@@ -41,6 +41,19 @@ def fold(memray: Any, file: Path) -> dict[Stack, list[int]]:
     return {stack: sizes for stack, sizes in stacks.items() if not any(at.endswith(_START) for _, at, _ in stack)}
 
 
+def list_hot_code(rows: list[tuple[int, Stack, list[int]]]) -> Iterable[str]:
+    """For sources.sh: the lines of each function that has 0.5% of any kind of bytes."""
+    sizes: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
+    for _, stack, own in rows:
+        for function in {frame[:2] for frame in stack}:
+            sizes[function] = [one + other for one, other in zip(sizes[function], own)]  # noqa: B905 (old Pythons)
+    wholes, lines = [sum(row[2][kind] for row in rows) for kind in range(3)], defaultdict(set)
+    for name, file, line in {frame for row in rows for frame in row[1]}:
+        if any(200 * size >= wholes[kind] > 0 for kind, size in enumerate(sizes[name, file])):
+            lines[file].add(str(line))
+    return (f"file\t{file}\t{' '.join(numbers)}\n" for file, numbers in lines.items())
+
+
 def main(raw: Path, spare: str) -> None:
     sys.path.insert(0, str(Path(__file__).parent))
     memray = import_module("memray_start").load_memray(spare)
@@ -52,6 +65,7 @@ def main(raw: Path, spare: str) -> None:
         names[source].add(name.rpartition(".")[2])
     folded = {"stacks": rows, "outlines": import_module("outline").outlines_of(names)}
     (raw / "allocations.json").write_text(json.dumps(folded), encoding="utf-8")
+    (raw / "allocations.lines").write_text("".join(list_hot_code(rows)), "utf-8", "surrogateescape")
 
 
 if __name__ == "__main__":

@@ -52,3 +52,7 @@ export_profile() {
 list_sampled_files() {
     grep -o '"/[^"]*": {"root"' "$pp_dir/raw/allocations.json" | cut -d '"' -f 2 | grep -v '/lib/python[0-9.t]*/'
 }
+
+list_hot_code() {
+    cat "$pp_dir/raw/allocations.lines"
+}

@@ -64,7 +64,7 @@ class Perf(Profiler):
         return settings.analysis != "counters"
 
     def script(self) -> str:
-        parts = (shell.script(__package__, name) for name in ("runtimes.sh", "export.sh", "symbols.sh"))
+        parts = (shell.script(__package__, name) for name in ("runtimes.sh", "export.sh", "symbols.sh", "hot.sh"))
         return "\n".join([super().script(), *parts])
 
     def scripts(self) -> dict[str, str]:

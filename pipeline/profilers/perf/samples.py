@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import KERNEL, RUNNING, UNKNOWN, WAITS, Frame, Function, Labels, Profile, Sample
+from pipeline.profile.model import KERNEL, RUNNING, UNKNOWN, WAITS, Frame, Function, Labels, Profile, Sample, Site
 from pipeline.profile.naming import join_inlined, unify
 from pipeline.profilers.perf.counters import CLOCKS, event_name
 from pipeline.profilers.perf.generated import read_maps, without_places
@@ -95,6 +95,7 @@ def _profiles(
     first_slot = 0 if started else min((int(row[2]) for lane in lanes for row in lane.rows), default=0)
     events = {text: plain_event(text) for text in {row[4] for lane in lanes for row in lane.rows}}
     clock = next((event for event in events.values() if event in CLOCKS), "cpu-clock")
+    leaves: dict[str, dict[tuple[Address, Labels], float]] = defaultdict(lambda: defaultdict(float))
     for lane in lanes:
         stacks: dict[tuple[str, str], int] = {}
         frames: dict[str, dict[tuple[str, bool], list[int]]] = defaultdict(dict)
@@ -109,13 +110,31 @@ def _profiles(
             labels = _labels(ids, name, marks.path(regions))
             profile.add_value(Sample(index, labels, int(slot) - first_slot), int(weight) / scale, kind)
             profile.samples += int(count)
+            if kind == RUNNING and symbols.captured and lane.stacks.get(stack):
+                leaves[event][lane.frames[lane.stacks[stack][0]], labels] += int(weight) / scale
     for event, profile in profiles.items():
         profile.unit = "seconds" if event in CLOCKS else event
+        profile.instructions = _hot_sites(leaves[event], symbols)
         profile.coarsen()
         functions = profile.all_functions()
         joined = join_inlined(functions) | symbols.lambdas() | without_places(functions)
         [profiles[event]] = unify([profile.renamed(joined) if joined else profile])
     return dict(sorted(profiles.items()))
+
+
+def _hot_sites(leaves: dict[tuple[Address, Labels], float], symbols: Symbols) -> dict[Site, float]:
+    """Those of the symbols that hot.sh may have disassembled."""
+    holders = {one: one.holder for one, _ in leaves if one.within and one.path in symbols.captured}
+    weights: dict[str | None, float] = defaultdict(float)
+    for (address, _), weight in leaves.items():
+        weights[holders.get(address)] += weight
+    least = sum(weights.values()) / 101
+    frames = {one: tuple(symbols.frames(one, is_caller=False)) for one in holders if weights[holders[one]] >= least}
+    return {
+        Site(holders[address], int(address.within, 16), frames[address], labels): weight
+        for (address, labels), weight in leaves.items()
+        if address in frames
+    }
 
 
 def _stack(

@@ -26,6 +26,13 @@ class Address(NamedTuple):
     def is_in_kernel(self) -> bool:
         return len(self.offset) == 16 and self.offset.startswith("ffff")
 
+    @property
+    def holder(self) -> str:
+        """Its symbol, as hot.sh names it."""
+        is_relative = self.offset.startswith("@")
+        start = f"@{self.symbol}" if is_relative else int(self.offset, 16) - int(self.within, 16)
+        return f"{posixpath.basename(self.path)}/{start}"
+
 
 class _Level(NamedTuple):
     """One of the functions that are inlined into each other at an address."""
@@ -48,6 +55,8 @@ class Symbols:
         self._lambda_lines: dict[Function, set[int]] = {}
         self.states: dict[str, str] = {}
         """Whether each file with samples is present, gone or rewritten."""
+        self.captured: set[str] = set()
+        """The files whose hot code the job has looked at."""
         path = ""
         for key, value in Answer.parse(text).lines:
             if key == "module":
@@ -55,6 +64,8 @@ class Symbols:
                 self.states[path] = state
             elif key == "source":
                 self.sources[path] = value
+            elif key == "build":
+                self.captured.add(path)
             else:
                 address, _, levels = value.partition("\t")
                 self._answers[path, address] = levels

@@ -1,9 +1,11 @@
 # Looks up the functions, inlined ones too, and the lines at a recording's addresses. It follows export.sh.
 # For each file with samples it prints "module STATE PATH", and then for each address "at KEY", followed with tabs by
 # a function and its FILE:LINE, from the innermost outwards. A key is an offset in the file less a distance: "119a-1".
-# The job remembers the answers for each build, so that it asks for no address twice.
+# The job remembers the answers for each build, so that it asks for no address twice. For hot.sh, "build" tells where,
+# and after a tab the binary.
 : "${pp_job-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_signature-}" # Inputs from task.sh, with sign_path.
 : "${pp_program-}" "${pp_kept_program-}" # Inputs from resolve.sh.
+: "${pp_show_source-}" # Inputs from the case's script.
 
 look_up_symbols() {
     list_addresses | while IFS=$(printf '\t') read -r pp_is_hot pp_is_nameless pp_module pp_keys; do
@@ -77,12 +79,15 @@ look_up_module() {
     pp_known=$pp_job/symbols/$pp_signature
     { read -r pp_has_debug pp_shift <"$pp_known/layout"; } 2>/dev/null || describe_binary
     # A library's separate debug file takes long to read, and tells little of a library that hardly runs.
-    [ "$pp_has_debug$pp_is_hot" != 00 ] && pp_missing=$(mktemp "$pp_known/missing.XXXXXX") || return 0
-    pp_say "$pp_keys" | tr ' ' '\n' | missing=$pp_missing LC_ALL=C awk -F '\t' '
-        FILENAME !~ /answers[^\/]*$/ { if ($0 != "") wanted[$0]; next }
+    [ "$pp_has_debug$pp_is_hot" != 00 ] || return 0
+    [ -z "$pp_show_source" ] || printf 'build %s\t%s\n' "$pp_known" "$pp_binary"
+    pp_missing=$pp_dir/missing
+    pp_say "$pp_keys" | missing=$pp_missing LC_ALL=C awk -F '\t' '
+        FILENAME !~ /answers[^\/]*$/ { for (i = split($0, keys, " "); i; i--) wanted[keys[i]]; next }
         substr($1, 4) in wanted { print; delete wanted[substr($1, 4)] }
         END { for (key in wanted) print key >ENVIRON["missing"] }' - "$pp_known"/answers*
-    [ ! -s "$pp_missing" ] || { ask_addr2line | tee "$pp_missing.new" && mv "$pp_missing.new" "$pp_known/answers${pp_missing##*.}"; }
+    [ -s "$pp_missing" ] && pp_new=$(mktemp "$pp_known/new.XXXXXX") || return 0
+    ask_addr2line | tee "$pp_new" && mv "$pp_new" "$pp_known/answers${pp_new##*.}"
     rm -f "$pp_missing"
 }
 

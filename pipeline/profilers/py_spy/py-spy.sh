@@ -96,6 +96,30 @@ list_sampled_files() {
     } | grep -v '/lib/python[0-9.t]*/'
 }
 
+# For sources.sh: the lines of each Python function that is in 0.5% of the samples. Nothing tells a C frame's build.
+list_hot_code() {
+    LC_ALL=C awk -F ';' '
+        {
+            weight = $NF
+            sub(/.* /, "", weight)
+            all += weight
+            for (i = 1; i <= NF; i++) {
+                if (!match($i, /:[1-9][0-9]*\)( [0-9]+)?$/)) continue
+                line = substr($i, RSTART + 1) + 0
+                if (counted[name = substr($i, 1, RSTART - 1)] != NR) total[name] += weight
+                counted[name] = NR
+                if (!seen[name, line]++) lines[name] = lines[name] " " line
+            }
+        }
+        END {
+            for (name in total) {
+                file = substr(name, index(name, " (") + 2)
+                if (total[name] >= all / 200 && file ~ /\.py$|(^|\/)[^.\/<]+$/) files[file] = files[file] lines[name]
+            }
+            for (file in files) print "file\t" file "\t" files[file]
+        }' "$pp_dir/raw/py-spy.txt"
+}
+
 # Only the sources tell namesakes apart, and only the program's own interpreter is sure to read them.
 write_outline() {
     pp_python=$(print_fact interpreter)

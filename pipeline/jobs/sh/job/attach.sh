@@ -6,6 +6,11 @@
 
 hold_program() {
     pp_pid=$pp_attached
+    # An interpreter has read its sources long before the run.
+    [ "$pp_pid" = system ] || awk '
+        $1 == "btime" { boot = $2 }
+        FILENAME != "/proc/stat" { sub(/.*[)] /, ""); printf "process-start %.0f\n", int(boot + $20 / 100 + 0.5) }
+    ' /proc/stat "/proc/$pp_pid/stat" >>"$pp_dir/facts"
 }
 
 drop_program() {

@@ -1,8 +1,8 @@
 # Turns raw data into names, here, where the binaries are, and notes which files have samples.
 # Its mode is how many cores it may use.
 : "${pp_job-}" "${pp_bin-}" "${pp_run_dir-}" "${pp_mode-}" "${pp_digest-}" # Inputs from task.sh.
-: "${pp_profiler-}" "${pp_launcher-}" # Inputs from the case's script, with waive_secrets, enter_workdir.
-: "${pp_starts_program-}" # Inputs from the profiler, with export_profile, list_sampled_files.
+: "${pp_profiler-}" "${pp_launcher-}" "${pp_show_source-}" # Inputs from the case's script, with waive_secrets, enter_workdir.
+: "${pp_starts_program-}" # Inputs from the profiler, with export_profile, list_sampled_files, list_hot_code.
 . "${0%/*}/task.sh"
 . "$pp_bin/$pp_profiler.sh"
 . "$pp_bin/window.sh"
@@ -65,7 +65,7 @@ describe_sampled_files() {
     pp_say "$pp_sampled" | describe_paths input
 }
 
-rm -f "$pp_dir/binary-changed" "$pp_dir/touched"
+rm -f "$pp_dir/binary-changed" "$pp_dir/touched" "$pp_dir/source"
 pp_start='' pp_end='' pp_program='' pp_program_digest='' pp_kept_program=''
 while read -r pp_key pp_value; do
     case $pp_key in
@@ -84,6 +84,7 @@ if command -v export_profile >/dev/null; then
     . "$pp_bin/init.sh"
     enter_workdir && for_each_profile "$pp_mode" export_with_log || exit
 fi
+[ -z "$pp_show_source" ] || ! command -v list_hot_code >/dev/null || . "$pp_bin/sources.sh" 2>/dev/null
 command -v list_sampled_files >/dev/null || exit 0
 # The first resolve came closest to the run, so its description stays.
 if [ -s "$pp_dir/inputs.sampled" ]; then

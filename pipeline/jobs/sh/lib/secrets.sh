@@ -76,18 +76,19 @@ list_secrets() {
         }' "$1"/variables.* "$1"/*/variables.* "$1"/ranks/*/variables.* "$1"/control/ranks/*/variables.*
 }
 
-# mask SECRETS [notes]: a filter. Stars keep the length, so a log can be followed by its offsets.
+# mask SECRETS [notes|rows]: a filter. Stars keep the length, so a log can be followed by its offsets.
 # Notes are read by programs, and a password such as "test" must not change the paths and keys in them.
+# In captured source, only the rows of text change.
 mask() {
     [ -n "$1" ] || { cat; return; }
     # Through a descriptor, since other users can read a command line.
     LC_ALL=C sed -f /proc/self/fd/3 3<<END
 $(pp_say "$1" | LC_ALL=C awk -v notes="${2-}" "$pp_secret_rules"'
-    !notes || length($0) >= long || length($0) >= shortest_distinctive && $0 ~ distinctive {
+    notes != "notes" || length($0) >= long || length($0) >= shortest_distinctive && $0 ~ distinctive {
         stars = $0
         gsub(/./, "*", stars)
         gsub(/[][\\\/.*^$]/, "\\\\&")
-        print "s/" $0 "/" stars "/g"
+        print (notes == "rows" ? "/^| /" : "") "s/" $0 "/" stars "/g"
     }')
 END
 }
@@ -116,8 +117,9 @@ mask_attempt() {
     [ -n "$pp_secrets" ] && [ $# -gt 0 ] && holds_secret "$pp_secrets" "$@" || return 0
     for pp_file; do
         holds_secret "$pp_secrets" "$pp_file" || continue
-        case ${pp_file##*/} in stdout | stderr | *.log) pp_notes= ;; *) pp_notes=yes ;; esac
+        case ${pp_file##*/} in stdout | stderr | *.log) pp_notes= ;; source) pp_notes=rows ;; *) pp_notes=notes ;; esac
         mask_file "$pp_file" "${pp_file%/*}/raw/${pp_file##*/}" $pp_notes || return
+        [ "$pp_notes" != rows ] || rm "${pp_file%/*}/raw/source"
     done
 }
 
@@ -128,7 +130,7 @@ mask_outputs() {
     done
 }
 
-# mask_file FILE ORIGINAL [notes]
+# mask_file FILE ORIGINAL [notes|rows]
 mask_file() {
     make_private "${2%/*}"
     mask "$pp_secrets" "${3-}" <"$1" >"$2.masked" || return
