@@ -17,8 +17,8 @@ from pipeline.store.record import PlannedCase, copied_files, digest_of
 
 _HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
 _BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
-# A command that does not exist is not worth waiting for.
-_UNTIL_READY = "until (\n{}\n); do [ $? != 127 ] || exit 127; sleep 0.05; done"
+# A command that does not exist is not worth waiting for. The shell's own "Terminated" must not pass for its last words.
+_UNTIL_READY = "until (exec 2>&9 9>&-\n{}\n); do [ $? != 127 ] || exit 127; sleep 0.05; done 9>&2 2>/dev/null"
 
 
 def case_script(

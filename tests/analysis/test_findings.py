@@ -11,7 +11,7 @@ from pipeline.store.facts import read_facts, read_log
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import alone, at
+from tests.support.places import alone, at, variant
 
 
 def told(outcome, code):
@@ -62,7 +62,11 @@ def test_work_that_py_spy_cannot_see(lab, measure):
 
 @pytest.mark.parametrize(
     "keys",
-    [{}, {"command": "./wrapper"}, {"command": "env ./habits format", "profiler_args": "--no-compression-level"}],
+    [
+        variant({}),
+        {"command": "./wrapper"},
+        {"command": "env ./habits format", "profiler_args": "--no-compression-level"},
+    ],
     ids=["alone", "by a script", "by exec, uncompressed"],
 )
 def test_callers_of_libc_are_found_wherever_it_is_loaded(lab, measure, keys):

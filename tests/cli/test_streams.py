@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.lab import FILE, PERFPLAN, wait_until
+from tests.support.places import variant
 
 INVOKE = str(Path(PERFPLAN).with_name("invoke"))
 MEGABYTE = 1 << 20
@@ -49,17 +50,18 @@ def test_help_that_nobody_reads(lab, words, status):
     assert (done.returncode, len(done.stderr.splitlines())) == (status, status)
 
 
-def test_a_line_that_is_larger_than_the_memory_is_fetched_and_printed(lab):
+@pytest.mark.parametrize("options", [["--json"], variant(["", "--follow"])], ids=["json", "text"])
+def test_a_line_that_is_larger_than_the_memory_is_fetched_and_printed(lab, options):
     lab.script("flood", f"echo 12 seconds; head -c {400 * MEGABYTE} /dev/zero | tr '\\0' x")
     lab.experiment(command="./flood", metrics={"t": r"(\S+) seconds"})
     done = call(lab, f"{CAP} {PERFPLAN} run {FILE} --json")
     assert json.loads(done.stdout)["runs"][0]["metrics"] == {"t": 12}, done.stderr
-    for option in "", "--json", "--follow":
+    for option in options:
         done = call(lab, f"{CAP} {PERFPLAN} logs {FILE} {option} | tr -cd x | wc -c")
         assert (done.returncode, int(done.stdout)) == (0, 400 * MEGABYTE), done.stderr
 
 
-@pytest.mark.parametrize(("lab", "size"), [("local", 20), ("fabric", 300), ("busybox", 20)], indirect=["lab"])
+@pytest.mark.parametrize(("lab", "size"), [("local", 20), ("fabric", 300), variant("busybox", 20)], indirect=["lab"])
 def test_a_long_log_comes_from_the_machine_and_following_ends_with_its_reader(lab, size):
     lab.script("flood", f"yes xxxxxxxxx | tr '\\n' x | head -c {size * MEGABYTE}; : >flooded; sleep 600")
     lab.experiment(command="./flood")

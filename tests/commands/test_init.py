@@ -14,6 +14,7 @@ from pipeline.commands.init.translation import translate
 from pipeline.errors import UsageError
 from tests.support.lab import PERFPLAN
 from tests.support.needs import need
+from tests.support.places import variant
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -24,7 +25,7 @@ def call(lab, *command, status=0):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", variant("git")])
 def test_installed_outside_the_checkout_it_starts_and_runs_a_repository(lab, source):
     copy = lab.root / "source"
     for name in "pipeline", "schemas":

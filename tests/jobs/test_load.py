@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import alone, at
+from tests.support.places import alone, at, variant
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_native_server_is_profiled_and_stopped_cleanly(lab, port):
     assert "ready to exit" in lab.do("logs").document["001-1"]["stdout"]
 
 
-@pytest.mark.parametrize("keys", [{"profiler": "perf", "region": "serve"}, {"analysis": "memory-consumption"}])
+@pytest.mark.parametrize("keys", [{"profiler": "perf", "region": "serve"}, variant({"analysis": "memory-consumption"})])
 def test_ctrl_c_under_the_load_ends_the_server_and_costs_only_that_run(lab, port, keys):
     need("perf", "heaptrack", "redis-server", "redis-benchmark")
     lab.script("serve", f'echo begin serve >"$PERFPLAN_MARKS"; exec redis-server --bind 127.0.0.1 --port {port}')

@@ -10,7 +10,7 @@ from tests.standins.installation import Installation
 from tests.support.lab import Place
 from tests.support.needs import need
 from tests.support.network import private_network
-from tests.support.places import alone, at
+from tests.support.places import alone, at, variant
 from tests.support.servers import openssh_server
 
 IMBALANCE = Path(__file__).parents[2] / "profiles/imbalance.c"
@@ -49,7 +49,7 @@ def hottest(rank):
     return rank["functions"][0]["name"]
 
 
-@at("local", "fabric")
+@at(variant("local"), "fabric")
 def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mpi):
     lab.experiment(profiler="perf", command="./imbalance", mpi=mpi)
     outcome = lab.do()
@@ -89,6 +89,7 @@ def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
     assert lab.survivors() == []
 
 
+@pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
 def test_a_subset_of_ranks_for_a_duration(lab, mpi):
     lab.experiment(
         profiler="perf", command="./doomed endless", mpi=mpi | {"ranks": 3, "profile": [0, "2-9"]}, duration=2

@@ -14,7 +14,7 @@ from pipeline.profilers.perf import repair
 from pipeline.profilers.registry import PROFILERS
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import at, with_perf
+from tests.support.places import at, variant, with_perf
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_resolving_again_with_symbols_needs_no_new_measurement(lab, app):
     assert lab.scratch_files() == []
 
 
-@pytest.mark.parametrize("first", ["collect", "run"])
+@pytest.mark.parametrize("first", [variant("collect"), "run"])
 def test_a_rebuilt_binary_behind_a_wrapper_is_noticed(lab, app, first):
     lab.script("wrapper", "./app 0.2; true")
     lab.experiment(profiler="perf", command="./wrapper")
@@ -199,7 +199,7 @@ def test_the_data_limit_makes_a_run_invalid(lab, app):
     assert "truncated" in lab.do(status=1).codes
 
 
-@at("local", "fabric")
+@at(variant("local"), "fabric")
 def test_random_stacks_that_perf_cannot_decompress_are_repaired_without_measuring_again(lab, app):
     lab.compile("noise.c")
     lab.experiment(profiler="perf", before="echo ran >>runs", command="./app 0.5")

@@ -1,6 +1,4 @@
-"""Marks that say where a test runs. The names of places are fixtures."""
-
-import os
+"""Marks that say where and when a test runs. The names of places are fixtures."""
 
 import pytest
 
@@ -9,13 +7,13 @@ def at(*places):
     return pytest.mark.parametrize("lab", places, indirect=True)
 
 
-def _with_variants(*places, variants):
-    """A variant differs only in the SSH client or the user, which have tests of their own. EVERY_PLACE=1 adds it."""
-    return at(*places, *(variants if os.environ.get("EVERY_PLACE") else ()))
+def variant(*values, **options):
+    """Parameters that differ from another's only in what has tests of its own. `pytest -m variant` runs them."""
+    return pytest.param(*values, marks=pytest.mark.variant, **options)
 
 
-everywhere = _with_variants("local", "busybox", variants=["fabric", "openssh"])
-with_perf = _with_variants("local", "fabric", variants=["unprivileged", "openssh"])
+everywhere = at("local", "busybox", variant("fabric"), variant("openssh"))
+with_perf = at("local", "fabric", variant("unprivileged"), variant("openssh"))
 
 alone = pytest.mark.xdist_group("alone")
 """For figures that other work on the machine would change. py-spy counts a wait for a core as running."""

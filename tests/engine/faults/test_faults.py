@@ -1,6 +1,7 @@
 import pytest
 
 from tests.engine.faults import trials
+from tests.support.places import variant
 
 pytestmark = pytest.mark.xdist_group("faults")
 
@@ -11,7 +12,15 @@ def ground(commons):
         yield ground
 
 
-@pytest.mark.parametrize("seed", range(len(trials.KINDS)), ids=lambda seed: ", ".join(trials.KINDS[seed]))
+def is_usual(fault, way):
+    """Each fault comes locally, or if it needs a link, with each client."""
+    return way == "local" or fault in trials.LINK_FAULTS
+
+
+SEEDS = [seed if is_usual(*kind) else variant(seed) for seed, kind in enumerate(trials.KINDS)]
+
+
+@pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: ", ".join(trials.KINDS[seed]))
 def test_the_same_command_finishes_the_result_and_leaves_nothing(ground, seed):
     *_, repeats = trials.run_trial(ground, seed)
     assert repeats <= 2

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import subprocess
 import tempfile
@@ -180,9 +181,14 @@ class Trial:
         wait_until(lambda: not self.lab.processes(self.small), seconds=10)
         assert list(self.lab.scratch.glob("*/result-*")) == []
         locks = self.lab.root / "locks" if self.way == "local" else self.ground.server.folder / "home/locks"
+
+        def left():
+            """The two tools that receive marks are built once for a node, and stay."""
+            return [path for path in locks.iterdir() if not re.fullmatch(r"marks-\w+\.(stamp|itt\.so)", path.name)]
+
         with suppress(AssertionError):
-            wait_until(lambda: not any(locks.iterdir()), seconds=5)
-        assert list(locks.iterdir()) == [], list(locks.iterdir())
+            wait_until(lambda: not left(), seconds=5)
+        assert left() == [], left()
         assert self.ground.setting() == setting
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
-from tests.support.places import at
+from tests.support.places import at, variant
 from tests.support.servers import ORDINARY_UID, busybox_server
 
 EXAMPLES = Path(__file__).parents[3] / "profiles"
@@ -44,7 +44,7 @@ def on_card(phi, script):
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
 
 
-@at("local", "fabric")
+@at(variant("local"), "fabric")
 def test_files_and_environment_reach_the_card(lab, phi):
     describe(lab, phi, environment={"LD_LIBRARY_PATH": "$HOME/mic lib:$LD_LIBRARY_PATH"})
     assert lab.do().statuses == ["ok"]
@@ -168,7 +168,7 @@ def test_a_hang_without_setup_is_stopped_and_its_cure_is_offered(lab, phi):
     wait_until(lambda: set(lab.processes(having="dropbear")) >= set(lab.processes()), seconds=5)
 
 
-@pytest.mark.parametrize("killed_at", [None, "hang", "install", "restart"])
+@pytest.mark.parametrize("killed_at", ["restart", *map(variant, [None, "hang", "install"])])
 def test_a_hang_is_cured_whenever_the_controller_is_killed(lab, phi, killed_at):
     phi.set(hangs="yes", **{f"hold_{killed_at}": ""})
     describe(lab, phi, timeout=4, setup=CURE)

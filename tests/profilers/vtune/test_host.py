@@ -9,7 +9,7 @@ import pytest
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import at
+from tests.support.places import at, variant
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def measure(lab, vtune, *options, task="run", status=0, **keys):
     return lab.do(task, *options, status=status)
 
 
-@at("local", "fabric")
+@at("local", variant("fabric"))
 @pytest.mark.parametrize("year", [2015, 2019, 2024])
 def test_a_collection_gives_stacks_metrics_and_a_whole_result_directory(lab, vtune, year):
     lab.write("input", "fed")
