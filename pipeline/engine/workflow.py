@@ -6,7 +6,6 @@ from typing import Literal
 
 from pipeline.engine.active import ActiveResult, open_stored, require_original
 from pipeline.engine.opening import resume, start_next
-from pipeline.engine.repeating import add_round
 from pipeline.engine.reuse import adopt_adjustable
 from pipeline.engine.selector import ResultSelector
 from pipeline.errors import MissingStep, PerfplanError
@@ -23,6 +22,8 @@ from pipeline.work.status import summarize
 
 
 def run_all(session: Session) -> ActiveResult:
+    from pipeline.engine.repeating import add_round
+
     request, selector = session.request, ResultSelector(session)
     changes, latest = selector.compare(), selector.latest
     is_open = latest and (selector.may_attach(latest) or not (changes or selector.is_finished(latest)))

@@ -1,6 +1,7 @@
 # list LIMIT [keep]: prints the clock, the mounts and the watched files. With "keep", the next job starts from them.
 : "${pp_job-}" # Inputs from the controller, with list_newer_in_packages, list_unread, write_files, list_watched.
 enter_runtime
+try_find
 pp_say "clock $(date +%s.%N)"
 sed -n 's/^btime /boot /p' /proc/stat
 sed 's/^/mount /' /proc/mounts

@@ -1,4 +1,4 @@
-# Ends a probe: notes what the cases may depend on, as "watch KIND PATH". See `Root` in store/watch.py for the kinds.
+# Part of a probe: prints what the cases may depend on, as "watch KIND PATH". See `Root` in store/watch.py for the kinds.
 # The case's list_words prints the words of the commands and variables, list_build the build, and list_lines all shell.
 : "${pp_dir-}" # Inputs from task.sh.
 # Inputs from the case's script, with list_arguments, list_program, list_words, list_build, list_lines, list_output_paths,
@@ -134,4 +134,4 @@ note_dependencies() {
     list_output_paths
 }
 
-! command -v list_words >/dev/null || (set_environment; note_dependencies) >>"$pp_dir/facts" 2>/dev/null
+! command -v list_words >/dev/null || (set_environment; note_dependencies)

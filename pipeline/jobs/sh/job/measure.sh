@@ -40,8 +40,12 @@ note_written() {
 
 # Tells the job how long a control run may take, and whether one is due already: the profiler may be the cause.
 note_suspicion() {
-    awk '$1 == "start" { start = $3 } $1 == "end" { end = $3 } END { printf "%d\n", 2 * (end - start) + 10 }' \
-        "$pp_dir/facts" >"$pp_dir/control-limit"
+    pp_began='' pp_ended=''
+    while read -r pp_key _ pp_uptime; do
+        case $pp_key in start) pp_began=${pp_uptime%.*} ;; end) pp_ended=${pp_uptime%.*} ;; esac
+    done <"$pp_dir/facts"
+    [ -n "$pp_began" ] || return 0
+    pp_say $((2 * (${pp_ended:-$pp_began} - pp_began) + 10)) >"$pp_dir/control-limit"
     [ "$pp_result" = failed ] && ! grep -q '^timeout' "$pp_dir/facts" || return 0
     if grep -Eqs '^(profiler-crashed|profiler-gave-up|hung|exit (13[2-9]|1[45].))' "$pp_dir/facts" "$pp_dir"/ranks/*/facts; then
         : >"$pp_dir/suspect"
@@ -89,7 +93,7 @@ pp_note "program $(set_environment; list_program)"
 if starts_ranks; then (profile_ranks); else (profile_program); fi
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
-[ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || ! grep -q '^start' "$pp_dir/facts" || note_suspicion
+[ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || note_suspicion
 [ -z "$pp_copy_folder" ] || [ -n "$pp_target_script$pp_attach" ] || . "$pp_bin/code.sh"
 # `after` may remove the outputs, and it may make more.
 [ -z "$pp_output_limit" ] || { keep_outputs; [ -z "$pp_after" ] || mark_outputs; }

@@ -1,7 +1,7 @@
 # Looks at what a case needs, without running it.
 # It calls probe_profiler from the profiler; probe_target from the target's profiler.
 : "${pp_dir-}" "${pp_after_init-}" "${pp_bin-}" "${pp_user_path-}" "${pp_own_path-}" "${pp_newline-}" # Inputs from task.sh.
-# Inputs from the case's script, with print_scratch, for_each_sysctl, try_submission.
+# Inputs from the case's script, with enter_workdir, print_scratch, for_each_sysctl, try_submission.
 : "${pp_has_files-}" "${pp_init-}" "${pp_profiler-}" "${pp_build-}" "${pp_needs_root-}" "${pp_target-}" "${pp_target_script-}"
 : "${pp_copy_folder-}"
 . "${0%/*}/task.sh"
@@ -36,6 +36,9 @@ fi
 . "$pp_bin/init.sh"
 pp_note "phase variables"
 note_scratch || exit
+# This takes as long as all the rest, and needs none of it.
+(enter_workdir && . "$pp_bin/dependencies.sh") >"$pp_dir/dependencies" 2>/dev/null &
+pp_finder=$!
 for pp_candidate in $pp_profiler; do
     (
         . "$pp_bin/$pp_candidate.sh"
@@ -64,4 +67,5 @@ fi
 pp_note "phase target"
 [ -z "$pp_target" ] || probe_target
 [ -n "$pp_target_script" ] || probe_program
-. "$pp_bin/dependencies.sh"
+wait $pp_finder
+cat "$pp_dir/dependencies" >>"$pp_dir/facts"

@@ -104,7 +104,7 @@ tell_command() (
         sh\ * | bash\ * | dash\ *) if [ -f "${1-}" ]; then tell_script <"$1"; else pp_say no; fi ;;
         *)
             pp_answer=$(tell_python "$pp_file")
-            case $pp_answer/$([ "$pp_answer" != no ] || print_interpreter "$pp_file") in
+            case $pp_answer/$([ "$pp_answer" != no ] || is_binary "$pp_file" || print_interpreter "$pp_file") in
                 no/sh | no/bash | no/*/sh | no/*/bash | no/*/dash) tell_script <"$pp_file" ;;
                 *) pp_say "$pp_answer" ;;
             esac
