@@ -23,6 +23,7 @@ _MPI_CALL = re.compile(
     r"|file_(open|close|sync|i?(read|write)(_at)?(_all)?))(_f08)?_{0,2}",
     re.IGNORECASE,
 )
+_MPI_NAME = re.compile(r"p?mpi_(\w+?)(_f08)?_{0,2}(@.*)?", re.IGNORECASE)
 # A wheel brings its own copy of the runtime, with a hash in the file's name.
 _OPENMP_LIBRARY = re.compile(r"lib(gomp|i?omp5?)([-.][\w.-]*)?\.so[.\d]*")
 _OPENMP_CALL = re.compile(r"GOMP_|gomp_|_*kmpc?_")
@@ -63,6 +64,15 @@ def activity(stack: Stack) -> Activity:
         return "mpi"
     running = next((frame for frame in reversed(stack) if not _only_waits(frame)), None)
     return "spinning" if running and is_openmp(running) else "work"
+
+
+def mpi_call(stack: Stack) -> str:
+    """The call that the program made, as C spells it. Where the library hides that, it names the caller."""
+    inside = next(depth for depth, frame in enumerate(stack) if is_mpi(frame))
+    for frame in filter(is_mpi, stack[inside:]):
+        if call := _MPI_NAME.fullmatch(frame.name):
+            return f"MPI_{call[1].capitalize()}"
+    return f"MPI under {stack[inside - 1].name}" if inside else "MPI"
 
 
 @lru_cache(maxsize=1 << 16)

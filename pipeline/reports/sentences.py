@@ -13,7 +13,7 @@ from pipeline.store.summary import RunSummary
 
 _NOTABLE_IMBALANCE = 1.2
 NOTABLY_UNSEEN = 0.1
-_LIMITS: dict[Limit, str] = {
+LIMITS: dict[Limit, str] = {
     "serial": "the serial part",
     "rank-imbalance": "uneven work among the ranks",
     "thread-imbalance": "uneven work among the threads",
@@ -78,7 +78,7 @@ def parallel_time(run: RunSummary) -> Iterator[str]:
         yield f"The wall time of its {run.workers} workers is {', '.join(shares)}."
         if split.serial_share is not None:
             yield f"{split.serial_share:.0%} of the work is serial."
-        yield f"Scaling is limited by {_LIMITS[split.limit]}." if split.limit else "Little of their time is lost."
+        yield f"Scaling is limited by {LIMITS[split.limit]}." if split.limit else "Little of their time is lost."
     if run.imbalance and run.imbalance.ratio >= _NOTABLE_IMBALANCE:
         yield describe_imbalance(run.imbalance)
 

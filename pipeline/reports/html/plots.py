@@ -3,17 +3,24 @@
 import re
 from collections import defaultdict
 
-from pipeline.analysis.scaling import Scaling, scaling_of
+from pipeline.analysis.scaling import Scaling
 from pipeline.experiment.case import label_of
-from pipeline.store.cases import CaseRuns
-from pipeline.store.view import View
+from pipeline.reports.sentences import LIMITS
+from pipeline.store.cases import CaseRuns, ok, typical
 
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?([eE][-+]?\d{1,2})?")
 
 
-def plots(view: View, cases: list[CaseRuns], axes: list[str]) -> list[dict[str, object]]:
-    scaling = scaling_of(cases, view.settings)
+def plots(cases: list[CaseRuns], axes: list[str], scaling: Scaling) -> list[dict[str, object]]:
     return [_plot(cases, axis, scaling) for axis in axes if len({case.params[axis] for case in cases}) > 1]
+
+
+def scaling_row(case: CaseRuns, scaling: Scaling) -> dict[str, object] | None:
+    if not (gain := scaling.gains.get(case.identity)):
+        return None
+    split = typical(ok(case.runs)).parallel
+    limit = LIMITS[split.limit] if split and split.limit else ""
+    return {"workers": scaling.workers[case.identity], **gain._asdict(), "limit": limit}
 
 
 def _plot(cases: list[CaseRuns], axis: str, scaling: Scaling) -> dict[str, object]:

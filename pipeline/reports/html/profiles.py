@@ -1,15 +1,16 @@
 """One case's profile as the page's data, within its share of the page."""
 
-from collections import Counter
 from itertools import chain
 
 from pipeline.profile.model import FunctionCost
+from pipeline.profile.source import Code, hottest_lines
 from pipeline.reports.html.shown import Shown
+from pipeline.reports.html.source import clipped
 from pipeline.reports.html.stacks import Frames, bytes_of, pack_stacks, short
 from pipeline.reports.sentences import describe_imbalance, parallel_time
 
 
-def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
+def profile_data(shown: Shown, code: Code, frames: Frames, room: int) -> dict[str, object]:
     """`room` is in bytes. The functions' figures are taken before any stack is shortened."""
     profile, run, total = shown.profile, shown.typical, shown.profile.total
     stacks = pack_stacks(profile.stacks(), frames, room // 2)
@@ -38,8 +39,9 @@ def profile_data(shown: Shown, frames: Frames, room: int) -> dict[str, object]:
         "functions": [(frames.use(one.function), short(one.self), short(one.total)) for one in functions],
         "unlisted": unlisted,
         "lines": [
-            {"frame": frames.use(line.function), "file": line.file, "line": line.number, "self": round(weight, 9)}
-            for line, weight in Counter(profile.lines).most_common(min(50, most_rows))
+            {"frame": frames.use(one.function), "file": one.file, "line": one.number, "self": one.self}
+            | {"text": clipped(one.text and one.text.strip())}
+            for one in hottest_lines(profile, code, min(50, most_rows))
         ],
         "threads": [vars(thread) for thread in run.threads[:most_rows]] if _threads_tell(shown) else [],
         "ranks": [

@@ -18,6 +18,8 @@ interface PageData {
   comparison: Comparison[];
   tested: TestedPair[];
   frames: Record<Frame, [name: string, module: string]>;
+  /** Each is the JSON of a listing's lines, as pairs of a number and a text or null. */
+  texts: string[];
 }
 
 /** The page adds `index` and `title` when it loads. */
@@ -34,6 +36,8 @@ interface Case {
   note: string;
   warning: string;
   profilerMetrics: [name: string, mean: number][];
+  ledger: Ledger | null;
+  scaling: { workers: number; speedup: number; efficiency: number; limit: string } | null;
   profile: Profile | null;
   /** The same stacks under other weights, such as the bytes allocated. */
   otherKinds: Profile[];
@@ -54,12 +58,59 @@ interface Profile {
   functions: [frame: Frame, self: number, total: number][];
   /** The count of functions that were left out to keep the page small. */
   unlisted: number;
-  lines: { frame: Frame; file: string; line: number; self: number }[];
+  lines: { frame: Frame; file: string; line: number; self: number; text: string | null }[];
   threads: { name: string; running: number; runnable: number; waiting: number }[];
   ranks: { rank: number; host: string; own: number; mpi: number; spinning: number; frame: Frame | null }[];
   imbalance: string;
   parallel: string;
   functionMetrics: { names: string[]; rows: { frame: Frame; values: (number | null)[] }[] };
+  /** The JSON of the typical run's `TimelineData`, or empty if that has no time and only one thread. */
+  timeline: string;
+  timelineLimits: string;
+  source: Record<Frame, Source | undefined>;
+  /** The page adds this to a profile that it has restricted. */
+  part?: { name: string; samples: Sample[] };
+}
+
+/** The keys of `parts` are those of SHARES in ledger.js. The page adds `calls` for a part of a run. */
+interface Ledger {
+  title: string;
+  unit: string;
+  parts: Record<string, number>;
+  calls?: [call: string, weight: number][];
+}
+
+interface TimelineData {
+  slots: number;
+  /** It is 0 if the run has no time. */
+  slotSeconds: number;
+  threads: [rank: number | null, name: string][];
+  /** Each is the regions that were open together. */
+  paths: string[][];
+  /** The times are seconds, a start and an end in turn. */
+  intervals: [region: string, rank: number | null, times: number[]][];
+  files: string[];
+  places: [frame: Frame, file: number, line: number][];
+  doings: [activity: string, state: string, mpiCall: string][];
+  /** Each stack starts with the first `shared` places of the one before it. */
+  stacks: [doing: number, shared: number, ...places: number[]][];
+  weights: number[];
+  /** The samples are the indices of a stack and of a weight in turn. */
+  cells: [thread: number, path: number, slot: number, ...samples: number[]][];
+}
+
+interface Source {
+  listings: Listing[];
+  /** Stretches of instructions that follow one another. */
+  instructions: [address: string, text: string, self: number, line: number][][];
+}
+
+interface Listing {
+  file: string;
+  note: string;
+  /** An index into `PageData.texts`. */
+  text: number;
+  weights: [line: number, self: number, total: number][];
 }
 
 interface Measure {

@@ -1,9 +1,12 @@
 // A profile by source line, thread and rank, and the profiler's own metrics.
+import { byActivity } from "page/ledger.js";
 import { fittedLine, fittedPath } from "page/names.js";
 import { matchingRows } from "page/profile.js";
+import { describePart, mpiCalls, partOf, runOf, samplesIn, weightsBy } from "page/run.js";
+import { goTo, state } from "page/state.js";
 import { amountColumn, barColumn, drawTable, nameColumn, numberColumn } from "page/table.js";
 import { byId, percent } from "page/text.js";
-import { pickFunction } from "page/view.js";
+import { pickFunction, wholeProfile } from "page/view.js";
 
 /** @param {string} file */
 const folderOf = (file) => file.split("/").slice(0, -1).join("/");
@@ -14,6 +17,7 @@ export function drawLines(view) {
   drawTable("lines", matchingRows(lines, view), { unit, onPick: pickFunction }, [
     { title: "line", kind: "name", value: (row) => `${row.file.split("/").at(-1)}:${row.line}`, show: fittedLine },
     nameColumn("function"),
+    { title: "code", kind: "name minor", value: (row) => row.text },
     amountColumn("self", (row) => row.self),
     numberColumn("share", (row) => row.self / total, percent, "note minor"),
     barColumn((row) => [["own", row.self / total]]),
@@ -39,28 +43,73 @@ function partColumns(rows, allParts) {
   ];
 }
 
+// The tables of threads and ranks follow the region and the stretch. They keep all their rows, to choose from.
+function chosenSamples() {
+  const run = runOf(wholeProfile());
+  if (!run) return null;
+  const part = { ...partOf(run, state), lane: undefined };
+  return { run, samples: samplesIn(run, part), name: describePart(run, part) };
+}
+
+/** @type {<Row>(run: Maybe<Run>, laneOf: (row: Row) => Maybe<string>) => TableOptions<Row>} */
+const lanePicker = (run, laneOf) =>
+  run && run.lanes.length > 1 ? { onPick: (row) => goTo("explorer", { lane: laneOf(row) ?? "", versus: "" }) } : {};
+
+/** @type {(samples: Sample[]) => Profile["threads"]} */
+const threadsIn = (samples) =>
+  [...d3.group(samples, ({ thread }) => thread)]
+    .map(([{ name }, own]) => {
+      const states = Object.fromEntries(weightsBy(own, ({ stack }) => stack.state));
+      return { name, running: 0, runnable: 0, waiting: 0, ...states };
+    })
+    .sort((a, b) => b.running - a.running);
+
 /** @param {ProfileView} view */
-export function drawThreads({ profile: { threads, unit, weight, typical } }) {
+export function drawThreads({ profile: { threads: whole, unit, weight, typical } }) {
+  const chosen = chosenSamples();
+  const threads = chosen?.name && whole.length ? threadsIn(chosen.samples) : whole;
+  /** @param {(typeof threads)[0]} row */
+  const laneOf = (row) => chosen?.run.lanes.findLast((lane) => lane.threads.some(({ name }) => name === row.name))?.name;
   const parts = partColumns(threads, [
     ["running", unit === "seconds" ? "running" : "self", "own"],
-    ["runnable", "waiting for a core", "held"],
+    ["runnable", "waiting for a core", "queued"],
     ["waiting", "waiting", "rest"],
   ]);
-  byId("threads-note").textContent = `The busiest of run ${typical}, in ${weight}.`;
-  drawTable("threads", threads, { unit }, [{ title: "thread", kind: "name", value: (row) => row.name }, ...parts]);
+  byId("threads-note").textContent = `The busiest of run ${typical}${chosen?.name ? `, ${chosen.name}` : ""}, in ${weight}.`;
+  drawTable("threads", threads, { unit, ...lanePicker(chosen?.run, laneOf) }, [
+    { title: "thread", kind: "name", value: (row) => row.name },
+    ...parts,
+  ]);
+}
+
+/** @param {Sample[]} samples */
+function rankFigures(samples) {
+  const { work = 0, mpi = 0, spinning = 0 } = byActivity(samples);
+  const [frame] = weightsBy(samples, ({ stack }) => (stack.activity === "work" ? stack.places.at(-1)?.frame : null)).keys();
+  return { own: work, mpi, spinning, frame };
 }
 
 /** @param {ProfileView} view */
-export function drawRanks({ profile: { ranks, imbalance, unit, weight, typical } }) {
-  byId("ranks-note").textContent = `Run ${typical}, in ${weight}. ${imbalance}`;
-  drawTable("ranks", ranks, { most: 16, unit }, [
+export function drawRanks({ profile: { ranks: whole, imbalance, unit, weight, typical } }) {
+  const chosen = whole.length ? chosenSamples() : null;
+  const byRank = d3.group(chosen?.samples ?? [], ({ thread }) => thread.rank);
+  const ranks = whole.map((row) => {
+    const own = byRank.get(row.rank) ?? [];
+    return { ...row, ...(chosen?.name ? rankFigures(own) : {}), call: mpiCalls(own).at(0)?.[0] };
+  });
+  const [part, remark] = chosen?.name ? [`, ${chosen.name}`, ""] : ["", imbalance];
+  byId("ranks-note").textContent = `Run ${typical}${part}, in ${weight}. ${remark}`;
+  /** @param {(typeof ranks)[0]} row */
+  const laneOf = (row) => `rank ${row.rank}`;
+  drawTable("ranks", ranks, { most: 16, unit, ...lanePicker(chosen?.run, laneOf) }, [
     { title: "rank", value: (row) => row.rank },
     { title: "host", kind: "name note", value: (row) => row.host },
     ...partColumns(ranks, [
       ["own", "own work", "own"],
       ["mpi", "in MPI", "held"],
-      ["spinning", "spinning in OpenMP", "rest"],
+      ["spinning", "spinning in OpenMP", "spun"],
     ]),
+    { title: "waits most in", kind: "name", value: (row) => row.call },
     nameColumn("hottest function"),
   ]);
 }

@@ -2,12 +2,12 @@
 import { DATA, FRAMES, functionsOf } from "page/profile.js";
 import { pathTo } from "page/tree.js";
 
-/** @type {(now: ProfiledCase, before: ProfiledCase) => Difference | { note: string, before?: never }} */
-export function differenceOf(now, before) {
+/** @type {(now: ProfiledCase, before: ProfiledCase, lanes?: string[]) => Difference | { note: string, before?: never }} */
+export function differenceOf(now, before, lanes) {
   const [unit, otherUnit] = [now.profile, before.profile].map((one) => (one.unit === "bytes" ? one.weight : one.unit));
   if (unit !== otherUnit)
     return { note: `No difference is shown: one profile counts ${unit}, the other ${otherUnit}.` };
-  const tested = isOtherKind(now)
+  const tested = isOtherKind(now) || now.profile.part
     ? undefined
     : DATA.tested.find(({ cases }) => cases.includes(now.index) && cases.includes(before.index));
   const same = counterparts(now, before);
@@ -37,10 +37,13 @@ export function differenceOf(now, before) {
     : `All frames are striped, since they are not tested against noise. ${whyUntested(now, before)}`;
   return {
     before: renamed,
+    titles: lanes ?? [before.title, now.title],
+    sides: lanes ?? ["before", "after"],
+    original: (frame) => before.profile.functions.find(([one]) => same(one) === frame)?.[0] ?? frame,
     functions,
     isNoise,
     isUnproven,
-    note: `Red is more than in ${before.title}, blue is less; width is the two cases together. ${caveat}`,
+    note: `Red is more than in ${lanes?.[0] ?? before.title}, blue is less; width is the two together. ${caveat}`,
     color({ now, before }) {
       const strength = Math.sqrt(Math.abs(now - before) / (now + before));
       return `color-mix(in srgb, var(${now > before ? "--more" : "--less"}) ${100 * strength}%, var(--quiet))`;
@@ -76,6 +79,7 @@ const isOtherKind = ({ profile, otherKinds }) => otherKinds.includes(profile);
 
 /** @param {ProfiledCase[]} pair */
 function whyUntested(...pair) {
+  if (pair[0].profile.part) return "A part comes from one run.";
   if (pair.some(isOtherKind)) return "Only the first kind of bytes is tested.";
   if (pair.some(({ profile }) => profile.status !== "ok")) return "A run that is not ok is no basis for a verdict.";
   if (pair[0].profiler !== pair[1].profiler) return "The profilers differ, and they don't measure alike.";

@@ -2,31 +2,46 @@
 import { drawFunctionMetrics, drawLines, drawRanks, drawRunMetrics, drawThreads } from "page/details.js";
 import { setUpFlame } from "page/flame.js";
 import { drawCalls, drawFunctions } from "page/functions.js";
+import { drawLedger } from "page/ledger.js";
 import { STAND_INS } from "page/names.js";
 import { CASES, FRAMES, hasProfile } from "page/profile.js";
+import { drawSource } from "page/source.js";
 import { bind, state, update, watch } from "page/state.js";
-import { byId, percent } from "page/text.js";
-import { PROFILE_KEYS, selectedCase, view, watchProfile } from "page/view.js";
+import { byId, inUnit, percent } from "page/text.js";
+import { setUpTimeline } from "page/timeline.js";
+import { PROFILE_KEYS, selectedCase, view, watchProfile, wholeProfile } from "page/view.js";
 
 function drawNotes() {
   const selected = selectedCase();
   byId("case").value = selected.label;
-  byId("case-note").textContent = selected.note;
+  byId("case-note").textContent = caseNote(selected);
   byId("case-warning").textContent = selected.warning;
   byId("weight-note").textContent = view ? weightNote(view) : "";
   byId("parallel").textContent = view?.profile.parallel ?? "";
   byId("difference-note").textContent = view?.note ?? "";
-  byId("limits").textContent = view?.profile.limits ?? "";
-  byId("profile").hidden = byId("tools").hidden = !view;
+  byId("limits").textContent = view ? limitsOf(view.profile) : "";
+  byId("profile").hidden = !view;
+  byId("tools").hidden = !selected.profile;
   offerKinds(selected);
   drawRunMetrics(selected);
 }
 
 /** @param {Case} selected */
+function caseNote({ note }) {
+  if (!view) return wholeProfile() ? "No sample fell in this part of the run." : note;
+  return view.profile.part ? `Only ${view.profile.part.name}, of run ${view.profile.typical}.` : note;
+}
+
+/** @param {Profile} profile */
+const limitsOf = ({ limits, timeline, timelineLimits }) => (timeline ? limits : `${limits} ${timelineLimits}`.trim());
+
+/** @param {Case} selected */
 function offerKinds({ profile, otherKinds }) {
-  const weights = profile ? [profile, ...otherKinds].map(({ weight }) => weight) : [];
-  byId("kind").replaceChildren(...weights.map((weight) => new Option(weight, weight, false, weight === state.kind)));
-  byId("kind").hidden = weights.length < 2;
+  const options = (profile ? [profile, ...otherKinds] : []).map(
+    ({ weight, unit, total }) => new Option(`${weight}: ${inUnit(unit)(total)}`, weight, false, weight === state.kind),
+  );
+  byId("kind").replaceChildren(...options);
+  byId("kind").hidden = options.length < 2;
 }
 
 /** @param {ProfileView} view */
@@ -41,7 +56,8 @@ function matchNote({ profile, difference, stacks, matching }) {
   const found = stacks.filter(({ frames }) => frames.some((one) => matching.has(one)));
   const now = percent(d3.sum(found, (stack) => stack.now) / profile.total);
   if (!difference) return `${now} of the profile matches`;
-  return `Matches: ${percent(d3.sum(found, (stack) => stack.before) / difference.before.total)} before, ${now} after`;
+  const before = percent(d3.sum(found, (stack) => stack.before) / difference.before.total || 0);
+  return `Matches: ${before} ${difference.sides[0]}, ${now} ${difference.sides[1]}`;
 }
 
 /** @param {KeyboardEvent} event */
@@ -61,7 +77,11 @@ export function setUpExplorer() {
   for (const key of /** @type {const} */ (["case", "against", "kind", "search"])) bind(key);
   addEventListener("keydown", onShortcut);
 
+  bind("cold");
   watch(PROFILE_KEYS, drawNotes);
+  watch(PROFILE_KEYS, drawLedger);
+  setUpTimeline();
+  watchProfile(["function", "cold"], drawSource);
   watch([...PROFILE_KEYS, "search"], () => (byId("matches").value = view ? matchNote(view) : ""));
   watchProfile(["search", "function"], drawFunctions);
   watchProfile(["function"], drawCalls);

@@ -5,6 +5,7 @@ import { setUpExplorer } from "page/explorer.js";
 import { drawHeat } from "page/heat.js";
 import { setUpPlots } from "page/plots.js";
 import { CASES } from "page/profile.js";
+import { drawScaling } from "page/scaling.js";
 import { bind, goTo, state, watch } from "page/state.js";
 import { byId } from "page/text.js";
 import { setUpView } from "page/view.js";
@@ -14,6 +15,7 @@ if (CASES.length) {
   setUpView();
   watch(["case"], drawCases);
   watch(["case"], drawComparison);
+  watch(["case"], drawScaling);
   bind("shares");
   watch(["case", "shares"], drawHeat);
   setUpExplorer();

@@ -7,6 +7,10 @@ const DEFAULTS = {
   case: "",
   against: "",
   kind: "",
+  lane: "",
+  versus: "",
+  region: "",
+  stretch: "",
   measure: "",
   shares: "",
   search: "",
@@ -14,6 +18,7 @@ const DEFAULTS = {
   zoom: "",
   deep: "",
   function: "",
+  cold: "",
   section: "",
 };
 

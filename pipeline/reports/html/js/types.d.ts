@@ -7,10 +7,11 @@ type ProfiledCase = Case & { profile: Profile };
 type BarPart = [className: string, share: number];
 
 /** The elements of page.html.jinja that are used as more than an HTMLElement. */
-type Controls = Record<"case" | "against" | "kind" | "measure", HTMLSelectElement> &
+type Controls = Record<"case" | "against" | "kind" | "measure" | "lane" | "versus" | "region", HTMLSelectElement> &
   Record<"search", HTMLInputElement> & {
     matches: HTMLOutputElement;
     "reset-zoom": HTMLButtonElement;
+    whole: HTMLButtonElement;
   };
 type ElementById<Id> = Id extends keyof Controls ? Controls[Id] : HTMLElement;
 type Tags = HTMLElementTagNameMap;
@@ -82,6 +83,11 @@ interface FunctionRow extends Record<WeightKind, number> {
 
 interface Difference {
   before: Profile;
+  /** What the two sides are called in full, and in a column's heading. The other one comes first. */
+  titles: string[];
+  sides: string[];
+  /** The frame that a function has in the other case's own data. */
+  original(frame: Frame): Frame;
   functions: FunctionRow[];
   note: string;
   isNoise(frame: Frame, kind: WeightKind): boolean;
@@ -100,6 +106,37 @@ interface ProfileView {
   picked: FunctionRow;
   /** The frames that match the search, if there is one. */
   matching: Set<Frame> | null;
+}
+
+type Thread = { rank: number | null; name: string };
+/** A thread, or a rank with all its threads. */
+type Lane = { name: string; threads: Thread[]; isRank: boolean };
+type Place = { frame: Frame; file: string; line: number };
+type Stretch = [firstSlot: number, endSlot: number];
+type Part = { lane?: Lane; region?: string; stretch?: Stretch };
+
+interface Sample {
+  thread: Thread;
+  regions: string[];
+  slot: number;
+  /** `state` is running, runnable or waiting, and `activity` is a key of SHARES in ledger.js. */
+  stack: { places: Place[]; state: string; activity: string; call: string };
+  weight: number;
+}
+
+interface Run extends Pick<TimelineData, "slots" | "slotSeconds" | "intervals"> {
+  name: string;
+  threads: Thread[];
+  lanes: Lane[];
+  regions: string[];
+  samples: Sample[];
+}
+
+/** A line of source, or an instruction with the `line` that it belongs to. */
+interface CodeRow extends Record<WeightKind, number> {
+  place: string;
+  text: string;
+  line?: number;
 }
 
 interface Vertical {

@@ -1,0 +1,101 @@
+// The rows of the timeline: the regions, a lane for each thread or rank, and the axis.
+import { byActivity, SHARES, sharesOf } from "page/ledger.js";
+import { bar, element, span } from "page/text.js";
+
+const MOST_NAMED_LANES = 32;
+const MOST_REGIONS = 12;
+const LANE_PIXELS = 22;
+const ALL_LANES_PIXELS = 540;
+const LABEL_PIXELS = 15;
+
+// Among many, a rank's threads share a lane until that rank is chosen.
+/** @type {(run: Run, chosen: Maybe<Lane>) => Lane[]} */
+export function lanesShown({ lanes, threads }, chosen) {
+  const isFew = threads.length <= MOST_NAMED_LANES;
+  return lanes.filter(
+    (lane) => lane.isRank || isFew || [null, chosen?.threads[0].rank].includes(lane.threads[0].rank),
+  );
+}
+
+/** @type {(width: number, paths: [className: string, outline: string][]) => SVGSVGElement} */
+function track(width, paths) {
+  const made = d3.create("svg").attr("viewBox", `0 0 ${width} 1`).attr("preserveAspectRatio", "none");
+  for (const [className, outline] of paths) made.append("path").attr("class", className).attr("d", outline);
+  return /** @type {SVGSVGElement} */ (made.node());
+}
+
+/** @type {(x: number, y: number, width: number, height: number) => string} */
+const box = (x, y, width, height) => `M${x} ${y}h${width}v${height}h${-width}z`;
+
+/** @type {(run: Run, samples: Sample[]) => Record<string, number>[]} */
+function bySlot(run, samples) {
+  const slots = d3.range(run.slots).map(() => /** @type {Record<string, number>} */ ({}));
+  for (const { slot, stack, weight } of samples) slots[slot][stack.activity] = (slots[slot][stack.activity] ?? 0) + weight;
+  return slots;
+}
+
+// A slot's shares are stacked. A thin lane has no room for that, so there they stand side by side.
+/** @type {(slots: Record<string, number>[], full: number, isThin: boolean) => [string, string][]} */
+function outlines(slots, full, isThin) {
+  const paths = /** @type {Record<string, string>} */ ({});
+  slots.forEach((parts, slot) => {
+    let filled = 0;
+    for (const [kind, share] of sharesOf(parts, Math.max(full, d3.sum(Object.values(parts))))) {
+      const [from, size] = [filled, share].map((one) => Math.round(1000 * one) / 1000);
+      paths[kind] = (paths[kind] ?? "") + (isThin ? box(slot + from, 0, size, 1) : box(slot, 1 - from, 1, -size));
+      filled += share;
+    }
+  });
+  return Object.entries(paths);
+}
+
+/** @type {(run: Run, lanes: Lane[], samples: Sample[], unit: string) => HTMLElement[]} */
+export function laneRows(run, lanes, samples, unit) {
+  const byThread = d3.group(samples, ({ thread }) => thread);
+  const own = lanes.map(({ threads }) => threads.flatMap((thread) => byThread.get(thread) ?? []));
+  const [slots, totals] = [own.map((one) => bySlot(run, one)), own.map(byActivity)];
+  const sum = (/** @type {Record<string, number>} */ parts) => d3.sum(Object.values(parts));
+  const [fullest, longest] = [d3.max(slots.flat(), sum) ?? 0, d3.max(totals, sum) ?? 0];
+  const pixels = Math.max(2, Math.min(LANE_PIXELS, Math.floor(ALL_LANES_PIXELS / lanes.length)));
+  const named = 2 ** Math.ceil(Math.log2(Math.max(1, LABEL_PIXELS / pixels)));
+  return lanes.map((lane, at) => {
+    const full = unit === "seconds" && lane.threads.length === 1 ? run.slotSeconds : fullest;
+    const isInRank = !lane.isRank && lane.threads[0].rank != null;
+    const name = isInRank ? lane.name.replace(/^rank \d+: /, "") : lane.name;
+    const label = span(`label ${isInRank ? "inner" : ""}`, at % named ? "" : name);
+    const drawn = track(run.slots, outlines(slots[at], full, pixels < 8));
+    const className = `lane ${pixels < LABEL_PIXELS ? "thin" : ""}`;
+    return element("div", { className, style: `height: ${pixels}px` }, label, drawn, bar(sharesOf(totals[at], longest)));
+  });
+}
+
+// Under MPI, a region's row is that of the chosen rank, or else of the first that has it.
+/** @type {(run: Run, chosen: Maybe<Lane>) => [region: string, row: HTMLElement][]} */
+export function regionRows(run, chosen) {
+  const groups = [...d3.group(run.intervals, ([region]) => region)];
+  return groups.slice(0, MOST_REGIONS).map(([region, ofRanks]) => {
+    const [, rank, times] = ofRanks.find((one) => one[1] === chosen?.threads[0].rank) ?? ofRanks[0];
+    const seconds = run.slots * run.slotSeconds;
+    const boxes = d3
+      .range(0, times.length, 2)
+      .map((at) => box(times[at], 0, Math.max(times[at + 1] - times[at], seconds / 1000), 1));
+    const row = [span("label", region), track(seconds, [["is-region", boxes.join("")]])];
+    const whose = span("note", rank == null ? "" : `rank ${rank}`);
+    return [region, element("div", { className: "lane region" }, ...row, whose)];
+  });
+}
+
+/** @param {Run} run */
+export function axisRow({ slots, slotSeconds }) {
+  const seconds = slots * slotSeconds;
+  const ticks = d3.ticks(0, seconds, 5).map((time) => {
+    return element("span", { style: `left: ${(100 * time) / seconds}%` }, `${time} s`);
+  });
+  return element("div", { className: "lane axis note" }, span(""), span("ticks", ...ticks), span("sum", "in all"));
+}
+
+/** @param {Run} run */
+export function activitiesOf(run) {
+  const present = new Set(run.samples.map(({ stack }) => stack.activity));
+  return Object.keys(SHARES).filter((key) => present.has(key));
+}
