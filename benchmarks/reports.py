@@ -66,6 +66,22 @@ def result(sizes: int, threads: int, repeat: int, stacks: list[Stack], baseline:
     return View(summary, lambda run: profiles[run.name], {frozenset(run.params.items()): settings for run in runs})
 
 
+def many_ranks(ranks: int, stacks: list[Stack]) -> View:
+    """Six stacks in each of 64 slots, which is about the most that a profile keeps of so many ranks."""
+    chance, profile = random.Random(0), Profile(slot_seconds=1)
+    wait = (Function("main", "app"), Function("PMPI_Allreduce", "libmpi.so.40"))
+    for rank in range(ranks):
+        for slot in range(64):
+            busy = chance.randint(5, 10) + 9 * (rank % 50 == 7)
+            profile.add(wait, 1 - busy / 20, Labels(rank=rank), slot=slot)
+            for stack in chance.sample(stacks, 5):
+                profile.add(stack, busy / 100, Labels(rank=rank), slot=slot)
+    run = RunSummary(name="1", params={}, repetition=1, status="ok", machine="local", elapsed=64)
+    return View(
+        Summary(path="results/benchmark/001", status="ok", experiment="benchmark", runs=[run]), lambda _: profile
+    )
+
+
 def import_and_render_small() -> float:
     view = result(4, 2, 3, random_stacks(40, 60, 12), baseline=True)
     start = time.perf_counter()
@@ -80,6 +96,7 @@ LARGE: dict[str, Callable[[], View]] = {
     "1,000 runs: 1,000 cases": lambda: result(125, 8, 1, random_stacks(200, 300, 20)),
     "100,000 stacks of 8 frames": lambda: result(1, 1, 1, random_stacks(100_000, 5000, 8)),
     "100,000 stacks of 40 frames": lambda: result(1, 1, 1, random_stacks(100_000, 20_000, 40)),
+    "256 ranks on a timeline": lambda: many_ranks(256, random_stacks(2000, 1000, 20)),
 }
 
 

@@ -31,13 +31,19 @@ def repeated(params, stacks, noise=0.01, **fields):
 
 
 def report(
-    *runs, settings=lambda params: {}, experiment="demo", experiment_yaml="command: app\n", outputs=None, **fields
+    *runs,
+    settings=lambda params: {},
+    experiment="demo",
+    experiment_yaml="command: app\n",
+    outputs=None,
+    code_of=View.code_of,
+    **fields,
 ):
     """`outputs` has what the runs printed, by their names."""
     named = [summary.model_copy(update={"name": str(number)}) for number, (summary, _) in enumerate(runs)]
     summary = Summary(path="results/demo/001", status="ok", experiment=experiment, runs=named, **fields)
     by_case = {frozenset(one.params.items()): Settings.model_validate(settings(one.params)) for one in named}
-    view = View(summary, lambda run: runs[int(run.name)][1], by_case, experiment_yaml)
+    view = View(summary, lambda run: runs[int(run.name)][1], by_case, experiment_yaml, code_of=code_of)
     return render(replace(view, last_output=lambda run: (outputs or {}).get(run.name, "")))
 
 

@@ -112,9 +112,11 @@ class Timeline:
                 end = min(end, max(self._ended, start + self._interval))
             # The thread has left the stack a little before the trace shows it.
             sure = max(0, end - start - 3 * self._interval)
-            count = 1 + int(sure / min(self._interval, self.slot_seconds / 2))
+            count = 1 + int((end - start) / min(self._interval, self.slot_seconds / 2))
             for step in range(count):
-                found[stack][self._cell(start + sure * step / count)] += (end - start) / count
+                early, late = (self._cell(start + length * step / count) for length in (sure, end - start))
+                # That decides the regions. Within them the stay fills all its slots, or the timeline would have holes.
+                found[stack][late if early and late and early[1] == late[1] else early] += (end - start) / count
         return found
 
     def _cell(self, time: float) -> _Cell:

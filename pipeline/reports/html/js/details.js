@@ -2,7 +2,7 @@
 import { byActivity } from "page/ledger.js";
 import { fittedLine, fittedPath } from "page/names.js";
 import { matchingRows } from "page/profile.js";
-import { describePart, mpiCalls, partOf, runOf, samplesIn, weightsBy } from "page/run.js";
+import { describePart, hottestAtWork, mpiCalls, partOf, runOf, samplesIn, weightsBy } from "page/run.js";
 import { goTo, state } from "page/state.js";
 import { amountColumn, barColumn, drawTable, nameColumn, numberColumn } from "page/table.js";
 import { byId, percent } from "page/text.js";
@@ -67,15 +67,17 @@ const threadsIn = (samples) =>
 /** @param {ProfileView} view */
 export function drawThreads({ profile: { threads: whole, unit, weight, typical } }) {
   const chosen = chosenSamples();
-  const threads = chosen?.name && whole.length ? threadsIn(chosen.samples) : whole;
+  const threads = chosen && whole.length ? threadsIn(chosen.samples) : whole;
   /** @param {(typeof threads)[0]} row */
-  const laneOf = (row) => chosen?.run.lanes.findLast((lane) => lane.threads.some(({ name }) => name === row.name))?.name;
+  const laneOf = (row) =>
+    chosen?.run.lanes.findLast(({ threads }) => threads.some((one) => one.name === row.name))?.name;
   const parts = partColumns(threads, [
     ["running", unit === "seconds" ? "running" : "self", "own"],
     ["runnable", "waiting for a core", "queued"],
     ["waiting", "waiting", "rest"],
   ]);
-  byId("threads-note").textContent = `The busiest of run ${typical}${chosen?.name ? `, ${chosen.name}` : ""}, in ${weight}.`;
+  const part = chosen?.name ? `, ${chosen.name}` : "";
+  byId("threads-note").textContent = `The busiest of run ${typical}${part}, in ${weight}.`;
   drawTable("threads", threads, { unit, ...lanePicker(chosen?.run, laneOf) }, [
     { title: "thread", kind: "name", value: (row) => row.name },
     ...parts,
@@ -85,18 +87,14 @@ export function drawThreads({ profile: { threads: whole, unit, weight, typical }
 /** @param {Sample[]} samples */
 function rankFigures(samples) {
   const { work = 0, mpi = 0, spinning = 0 } = byActivity(samples);
-  const [frame] = weightsBy(samples, ({ stack }) => (stack.activity === "work" ? stack.places.at(-1)?.frame : null)).keys();
-  return { own: work, mpi, spinning, frame };
+  return { own: work, mpi, spinning, frame: hottestAtWork(samples), call: mpiCalls(samples).at(0)?.[0] };
 }
 
 /** @param {ProfileView} view */
 export function drawRanks({ profile: { ranks: whole, imbalance, unit, weight, typical } }) {
   const chosen = whole.length ? chosenSamples() : null;
   const byRank = d3.group(chosen?.samples ?? [], ({ thread }) => thread.rank);
-  const ranks = whole.map((row) => {
-    const own = byRank.get(row.rank) ?? [];
-    return { ...row, ...(chosen?.name ? rankFigures(own) : {}), call: mpiCalls(own).at(0)?.[0] };
-  });
+  const ranks = whole.map((row) => ({ ...row, ...(chosen && rankFigures(byRank.get(row.rank) ?? [])) }));
   const [part, remark] = chosen?.name ? [`, ${chosen.name}`, ""] : ["", imbalance];
   byId("ranks-note").textContent = `Run ${typical}${part}, in ${weight}. ${remark}`;
   /** @param {(typeof ranks)[0]} row */

@@ -2,7 +2,8 @@
 import { DATA, FRAMES, functionsOf } from "page/profile.js";
 import { pathTo } from "page/tree.js";
 
-/** @type {(now: ProfiledCase, before: ProfiledCase, lanes?: string[]) => Difference | { note: string, before?: never }} */
+// `lanes` names the two sides if they are threads or ranks of one run.
+/** @type {(now: ProfiledCase, before: ProfiledCase, lanes?: string[]) => Difference | NoDifference} */
 export function differenceOf(now, before, lanes) {
   const [unit, otherUnit] = [now.profile, before.profile].map((one) => (one.unit === "bytes" ? one.weight : one.unit));
   if (unit !== otherUnit)

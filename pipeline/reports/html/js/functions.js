@@ -65,7 +65,8 @@ export function drawCalls({ profile, difference, stacks, picked }) {
   const draw = (id, title, step, nobody) =>
     drawTable(id, neighbours(stacks, frame, step), { most: 6, unit: profile.unit, onPick: pickFunction }, [
       fittedColumn(title, (row) => (row.frame == null ? nobody : nameOf(row.frame))),
-      ...(difference ? [weight(difference.sides[0], "before"), weight(difference.sides[1], "now")] : [weight("total", "now")]),
+      ...(difference ? [weight(difference.sides[0], "before")] : []),
+      weight(difference?.sides[1] ?? "total", "now"),
     ]);
   draw("callers", "called by", -1, "(no caller)");
   draw("callees", "calls", 1, "(self)");

@@ -1,20 +1,27 @@
 // The rows of the timeline: the regions, a lane for each thread or rank, and the axis.
 import { byActivity, SHARES, sharesOf } from "page/ledger.js";
+import { weightsBy } from "page/run.js";
 import { bar, element, span } from "page/text.js";
 
 const MOST_NAMED_LANES = 32;
 const MOST_REGIONS = 12;
-const LANE_PIXELS = 22;
+const LEAST_OF_A_RANK = 0.01;
+const LANE_PIXELS = 30;
 const ALL_LANES_PIXELS = 540;
 const LABEL_PIXELS = 15;
 
-// Among many, a rank's threads share a lane until that rank is chosen.
+// Among many, a rank's threads share a lane until that rank is chosen. A helper that hardly runs gets none.
 /** @type {(run: Run, chosen: Maybe<Lane>) => Lane[]} */
-export function lanesShown({ lanes, threads }, chosen) {
-  const isFew = threads.length <= MOST_NAMED_LANES;
-  return lanes.filter(
-    (lane) => lane.isRank || isFew || [null, chosen?.threads[0].rank].includes(lane.threads[0].rank),
-  );
+export function lanesShown({ lanes, samples }, chosen) {
+  const weights = weightsBy(samples, ({ thread }) => thread);
+  const teams = lanes.flatMap(({ threads }) => {
+    const least = LEAST_OF_A_RANK * d3.sum(threads, (thread) => weights.get(thread));
+    const busy = threads.filter((thread) => Number(weights.get(thread)) >= least);
+    return busy.length > 1 ? busy : [];
+  });
+  const shown = teams.length <= MOST_NAMED_LANES ? teams : teams.filter(({ rank }) => rank === chosen?.threads[0].rank);
+  const isShown = (/** @type {Thread} */ thread) => thread.rank == null || shown.includes(thread);
+  return lanes.filter((lane) => lane.isRank || lane === chosen || isShown(lane.threads[0]));
 }
 
 /** @type {(width: number, paths: [className: string, outline: string][]) => SVGSVGElement} */
@@ -30,7 +37,9 @@ const box = (x, y, width, height) => `M${x} ${y}h${width}v${height}h${-width}z`;
 /** @type {(run: Run, samples: Sample[]) => Record<string, number>[]} */
 function bySlot(run, samples) {
   const slots = d3.range(run.slots).map(() => /** @type {Record<string, number>} */ ({}));
-  for (const { slot, stack, weight } of samples) slots[slot][stack.activity] = (slots[slot][stack.activity] ?? 0) + weight;
+  for (const { slot, stack, weight } of samples) {
+    slots[slot][stack.activity] = (slots[slot][stack.activity] ?? 0) + weight;
+  }
   return slots;
 }
 
@@ -59,13 +68,14 @@ export function laneRows(run, lanes, samples, unit) {
   const pixels = Math.max(2, Math.min(LANE_PIXELS, Math.floor(ALL_LANES_PIXELS / lanes.length)));
   const named = 2 ** Math.ceil(Math.log2(Math.max(1, LABEL_PIXELS / pixels)));
   return lanes.map((lane, at) => {
-    const full = unit === "seconds" && lane.threads.length === 1 ? run.slotSeconds : fullest;
+    const cores = lane.isRank ? Math.max(1, Math.round(fullest / run.slotSeconds)) : 1;
+    const full = unit === "seconds" ? cores * run.slotSeconds : fullest;
     const isInRank = !lane.isRank && lane.threads[0].rank != null;
     const name = isInRank ? lane.name.replace(/^rank \d+: /, "") : lane.name;
     const label = span(`label ${isInRank ? "inner" : ""}`, at % named ? "" : name);
     const drawn = track(run.slots, outlines(slots[at], full, pixels < 8));
-    const className = `lane ${pixels < LABEL_PIXELS ? "thin" : ""}`;
-    return element("div", { className, style: `height: ${pixels}px` }, label, drawn, bar(sharesOf(totals[at], longest)));
+    const properties = { className: `lane ${pixels < LABEL_PIXELS ? "thin" : ""}`, style: `height: ${pixels}px` };
+    return element("div", properties, label, drawn, bar(sharesOf(totals[at], longest)));
   });
 }
 

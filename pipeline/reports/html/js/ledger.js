@@ -3,19 +3,21 @@ import { mpiCalls, weightsBy } from "page/run.js";
 import { bar, byId, element, inUnit, percent, span } from "page/text.js";
 import { selectedCase, view } from "page/view.js";
 
+const NOTABLE_CALL = 0.005;
+
 // A share is drawn in the colour of the class `is-KEY`.
 /** @type {Record<string, string>} */
 export const SHARES = {
   work: "running",
   sampled: "sampled",
   cpu: "on a core",
-  held: "held by the profile's stacks",
+  held: "held at the peak",
   spinning: "spinning in OpenMP",
   mpi: "MPI",
   unseen: "not sampled",
   runnable: "waiting for a core",
   waiting: "waiting",
-  resident: "code, stacks and the allocator's own",
+  resident: "all else, such as code and the allocator's reserve",
 };
 
 /** @type {(key: string, ...text: Content[]) => HTMLElement} */
@@ -44,8 +46,9 @@ export function drawLedger() {
     const entries = Object.keys(SHARES)
       .filter((key) => parts[key])
       .map((key) => legendEntry(key, `${SHARES[key]} ${amount(parts[key])} (${percent(parts[key] / totals[at])})`));
-    const longestCalls = calls.slice(0, 3).map(([call, weight]) => `${call} ${amount(weight)}`);
-    const waits = calls.length ? [span("calls", `Waits in ${longestCalls.join(", ")}`)] : [];
+    const notable = calls.slice(0, 3).filter(([, weight]) => weight >= NOTABLE_CALL * totals[at]);
+    const named = notable.map(([call, weight]) => `${call} ${amount(weight)}`).join(", ");
+    const waits = named ? [span("calls", `Waits in ${named}`)] : [];
     const legend = element("p", { className: "legend" }, element("b", {}, title), ...entries, ...waits);
     return element("div", {}, legend, bar(sharesOf(parts, longest)));
   });

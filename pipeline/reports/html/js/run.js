@@ -89,6 +89,10 @@ export function weightsBy(samples, keyOf) {
 /** @param {Sample[]} samples */
 export const mpiCalls = (samples) => [...weightsBy(samples, ({ stack }) => stack.call || null)];
 
+/** @type {(samples: Sample[]) => Frame | undefined} */
+export const hottestAtWork = (samples) =>
+  [...weightsBy(samples, ({ stack }) => (stack.activity === "work" ? stack.places.at(-1)?.frame : null)).keys()][0];
+
 // What recurs in a stack counts once in its total.
 /** @type {<Key>(samples: Sample[], keyOf: (place: Place) => Key) => Map<Key, Record<WeightKind, number>>} */
 export function costsBy(samples, keyOf) {

@@ -20,7 +20,8 @@ function linesOf({ part }, frame, { file, text, weights }) {
   const stretches = /** @type {CodeRow[][]} */ ([]);
   lines.forEach(([line, code], at) => {
     if (lines[at - 1]?.[0] !== line - 1) stretches.push([]);
-    stretches.at(-1)?.push({ place: String(line), text: code?.slice(indent) ?? "", self: 0, total: 0, ...costs.get(line) });
+    const { self = 0, total = 0 } = costs.get(line) ?? {};
+    stretches.at(-1)?.push({ place: String(line), text: code?.slice(indent) ?? "", self, total });
   });
   return stretches;
 }
@@ -30,12 +31,13 @@ function linesOf({ part }, frame, { file, text, weights }) {
 function folded(stretches) {
   const rows = stretches.flatMap((stretch, at) => (at ? [null, ...stretch] : stretch));
   if (state.cold || rows.length <= LONGEST_UNFOLDED) return rows;
-  const hot = d3.sort(d3.range(rows.length), (at) => -(rows[at]?.total ?? 0)).slice(0, HOT_LINES);
-  const isKept = (/** @type {number} */ at) => !at || hot.some((one) => rows[one]?.total && Math.abs(one - at) <= NEIGHBOURS);
+  const sampled = d3.range(rows.length).filter((at) => rows[at]?.total);
+  const hot = d3.sort(sampled, (at) => -Number(rows[at]?.total)).slice(0, HOT_LINES);
+  const isKept = (/** @type {number} */ at) => !at || hot.some((one) => Math.abs(one - at) <= NEIGHBOURS);
   return rows.map((row, at) => (isKept(at) ? row : null)).filter((row, at, all) => row || all[at - 1]);
 }
 
-/** @type {(title: Content[], stretches: CodeRow[][], amount: Format, hottest: number) => HTMLElement} */
+/** @type {(title: Content, stretches: CodeRow[][], amount: Format, hottest: number) => HTMLElement} */
 function codeCard(title, stretches, amount, hottest) {
   const all = stretches.flat();
   /** @type {WeightKind[]} */
@@ -46,21 +48,21 @@ function codeCard(title, stretches, amount, hottest) {
     const weights = kinds.map((kind) => cell("number", row[kind] ? amount(row[kind]) : ""));
     const code = cell("code", row.text);
     if (row.line) code.append(span("note", `  line ${row.line}`));
-    return element("tr", { style: `--share: ${row.total / hottest || 0}` }, ...weights, cell("number note", row.place), code);
+    const style = `--share: ${row.total / hottest || 0}`;
+    return element("tr", { style }, ...weights, cell("number note", row.place), code);
   });
   const headings = kinds.map((kind) => element("th", { className: "number" }, kind));
-  const head = element("tr", {}, ...headings, element("th", { colSpan: 2 }, ...title));
+  const head = element("tr", {}, ...headings, element("th", { colSpan: 2 }, title));
   const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
   return element("div", { className: `card ${all.length > LONGEST_UNFOLDED ? "long" : ""}` }, table);
 }
 
 /** @type {(profile: Profile, frame: Frame) => string} */
-function whyNone({ functions, source }, frame) {
+function whyNone({ functions }, frame) {
   const [name] = FRAMES[frame];
   if (!functions.some(([one]) => one === frame)) return "It has no samples here.";
   if (STAND_INS.has(name)) return `No source: this is ${STAND_INS.get(name)}.`;
-  if (!Object.keys(source).length) return "No source: this profile has no line numbers. Native code needs `-g` for them.";
-  return "No source: it has no line numbers, as in a library without debug information, or it is not among the hottest.";
+  return "No source: it has no line numbers, for which native code needs `-g`, or it is not among the hottest.";
 }
 
 /** @param {ProfileView} view */
@@ -82,15 +84,15 @@ export function drawSource({ profile, difference, picked }) {
   const word = (/** @type {string} */ text) => element("p", { className: "note" }, prose(text));
   const columns = sides.flatMap(({ side, listings, instructions }, at) => {
     const lines = listings.flatMap(({ file, note, lines }) => [
-      word(note),
-      codeCard([fittedPath(file)], lines, amount, hottestLine),
+      ...(note ? [word(note)] : []),
+      codeCard(fittedPath(file), lines, amount, hottestLine),
     ]);
     if (!lines.length) lines.push(word(whyNone(side, picked.frame)));
-    const machine = instructions.length ? [codeCard(["hot instructions"], instructions, amount, hottestInstruction)] : [];
+    const machine = instructions.length ? [codeCard("hot instructions", instructions, amount, hottestInstruction)] : [];
     if (difference) return [[element("h4", {}, difference.titles[at]), ...lines, ...machine]];
     return listings.length && machine.length ? [lines, machine] : [[...lines, ...machine]];
   });
   byId("source-name").textContent = nameOf(picked.frame);
-  byId("listings").replaceChildren(...columns.map((column) => element("div", {}, ...column.filter((one) => one.textContent))));
+  byId("listings").replaceChildren(...columns.map((column) => element("div", {}, ...column)));
   byId("cold-label").hidden = !byId("listings").querySelector(".long");
 }

@@ -2,12 +2,12 @@
 import { activitiesOf, axisRow, laneRows, lanesShown, regionRows } from "page/lanes.js";
 import { legendEntry, SHARES } from "page/ledger.js";
 import { nameOf } from "page/names.js";
-import { describePart, partOf, runOf, samplesIn, stretchName, weightsBy } from "page/run.js";
+import { describePart, hottestAtWork, partOf, runOf, samplesIn, stretchName, weightsBy } from "page/run.js";
 import { bind, state, update, watch } from "page/state.js";
 import { byId, inUnit } from "page/text.js";
 import { PROFILE_KEYS, wholeProfile } from "page/view.js";
 
-const HINT = "Drag over a stretch, or click a lane. By keyboard: arrows, Shift with ← or → for a stretch, and Enter.";
+const HINT = "Drag over a stretch, or click a lane. Arrow keys, with Shift for a stretch, and Enter do the same.";
 const WHOLE = { lane: "", versus: "", region: "", stretch: "" };
 
 let rows = /** @type {{ part: Part, element: HTMLElement }[]} */ ([]);
@@ -16,7 +16,8 @@ const cursor = { row: 0, slot: 0, anchor: 0 };
 
 /** @type {(id: "lane" | "versus" | "region", all: string, names: string[]) => void} */
 function offer(id, all, names) {
-  byId(id).replaceChildren(new Option(all, ""), ...names.map((name) => new Option(name, name, false, name === state[id])));
+  const options = names.map((name) => new Option(name, name, false, name === state[id]));
+  byId(id).replaceChildren(new Option(all, ""), ...options);
   byId(id).hidden = !names.length;
 }
 
@@ -27,6 +28,7 @@ function drawMenus(run, part) {
   offer("versus", "nothing", part.lane ? names.filter((name) => name !== state.lane) : []);
   offer("region", "all regions", run.regions);
   byId("versus-label").hidden = byId("versus").hidden;
+  byId("against").disabled = Boolean(byId("versus").value);
   byId("whole").disabled = !describePart(run, part);
 }
 
@@ -39,18 +41,18 @@ function drawRows(run, unit) {
     ...regionRows(run, lane).map(([region, element]) => ({ part: { region }, element })),
     ...lanes.map((lane, at) => ({ part: { lane }, element: drawn[at] })),
   ];
-  const chosen = new Set([lane, run.lanes.find(({ name }) => lane && name === state.versus)].flatMap((one) => one?.threads ?? []));
+  const pair = run.lanes.filter(({ name }) => [state.lane, state.versus].includes(name));
+  const chosen = pair.flatMap(({ threads }) => threads);
   for (const { part, element } of rows) {
-    const isOut = part.lane ? lane && !part.lane.threads.some((one) => chosen.has(one)) : region && part.region !== region;
-    element.classList.toggle("out", Boolean(isOut));
-    element.classList.toggle("chosen", Boolean(part.lane ? lane : region) && !isOut);
+    const isIn = part.lane?.threads.some((one) => chosen.includes(one)) ?? part.region === region;
+    if (part.lane ? lane : region) element.classList.add(isIn ? "chosen" : "out");
   }
   cursor.row = Math.min(cursor.row, rows.length - 1);
   cursor.slot = Math.min(cursor.slot, run.slots - 1);
   byId("rows").replaceChildren(...rows.map(({ element }) => element), axisRow(run));
   const entries = activitiesOf(run).map((key) => legendEntry(key, SHARES[key]));
   const seesWaits = run.samples.some(({ stack }) => stack.state !== "running");
-  const blank = region ? "outside the region, or no samples" : seesWaits ? "no samples" : "no samples, as while waiting";
+  const blank = region ? "outside the region, or no samples" : seesWaits ? "no samples" : "waiting (no samples)";
   byId("timeline-legend").replaceChildren(...entries, legendEntry("blank", blank));
 }
 
@@ -73,9 +75,10 @@ function showCursor(run, unit) {
   const samples = samplesIn(run, here);
   const doings = [...weightsBy(samples, ({ stack }) => stack.call || SHARES[stack.activity])];
   const amount = inUnit(unit, run.slotSeconds);
-  const [hottest] = weightsBy(samples, ({ stack }) => (stack.activity === "work" ? stack.places.at(-1)?.frame : null)).keys();
+  const hottest = hottestAtWork(samples);
   const figures = doings.map(([what, weight]) => `${what} ${amount(weight)}`).join(", ") || "no samples";
-  byId("timeline-details").textContent = `${describePart(run, here)}: ${figures}${hottest == null ? "" : ` · ${nameOf(hottest)}`}`;
+  const where = hottest == null ? "" : ` · ${nameOf(hottest)}`;
+  byId("timeline-details").textContent = `${describePart(run, here)}: ${figures}${where}`;
   place("cursor", run, here.stretch);
   Object.assign(byId("cursor").style, { top: `${element.offsetTop}px`, height: `${element.offsetHeight}px` });
 }
@@ -158,6 +161,7 @@ export function setUpTimeline() {
   watch(PROFILE_KEYS, () => {
     const run = runOf(wholeProfile());
     byId("parts").hidden = !run;
+    byId("against").disabled = false;
     if (!run) return;
     const part = partOf(run, state);
     byId("parts-title").textContent = run.slotSeconds ? `Timeline of run ${run.name}` : `Parts of run ${run.name}`;

@@ -95,6 +95,8 @@ interface Difference {
   color(node: TreeNode): string;
 }
 
+type NoDifference = { note: string; before?: never };
+
 interface ProfileView {
   profile: Profile;
   difference: Difference | null;

@@ -1,6 +1,6 @@
 // The case, the profile and the function that the state selects. Every view of the profile draws from here.
 import { differenceOf } from "page/difference.js";
-import { linkName } from "page/names.js";
+import { linkName, nameOf, STAND_INS } from "page/names.js";
 import { CASES, DATA, framesMatching, functionsOf, hasProfile, stacksOf } from "page/profile.js";
 import { describePart, partOf, restricted, runOf } from "page/run.js";
 import { state, update, watch } from "page/state.js";
@@ -34,7 +34,7 @@ function inChosenPart(one, lane = state.lane) {
 }
 
 // Another lane of the same run comes before another case.
-/** @type {(whole: ProfiledCase, selected: ProfiledCase) => ReturnType<typeof differenceOf> | undefined} */
+/** @type {(whole: ProfiledCase, selected: ProfiledCase) => Difference | NoDifference | undefined} */
 function pairOf(whole, selected) {
   const lanes = runOf(whole.profile)?.lanes.filter(({ name }) => [state.lane, state.versus].includes(name));
   if (lanes?.length === 2) return differenceOf(selected, inChosenPart(whole, state.versus), [state.versus, state.lane]);
@@ -67,7 +67,9 @@ export function setUpView() {
     if (view) view.matching = state.search.trim() ? framesMatching(state.search.trim()) : null;
   });
   watch([...PROFILE_KEYS, "function"], () => {
-    if (view) view.picked = view.functions.find(({ frame }) => linkName(frame) === state.function) ?? view.functions[0];
+    if (!view) return;
+    const named = view.functions.find(({ frame }) => linkName(frame) === state.function);
+    view.picked = named ?? view.functions.find(({ frame }) => !STAND_INS.has(nameOf(frame))) ?? view.functions[0];
   });
 }
 
