@@ -50,7 +50,7 @@ def ranks(count):
 
 
 def lane(page, name):
-    return page.locator(f'.lane:has(> .label:text-is("{name}"))')
+    return page.locator(".lane", has=page.locator(".label", has_text=name))
 
 
 def extents(page, name):
@@ -136,7 +136,8 @@ def test_256_ranks_fit_a_screen_and_each_can_be_chosen(open_page, width):
     page.set_viewport_size({"width": width, "height": 800})
     expect(page.locator("#rows svg")).to_have_count(256)
     assert page.locator("#lanes").bounding_box()["height"] < 600
-    assert page.locator(".label:not(:empty)").all_inner_texts() == [f"rank {rank}" for rank in range(0, 256, 8)]
+    assert page.locator(".label:not(:empty)").all_text_contents() == [f"rank {rank}" for rank in range(0, 256, 8)]
+    assert extents(page, "rank 248") == {"is-work": (0, 2), "is-mpi": (2, 8)}
     page.locator("#rows svg").nth(201).click()
     expect(page.locator("#lane")).to_have_value("rank 201")
     page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000)

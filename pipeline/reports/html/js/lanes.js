@@ -1,5 +1,6 @@
 // The rows of the timeline: the regions, a lane for each thread or rank, and the axis.
 import { byActivity, SHARES, sharesOf } from "page/ledger.js";
+import { fittedThread } from "page/names.js";
 import { weightsBy } from "page/run.js";
 import { bar, element, span } from "page/text.js";
 
@@ -9,6 +10,8 @@ const LEAST_OF_A_RANK = 0.01;
 const LANE_PIXELS = 30;
 const ALL_LANES_PIXELS = 540;
 const LABEL_PIXELS = 15;
+const PALENESS = ["palest", "paler", "pale", ""];
+const PALE_BELOW = [0.4, 0.6, 0.8];
 
 // Among many, a rank's threads share a lane until that rank is chosen. A helper that hardly runs gets none.
 /** @type {(run: Run, chosen: Maybe<Lane>) => Lane[]} */
@@ -43,15 +46,19 @@ function bySlot(run, samples) {
   return slots;
 }
 
-// A slot's shares are stacked. A thin lane has no room for that, so there they stand side by side.
+// A slot's shares are stacked. A thin lane has no room for that, so it shows the largest, paler for a smaller share.
 /** @type {(slots: Record<string, number>[], full: number, isThin: boolean) => [string, string][]} */
 function outlines(slots, full, isThin) {
   const paths = /** @type {Record<string, string>} */ ({});
+  /** @type {(className: string, outline: string) => string} */
+  const add = (className, outline) => (paths[className] = (paths[className] ?? "") + outline);
   slots.forEach((parts, slot) => {
+    const shares = sharesOf(parts, Math.max(full, d3.sum(Object.values(parts))));
+    const largest = d3.greatest(shares, ([, share]) => share);
+    if (isThin && largest) add(`${largest[0]} ${PALENESS[d3.bisect(PALE_BELOW, largest[1])]}`, box(slot, 0, 1, 1));
     let filled = 0;
-    for (const [kind, share] of sharesOf(parts, Math.max(full, d3.sum(Object.values(parts))))) {
-      const [from, size] = [filled, share].map((one) => Math.round(1000 * one) / 1000);
-      paths[kind] = (paths[kind] ?? "") + (isThin ? box(slot + from, 0, size, 1) : box(slot, 1 - from, 1, -size));
+    for (const [kind, share] of isThin ? [] : shares) {
+      add(kind, box(slot, +(1 - filled).toFixed(3), 1, -share.toFixed(3)));
       filled += share;
     }
   });
@@ -72,7 +79,7 @@ export function laneRows(run, lanes, samples, unit) {
     const full = unit === "seconds" ? cores * run.slotSeconds : fullest;
     const isInRank = !lane.isRank && lane.threads[0].rank != null;
     const name = isInRank ? lane.name.replace(/^rank \d+: /, "") : lane.name;
-    const label = span(`label ${isInRank ? "inner" : ""}`, at % named ? "" : name);
+    const label = span(`label ${isInRank ? "inner" : ""}`, at % named ? "" : fittedThread(name));
     const drawn = track(run.slots, outlines(slots[at], full, pixels < 8));
     const properties = { className: `lane ${pixels < LABEL_PIXELS ? "thin" : ""}`, style: `height: ${pixels}px` };
     return element("div", properties, label, drawn, bar(sharesOf(totals[at], longest)));
@@ -98,9 +105,10 @@ export function regionRows(run, chosen) {
 /** @param {Run} run */
 export function axisRow({ slots, slotSeconds }) {
   const seconds = slots * slotSeconds;
-  const ticks = d3.ticks(0, seconds, 5).map((time) => {
-    return element("span", { style: `left: ${(100 * time) / seconds}%` }, `${time} s`);
-  });
+  const ticks = d3
+    .ticks(0, seconds, 5)
+    .filter((time) => time < 0.88 * seconds)
+    .map((time) => element("span", { style: `left: ${(100 * time) / seconds}%` }, `${time} s`));
   return element("div", { className: "lane axis note" }, span(""), span("ticks", ...ticks), span("sum", "in all"));
 }
 

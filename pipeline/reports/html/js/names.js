@@ -46,6 +46,10 @@ export const fittedPath = (path) => fitted(path, path.lastIndexOf("/") + 1, path
 /** @param {string} place */
 export const fittedLine = (place) => fitted(place, place.lastIndexOf(":"), place.length);
 
+// Threads often differ only in the id at the end.
+/** @param {string} name */
+export const fittedThread = (name) => fitted(name, Math.max(0, name.lastIndexOf(" ")), name.length);
+
 /** @type {(text: string, start: number, end: number) => HTMLElement} */
 function fitted(text, start, end) {
   const parts = [
