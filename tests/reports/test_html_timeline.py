@@ -143,6 +143,13 @@ def test_256_ranks_fit_a_screen_and_each_can_be_chosen(open_page, width):
     page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=10_000)
 
 
+@pytest.mark.parametrize(("weight", "blank"), [(1, "waiting (no samples)"), (2, "no samples (times are rough)")])
+def test_a_gap_is_a_wait_unless_other_slots_overflow(open_page, weight, blank):
+    made = Profile(slot_seconds=1)
+    made.add(stack("main"), weight, slot=3)
+    expect(open_page(report(timed(made))).locator("#timeline-legend .entry")).to_have_text(["running", blank])
+
+
 def test_a_timeline_past_its_room_keeps_its_sums_and_calls_and_says_so(open_page, monkeypatch):
     summary, made = ranks(2)
     for number in range(400):

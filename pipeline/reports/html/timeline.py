@@ -39,7 +39,7 @@ def timeline_data(run: Profile, mean: Profile, frames: Frames, room: int) -> tup
     for kind in run.counted_kinds:
         for sample, weight in run.values[kind].items():
             weights[sample.labels] += weight
-    weights.pop(Labels(NOT_SAMPLED.name), None)
+    weights = {labels: weight for labels, weight in weights.items() if labels.thread != NOT_SAMPLED.name}
     if not weights or not (run.slot_seconds or len(weights) > 1):
         return "", ""
     run = unify([mean, run])[1]

@@ -32,6 +32,18 @@ function drawMenus(run, part) {
   byId("whole").disabled = !describePart(run, part);
 }
 
+// A thread with far more time in a slot than the slot lasts took it from its neighbours, so a gap need not be a wait.
+/** @type {(run: Run, unit: string) => string} */
+function whyBlank({ samples, slots, slotSeconds }, unit) {
+  if (unit !== "seconds") return "no samples";
+  const isOverfull = (/** @type {Sample[]} */ own) => {
+    const sums = new Float64Array(slots);
+    return own.some(({ slot, weight }) => (sums[slot] += weight) > 1.5 * slotSeconds);
+  };
+  if ([...d3.group(samples, ({ thread }) => thread).values()].some(isOverfull)) return "no samples (times are rough)";
+  return samples.some(({ stack }) => stack.state !== "running") ? "no samples" : "waiting (no samples)";
+}
+
 /** @type {(run: Run, unit: string) => void} */
 function drawRows(run, unit) {
   const { lane, region } = partOf(run, state);
@@ -48,11 +60,10 @@ function drawRows(run, unit) {
     if (part.lane ? lane : region) element.classList.add(isIn ? "chosen" : "out");
   }
   cursor.row = Math.min(cursor.row, rows.length - 1);
-  cursor.slot = Math.min(cursor.slot, run.slots - 1);
+  cursor.anchor = cursor.slot = Math.min(cursor.slot, run.slots - 1);
   byId("rows").replaceChildren(...rows.map(({ element }) => element), axisRow(run));
   const entries = activitiesOf(run).map((key) => legendEntry(key, SHARES[key]));
-  const seesWaits = run.samples.some(({ stack }) => stack.state !== "running");
-  const blank = region ? "outside the region, or no samples" : seesWaits ? "no samples" : "waiting (no samples)";
+  const blank = region ? "outside the region, or no samples" : whyBlank(run, unit);
   byId("timeline-legend").replaceChildren(...entries, legendEntry("blank", blank));
 }
 
@@ -108,13 +119,14 @@ function listen(run, unit) {
     const { left, width, top } = byId("overlay").getBoundingClientRect();
     cursor.slot = within(Math.floor(((clientX - left) / width) * run.slots), run.slots);
     cursor.row = within(rows.findLastIndex(({ element }) => element.offsetTop <= clientY - top), rows.length);
+    if (pressedAt == null) cursor.anchor = cursor.slot;
     showCursor(run, unit);
     return pressedAt != null && Math.abs(clientX - pressedAt) > 4;
   }
   host.onpointerdown = (event) => {
     if (event.button) return;
     follow(event);
-    [pressedAt, cursor.anchor] = [event.clientX, cursor.slot];
+    pressedAt = event.clientX;
     host.setPointerCapture(event.pointerId);
   };
   host.onpointermove = (event) => follow(event) && place("brush", run, dragged());
