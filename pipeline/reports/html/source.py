@@ -12,6 +12,7 @@ from pipeline.reports.html.stacks import Frames, short
 _MOST_FUNCTIONS = 100
 _MOST_INSTRUCTIONS = 300
 _LONGEST_LINE = 240
+_LEAST_BYTES = 200
 
 
 class Texts:
@@ -23,7 +24,7 @@ class Texts:
 
 def source_data(shown: Shown, code: Code, frames: Frames, texts: Texts, room: int) -> dict[int, object]:
     """The hottest by self and by total in turn, as far as they fit."""
-    functions, found = _hot_functions(shown), {}
+    functions, found = _hot_functions(shown)[: room // _LEAST_BYTES], {}
     for one in annotate(shown.profile, code, functions) if functions else ():
         listed = [_json([(line.number, clipped(line.text)) for line in each.lines]) for each in one.listings]
         listings = [

@@ -42,7 +42,8 @@ def timeline_data(run: Profile, mean: Profile, frames: Frames, room: int) -> tup
     weights = {labels: weight for labels, weight in weights.items() if labels.thread != NOT_SAMPLED.name}
     if not weights or not (run.slot_seconds or len(weights) > 1):
         return "", ""
-    run = unify([mean, run])[1]
+    if not run.all_functions() <= mean.all_functions():
+        run = unify([mean, run])[1]
     threads, paths = _threads(weights), list(dict.fromkeys(labels.region for labels in weights))
     names = {thread: at for at, thread in enumerate(dict.fromkeys(threads.values()))}
     cells = {labels: (names[threads[labels]], paths.index(labels.region)) for labels in weights}
