@@ -61,10 +61,10 @@ def choose(result: Result, view: View, choice: Choice) -> list[Part]:
             fix = suggest(choice.kind, dict.fromkeys(kinds)) or "Measure with `analysis: memory-consumption`."
             raise UsageError(f"--kind {choice.kind}: {result} has no such bytes.", fix)
         profiled = [(run, one.of_kind(choice.kind)) for run, one in profiled if choice.kind in one.memory_kinds]
-    profiled = [(run, profile) for run, profile in profiled if profile.total]
-    if not profiled and choice.kind:
+    is_empty = not any(profile.total for _, profile in profiled)
+    if is_empty and choice.kind:
         raise PerfplanError(f"{result} has no {MEMORY[choice.kind]}.")
-    if not profiled:
+    if is_empty:
         fix = "Measure with a profiler and an analysis that take samples. `status` has the times and the counts."
         raise PerfplanError(f"{f'Run {choice.run} of ' * bool(choice.run)}{result} has no stacks to show.", fix)
     for option, word in choice.labels.items():
@@ -74,10 +74,12 @@ def choose(result: Result, view: View, choice: Choice) -> list[Part]:
             fix = f"Choose from: {name_some(list(map(printable, names)), 20)}." if known else f"It has no {option}s."
             raise UsageError(f"--{option} {word}: no sample has this {option}.", fix)
         narrowed = ((run, _narrowed(profile, option, word)) for run, profile in profiled)
-        profiled = [(run, profile) for run, profile in narrowed if profile.total]
+        # A run without samples there counts towards the mean. Only a thread's id belongs to one run.
+        profiled = [(run, profile) for run, profile in narrowed if profile.total or option != "thread"]
     cases = [[(run, profile) for run, profile in profiled if run.params == case.params] for case in result.record.cases]
-    groups = [[run for run, _ in case] for case in cases if case]
-    means = unify([mean_profile([profile for _, profile in case]) for case in cases if case])
+    cases = [case for case in cases if any(profile.total for _, profile in case)]
+    groups = [[run for run, _ in case] for case in cases]
+    means = unify([mean_profile([profile for _, profile in case]) for case in cases])
     return [Part(runs, mean, view.code_of(runs)) for runs, mean in zip(groups, means, strict=True)]
 
 

@@ -123,9 +123,9 @@ def run_resolve(session: Session) -> ActiveResult:
     result = active.result
     if result.record.machines_in_use:
         require_original(result, "resolve")
+    was_reported, counts = report.is_reported(result), []
     if request.path.is_file():
         adopt_adjustable(result, load_experiment(request.path, request.overrides).cases)
-    was_reported, counts = report.is_reported(result), []
 
     def steps(work: MachineWork) -> None:
         counts.append(resolve.resolve(work, request.redo))

@@ -18,7 +18,12 @@ from pipeline.store.record import PlannedCase, copied_files, digest_of
 _HOST = Target(name="", runs_program=False, environment={}, task_script="", path_script="")
 _BUILD_VARIABLES = {"CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "FC", "FFLAGS", "LDFLAGS", "RUSTFLAGS"}
 # A command that does not exist is not worth waiting for. The shell's own "Terminated" must not pass for its last words.
-_UNTIL_READY = "until (exec 2>&9 9>&-\n{}\n); do [ $? != 127 ] || exit 127; sleep 0.05; done 9>&2 2>/dev/null"
+# A try is no condition of the loop, since `set -e` would not hold there. It lists its variables for masking.
+_UNTIL_READY = """set +e; while :; do
+(set -e; trap '{{ set >|"$PERFPLAN_LISTING"; }} 2>/dev/null' EXIT; exec 2>&9 9>&-
+{}
+)
+case $? in 0) break ;; 127) exit 127 ;; esac; sleep 0.05; done 9>&2 2>/dev/null"""
 
 
 def case_script(

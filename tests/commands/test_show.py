@@ -75,7 +75,7 @@ def test_each_case_keeps_its_own_code_once_and_without_secrets(project):
     assert "spin(STEPS)" in printed
     assert "\x1b" not in printed
     text = all_text(lab.result())
-    assert text.count(b"spin(STEPS)") == 1
+    assert all_text(lab.result() / "source").count(b"spin(STEPS)") == 1
     assert [word for word in (b"hunter", b"ghp_abc", b"elsewhere") if word in text] == []
     assert all("--stop-address" in line for line in (lab.root / "calls").read_text().splitlines())
 
@@ -177,3 +177,14 @@ def test_a_region_a_rank_and_a_kind_of_bytes_are_chosen(lab, imported):
     file.write_bytes(pack(memory))
     assert "2 MB held at the peak" in lab.call("show", imported).stdout
     assert load(result.path).source("work", kind="allocated").listings[0].lines[0].total == 5e9
+
+
+def test_a_run_without_samples_in_a_region_counts_towards_its_mean(lab):
+    lab.experiment(command="true", repeat=2)
+    lab.do()
+    result = Result(lab.result())
+    for attempt, region in zip(result.attempts, ["brief", "other"], strict=True):
+        profile = Profile()
+        profile.add([Function("work", "app")], 3, Labels(region=(region,)))
+        (result.folder(attempt) / "profile.json.gz").write_bytes(pack(profile))
+    assert shown(lab, "--region", "brief")[0]["total"] == 1.5

@@ -100,6 +100,15 @@ def test_a_fault_of_the_server_or_the_load_fails_the_run_in_its_own_words(lab, s
     assert not lab.survivors()
 
 
+@at("local", "busybox")
+def test_each_line_of_ready_counts_and_its_secrets_are_masked(lab):
+    lab.script("server", "sleep 0.3; touch warm; exec sleep 60")
+    ready = ["API_TOKEN=$(echo xq7 | sed 's/.*/&&&&/')", "echo $API_TOKEN >&2", "test -e warm", "true"]
+    lab.experiment(command="./server", load={"ready": ready, "command": "test -e warm"})
+    assert lab.do().statuses == ["ok"]
+    assert set(lab.lines(lab.result() / "runs/001-1/1/ready-stderr.log")) == {"*" * 12}
+
+
 @at("busybox")
 def test_the_load_has_what_init_defines_and_its_output_comes_last(lab):
     lab.script("server", "trap 'printf \"rate 0\"; exit 9' TERM; touch up; while :; do sleep 0.05; done")

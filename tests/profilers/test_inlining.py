@@ -77,13 +77,16 @@ def test_a_fortran_procedure_is_named_with_its_module(lab):
 @alone
 def test_instances_of_a_rust_generic_differ(lab):
     need("perf", "addr2line")
-    crunch = (
-        "#[inline(never)] fn crunch<T: Default>(n: u64) { for i in 0..n { black_box(i); } black_box(T::default()); }"
-    )
-    main = "fn main() { crunch::<u8>(900_000_000); crunch::<String>(300_000_000); }"
+    # They go by the clock, since two copies of one loop need not be equally fast.
     lab.write(
         "a.rs",
-        f"use std::hint::black_box;\n{crunch}\n{main}",
+        """use std::{hint::black_box, time::Instant};
+        #[inline(never)] fn crunch<T: Default>(milliseconds: u128) {
+            let start = Instant::now();
+            while start.elapsed().as_millis() < milliseconds { for i in 0..1_000_000u64 { black_box(i); } }
+            black_box(T::default());
+        }
+        fn main() { crunch::<u8>(450); crunch::<String>(150); }""",
     )
     subprocess.run([need("rustc"), "-O", "-g", "a.rs"], cwd=lab.folder, check=True)
     lab.experiment(profiler="perf", command="./a")

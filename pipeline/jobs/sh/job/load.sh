@@ -13,6 +13,8 @@ print_load_start() {
     pp_say 'export PERFPLAN_TREE="${PERFPLAN_TREE}load/"'
     quote pp_path "$pp_dir/hook-pid"
     pp_say "command read -r PERFPLAN_PID _ </proc/self/stat; command echo \$PERFPLAN_PID >|$pp_path"
+    quote pp_path "$pp_dir/variables.$1-try"
+    pp_say "PERFPLAN_LISTING=$pp_path"
 }
 
 start_load() {

@@ -24,6 +24,8 @@ build_tools() {
 
 export_marks() {
     export PERFPLAN_MARKS="$pp_dir/marks.fifo"
+    # A rank gets the empty value that switches ITT off from its launcher.
+    [ -n "${INTEL_LIBITTNOTIFY64-unset}" ] || return 0
     [ -n "${pp_receives_itt-}" ] || [ ! -x "$pp_tools.itt.so" ] || export INTEL_LIBITTNOTIFY64="$pp_tools.itt.so"
 }
 
