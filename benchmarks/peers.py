@@ -149,18 +149,20 @@ def samples(shop):
         )
         afresh(shop, "results").perfplan("collect")
         [data] = shop.folder.glob("scratch/*/*/runs/*/*/raw/perf.data")
-        shutil.copy(data, shop.folder)
-        shop.time("sh", "-c", "rm -rf kept; mkdir kept; cp -a scratch results kept")
+        with apart(shop) as peers:
+            shutil.copy(data, peers.folder)
+            shop.time("cp", "-a", "scratch", "results", peers.folder)
 
-        def to_flame_graph():
-            afresh(shop, "scratch", "results").time("cp", "-a", "kept/scratch", "kept/results", ".")
-            return shop.perfplan("run")
+            def to_flame_graph():
+                afresh(shop, "scratch", "results")
+                peers.time("cp", "-a", "scratch", "results", shop.folder)
+                return shop.perfplan("run")
 
-        race(
-            f"120,000 samples, 65 frames deep, to a flame graph ({call_graph})",
-            perfplan=to_flame_graph,
-            **{"perf script": lambda: shop.time("perf", "script", "--inline")},
-        )
+            race(
+                f"120,000 samples, 65 frames deep, to a flame graph ({call_graph})",
+                perfplan=to_flame_graph,
+                **{"perf script": lambda: peers.time("perf", "script", "--inline")},
+            )
 
 
 def before_a_fetch(shop):

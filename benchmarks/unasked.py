@@ -50,7 +50,7 @@ with Workshop() as shop:
     subprocess.run(["cc", "-O2", "-g", ROOT / "benchmarks/short.c", "-o", shop.folder / "app"], check=True)
     print(f"{'':36}{'earlier':>10}{'this':>10}{'change':>8}")
     for profiler in "none", "perf":
-        race(shop, f"a C program under {profiler}", "program", profiler=profiler, command="./app 10", repeat=3)
+        race(shop, f"a C program under {profiler}", "program", profiler=profiler, command="./app 2", repeat=9)
     python = [sys.executable, "-c", PYTHON_WORK]
     race(shop, "a Python program under py-spy", "program", profiler="py-spy", command=python, repeat=3)
     cases = {"command": "./app 1 ${{ n }}", "matrix": {"n": list(range(24))}}

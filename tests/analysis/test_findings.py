@@ -65,7 +65,7 @@ def test_work_that_py_spy_cannot_see(lab, measure):
     [
         variant({}),
         {"command": "./wrapper"},
-        {"command": "env ./habits format", "profiler_args": "--no-compression-level"},
+        variant({"command": "env ./habits format", "profiler_args": "--no-compression-level"}),
     ],
     ids=["alone", "by a script", "by exec, uncompressed"],
 )

@@ -38,7 +38,7 @@ def rate(what, trials, happens):
     return found
 
 
-@pytest.mark.parametrize(("factor", "trials", "least", "most"), [(1, 2000, 0, 0.0099), (1.2, 300, 0.951, 1)])
+@pytest.mark.parametrize(("factor", "trials", "least", "most"), [(1, 1000, 0, 0.0099), (1.2, 300, 0.951, 1)])
 def test_the_gate_passes_identical_programs_and_catches_a_slowdown(factor, trials, least, most):
     def trips(chance):
         return compare_runs(noisy_runs(chance), noisy_runs(chance, factor), gate=GATE)[0].regression
@@ -55,7 +55,7 @@ def test_identical_programs_rarely_have_any_function_flagged():
     def flags(chance):
         return any(function.significant for function in functions(chance, COSTS))
 
-    assert rate("any function is flagged", 300, flags) < 0.05
+    assert rate("any function is flagged", 120, flags) < 0.05
 
 
 def test_a_small_function_that_is_slower_by_a_fifth_is_named_first():

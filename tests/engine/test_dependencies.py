@@ -13,7 +13,7 @@ from pipeline.experiment.case import Settings
 from pipeline.store.record import PlannedCase
 from tests.support.lab import FILE, PERFPLAN, wait_until
 from tests.support.needs import need
-from tests.support.places import everywhere
+from tests.support.places import everywhere, variant
 
 MATRIX = {"n": [1, 2]}
 VERSION = {"version": r"version: (\d+)"}
@@ -254,7 +254,7 @@ def test_a_new_key_with_a_default_changes_no_case():
     assert planned(**case | {"settings": {"command": ("app",), "region": "solver"}}).key != PlannedCase(**case).key
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, variant(2), variant(3)])
 def test_no_result_mixes_versions_and_none_is_abandoned_for_nothing(lab, seed):
     choose = random.Random(seed)
     hooks = [{}, {"before": "date +%N >prepared"}, {"after": "echo done >>finished"}, {"build": "cp main.sh built.sh"}]

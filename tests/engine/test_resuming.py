@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.lab import wait_until
-from tests.support.places import everywhere
+from tests.support.places import at, variant
 
-pytestmark = everywhere
+pytestmark = at("local", *map(variant, ["busybox", "fabric", "openssh"]))
 
 
 @pytest.fixture

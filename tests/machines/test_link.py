@@ -8,6 +8,7 @@ from pipeline.machines import ssh
 from pipeline.machines.machine import Unreachable
 from pipeline.machines.ssh_config import Destination
 from tests.support.lab import wait_until
+from tests.support.places import variant
 from tests.support.relay import Relay
 from tests.support.servers import openssh_server
 
@@ -51,6 +52,7 @@ def interrupt(lab, relay, direction, fault):
 
 @pytest.mark.parametrize("fault", ["cut", "stall"])
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
+@pytest.mark.parametrize("client", ["fabric", variant("openssh")])
 def test_a_fault_in_a_transfer_is_ridden_out(lab, relay, payload, direction, fault):
     interrupt(lab, relay, direction, getattr(relay, fault))
     outcome = lab.do()
@@ -60,6 +62,7 @@ def test_a_fault_in_a_transfer_is_ridden_out(lab, relay, payload, direction, fau
 
 
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
+@pytest.mark.parametrize("client", [variant("fabric"), "openssh"])
 def test_a_controller_killed_in_a_transfer_is_replaced(lab, relay, payload, direction):
     interrupt(lab, relay, direction, lambda: lab.controllers[0].kill())
     lab.do(status=-9)

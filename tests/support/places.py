@@ -13,7 +13,7 @@ def variant(*values, **options):
 
 
 everywhere = at("local", "busybox", variant("fabric"), variant("openssh"))
-with_perf = at("local", "fabric", variant("unprivileged"), variant("openssh"))
+with_perf = at("fabric", variant("local"), variant("unprivileged"), variant("openssh"))
 
 alone = pytest.mark.xdist_group("alone")
 """For figures that other work on the machine would change. py-spy counts a wait for a core as running."""

@@ -13,8 +13,8 @@ def ground(commons):
 
 
 def is_usual(fault, way):
-    """Each fault comes locally, or if it needs a link, with each client."""
-    return way == "local" or fault in trials.LINK_FAULTS
+    """Each fault comes locally, or if it needs a link, with one client."""
+    return way == "local" or (way == "fabric" and fault in trials.LINK_FAULTS)
 
 
 SEEDS = [seed if is_usual(*kind) else variant(seed) for seed, kind in enumerate(trials.KINDS)]

@@ -63,7 +63,7 @@ def test_mpi_from_the_host_finds_the_files_on_the_card(lab, phi):
     assert lab.do("logs").document["001-1"]["stdout"] == "800  /bin/busybox\n"
 
 
-@pytest.mark.parametrize("example", ["matrix-mic", "matrix-offload", "mic-system"])
+@pytest.mark.parametrize("example", ["matrix-mic", variant("matrix-offload"), variant("mic-system")])
 def test_the_examples_for_cards(lab, phi, example):
     overrides = {"machine": "local", "init": phi.init, "scratch": lab.scratch, "duration": 1}
     if example != "mic-system":
