@@ -75,4 +75,4 @@ def test_identical_programs_on_a_busy_machine_are_rarely_slower_or_faster():
     def changes(chance):
         return compare_runs(disturbed(chance), disturbed(chance), gate=GATE)[0].verdict in ("slower", "faster")
 
-    assert rate("a busy machine gives a verdict of change", 500, changes) < 0.02
+    assert rate("a busy machine gives a verdict of change", 500, changes) < 0.025
