@@ -52,8 +52,9 @@ def import_profile(session: Session) -> ActiveResult:
     # It must not pass for the latest result of an experiment.
     if any(Path(name + suffix).exists() for suffix in (".yaml", ".yml")):
         name += "-imported"
-    result = Series.at((session.request.results or Path("results")) / name).next()
-    session.resources.enter_context(result.locked())
+    series = Series.at((session.request.results or Path("results")) / name)
+    session.resources.enter_context(series.locked())
+    result = series.next()
     record = Record(
         id=secrets.token_hex(6),
         experiment=name,
@@ -67,6 +68,7 @@ def import_profile(session: Session) -> ActiveResult:
         profilers={case.number: settings.profiler for case in cases},
     )
     result.create(record, "")
+    session.resources.enter_context(result.locked())
     for case, (_, reading) in zip(cases, found.cases, strict=True):
         attempt = Attempt(Run(case.number, 1), 1)
         (folder := result.incoming / attempt.name).mkdir(parents=True)

@@ -48,7 +48,6 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
     # Git would take the new folder for a change to the repository.
     started_from = origin(Path(selector.folder), with_status=not request.one_off)
     result, experiment = selector.series.next(), selector.plan.experiment
-    selector.session.resources.enter_context(result.locked())
     record = Record(
         id=secrets.token_hex(6),
         experiment=selector.series.path.name,
@@ -71,6 +70,7 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
             watch.experiments = sorted({*watch.experiments, f"{selector.folder}/{record.file}"})
         record.machines[name] = inspection.machine.model_copy(update={"watch": watch})
     result.create(record, experiment.resolved_yaml(result.path))
+    selector.session.resources.enter_context(result.locked())
     selector.session.progress.routine(f"Starting {result}")
     active = _open(selector, result, {})
     if latest and request.reuse:

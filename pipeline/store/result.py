@@ -92,13 +92,17 @@ class Result:
         return locked(self.path / ".lock", self)
 
     def create(self, record: Record, experiment_yaml: str) -> None:
-        """Fills a folder that `Series.next` has just made."""
-        write_file(self.path / ".gitignore", _IGNORED)
-        write_file(self.path / ".gitattributes", _ATTRIBUTES)
-        write_file(self.experiment_file, experiment_yaml.encode())
-        self.record = record
-        record.location = self.location()
-        self.save()
+        """The folder appears whole or not at all. A part would pass for the user's own, and keep its number."""
+        draft = Result(self.path.parent / ".perfplan" / "new")
+        shutil.rmtree(draft.path, ignore_errors=True)
+        draft.path.mkdir(parents=True)
+        write_file(draft.path / ".gitignore", _IGNORED)
+        write_file(draft.path / ".gitattributes", _ATTRIBUTES)
+        write_file(draft.experiment_file, experiment_yaml.encode())
+        self.record = draft.record = record
+        record.location = draft.location().model_copy(update={"path": str(self.path.resolve())})
+        draft.save()
+        draft.path.rename(self.path)
 
     @cached_property
     def record(self) -> Record:

@@ -1,12 +1,11 @@
 """The numbered results of one experiment."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
-from itertools import count
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.store.result import Result, Unreadable, locked
+from pipeline.store.result import Result, Unreadable, locked, write_file
 
 
 class Series:
@@ -44,7 +43,7 @@ class Series:
     def mark(self) -> None:
         if not self.marker.exists():
             self.marker.parent.mkdir(parents=True, exist_ok=True)
-            self.marker.write_bytes(b"*\n")
+            write_file(self.marker, b"*\n")
 
     def locked(self) -> AbstractContextManager[None]:
         self.mark()
@@ -58,12 +57,8 @@ class Series:
         return next(reversed(self.results()), None)
 
     def next(self) -> Result:
-        """Makes a new folder, so that nothing that is there is overwritten."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        for number in count(max((int(path.name) for path in self._numbered()), default=0) + 1):
-            with suppress(FileExistsError):
-                (self.path / f"{number:03}").mkdir()
-                break
+        """A result that is not yet created, with a number that nothing has. The caller holds the lock."""
+        number = max((int(path.name) for path in self._numbered()), default=0) + 1
         return Result(self.path / f"{number:03}")
 
     def others(self) -> Iterator[Result]:

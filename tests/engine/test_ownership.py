@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.lab import wait_until
-from tests.support.needs import need
+from tests.support.needs import need, need_root
 
 
 def git(folder, *arguments):
@@ -35,6 +35,21 @@ def test_the_users_own_numbered_folder_is_untouched(lab, names):
     assert lab.do().result == "043"
     assert sorted(path for path in files[0].parent.rglob("*") if path.is_file()) == sorted(files)
     assert {file.read_text() for file in files} == {'{"mine": 1}'}
+
+
+@pytest.mark.parametrize("pages", [1, 4])
+def test_a_result_that_a_full_disk_cut_short_leaves_its_number_free(lab, pages):
+    """Each file takes a page, so the disk fills at the result's first file or at its last."""
+    need_root("for a disk that can be filled")
+    (results := lab.folder / "results").mkdir()
+    lab.experiment(command="true")
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"nr_blocks={pages}", "tmpfs", results], check=True)
+    try:
+        assert "No space left on device" in lab.do(status=None).output
+        subprocess.run(["mount", "-o", "remount,size=16m", results], check=True)
+        assert lab.do().result == "001"
+    finally:
+        subprocess.run(["umount", "--lazy", results])
 
 
 @pytest.mark.parametrize("task", ["run", "fetch", "clean", "stop", "resolve"])

@@ -39,7 +39,6 @@ def store(lab):
             cases=planned,
             picked={case.number for case in planned},
         )
-        lab.result().mkdir(parents=True)
         result = Result(lab.result())
         result.create(record, "")
         for case, (_, *runs) in zip(planned, cases, strict=True):
