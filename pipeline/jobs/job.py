@@ -13,7 +13,7 @@ from pipeline.store.watch import Listed, Scan
 
 class Task(NamedTuple):
     kind: str
-    """One of build, trial, warmup, measure and resolve, or the name of a profiler's set-up step."""
+    """One of build, trial, warmup, measure, early-resolve and resolve, or the name of a profiler's set-up step."""
     case: int
     name: str = "-"
 

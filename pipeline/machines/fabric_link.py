@@ -7,7 +7,9 @@ import socket
 import subprocess
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +24,7 @@ from pipeline.machines.ssh_config import Destination
 
 # The default of 2 MiB caps a link with a 40 ms round trip at 50 MB/s.
 _WINDOW = 32 << 20
+_SPARE_SHELLS = 2
 
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
@@ -34,6 +37,9 @@ class FabricLink:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self._closed = threading.Event()
+        self._opening = threading.Lock()
+        self._starter = ThreadPoolExecutor()
+        self._shells: deque[Future[Shell]] = deque()
         self._proxy: subprocess.Popen[bytes] | None = None
         self._socket = _WatchedSocket(fileno=self._dial().detach())
         try:
@@ -45,6 +51,17 @@ class FabricLink:
         threading.Thread(target=self._ping, daemon=True).start()
 
     def open_shell(self) -> Shell:
+        """Shells are started ahead, which spares each call two round trips and the login's start-up files."""
+        with self._opening:
+            while len(self._shells) <= _SPARE_SHELLS:
+                self._shells.append(self._starter.submit(self._start_shell))
+            # A server may allow fewer sessions at a time.
+            while self._shells:
+                if not (shell := self._shells.popleft()).exception():
+                    return shell.result()
+        return self._start_shell()
+
+    def _start_shell(self) -> Shell:
         try:
             channel = self._transport.open_session(timeout=self._socket.patience + 5)
             shell = ChannelShell(channel, self._lost)

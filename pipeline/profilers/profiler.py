@@ -120,6 +120,8 @@ class Profiler(ABC):
     """Whether it is left to judge the analyses and knobs that `analyses` lacks."""
     is_exclusive: ClassVar[bool] = False
     """Whether `auto` tries no other where this one applies."""
+    awaits_quiet: ClassVar[bool] = False
+    """Whether its shell calls `await_quiet` before it lets the program go, so that a resolve may overlap its start."""
     is_fragile: ClassVar[bool] = False
     """Whether it must pass its trial again even where an earlier result chose it."""
     reads_binaries: ClassVar[bool] = True

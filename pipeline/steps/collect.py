@@ -68,6 +68,7 @@ def await_job(work: MachineWork) -> None:
 def _tasks(work: MachineWork, attempts: list[Attempt], then_resolve: bool) -> Iterator[Task]:
     warmed: set[int] = set()
     later: list[Task] = []
+    has_time_between = then_resolve and all(_starts_with_a_wait(work, attempt.run.case) for attempt in attempts)
     for attempt in attempts:
         number = attempt.run.case
         settings = work.result.case(number).settings
@@ -81,4 +82,13 @@ def _tasks(work: MachineWork, attempts: list[Attempt], then_resolve: bool) -> It
             yield resolve
         elif then_resolve:
             later.append(resolve)
+            if has_time_between and attempt != attempts[-1]:
+                yield resolve._replace(kind="early-resolve")
     yield from later
+
+
+def _starts_with_a_wait(work: MachineWork, number: int) -> bool:
+    """Whether nothing of the user's runs while the case's profiler starts, so that other work may fill that time."""
+    settings = work.result.case(number).settings
+    is_plain = not (settings.init or settings.before or settings.after or settings.attach or settings.mpi)
+    return is_plain and not settings.slurm and PROFILERS[work.result.record.profilers[number]].awaits_quiet

@@ -131,3 +131,11 @@ def test_an_archive_cannot_write_outside_its_runs(tmp_path, name, kind):
     with pytest.raises(PerfplanError, match="no file of these runs"):
         extract(io.BytesIO(stream.getvalue()), {"001-1/1"}, tmp_path / "result" / "incoming")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("client", ["fabric"])
+def test_a_server_that_allows_one_session_at_a_time(lab, config):
+    with openssh_server(lab.root / "sshd", settings=["MaxSessions 1"]) as server:
+        server.config(config)
+        lab.experiment(command="true")
+        assert lab.do().statuses == ["ok"]

@@ -2,7 +2,7 @@
 # It calls hold_program, drop_program, release_program, finish_profiler from program.sh; show from support.sh.
 # Inputs from the case's script, with exec_profiler.
 : "${pp_analysis-}" "${pp_attach-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_needed_event-}" "${pp_delay-}"
-: "${pp_case-}" "${pp_dir-}" "${pp_job-}" "${pp_signature-}" "${pp_alarm-}" # Inputs from task.sh.
+: "${pp_case-}" "${pp_dir-}" "${pp_job-}" "${pp_newline-}" "${pp_alarm-}" # Inputs from task.sh.
 
 probe_profiler() {
     command -v perf >/dev/null || pp_fail "perf is not on the PATH"
@@ -45,12 +45,13 @@ may_lock() {
 
 # ask_once FUNCTION: sets pp_answer to the line that it prints of this perf, which the job then remembers.
 ask_once() {
-    sign_path "$(command -v perf)" || pp_fail "perf is not on the PATH"
+    pp_perf=$(command -v perf) || pp_fail "perf is not on the PATH"
     read -r pp_paranoid </proc/sys/kernel/perf_event_paranoid
-    pp_memory=$pp_job/cases/$1-$pp_signature-$pp_paranoid
-    { read -r pp_answer <"$pp_memory"; } 2>/dev/null && return
+    read -r pp_node </proc/sys/kernel/hostname
+    pp_memory=$pp_job/cases/$1-$pp_node-$pp_paranoid
+    { read -r pp_answer && read -r pp_asked; } 2>/dev/null <"$pp_memory" && [ "$pp_asked" = "$pp_perf" ] && return
     pp_answer=$(isolate_perf; "$1")
-    { pp_say "$pp_answer" >"$pp_memory"; } 2>/dev/null
+    { pp_say "$pp_answer$pp_newline$pp_perf" >"$pp_memory"; } 2>/dev/null
 }
 
 prepare_profiler() {
@@ -99,6 +100,7 @@ record_program() {
     set_alarm 60 kill -KILL "$pp_profiler_pid"
     read -r _ <&8 && pp_answered=yes || pp_answered=
     clear_alarm "$pp_alarm"
+    await_quiet
     if [ -z "$pp_answered" ]; then
         drop_program
         pp_say failed >"$pp_dir/result"

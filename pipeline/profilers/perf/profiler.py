@@ -39,6 +39,7 @@ def _call_graph_argument(settings: Settings) -> str:
 
 class Perf(Profiler):
     name = "perf"
+    awaits_quiet = True
     how_to_install = "Install it there: linux-perf on Debian, linux-tools-generic on Ubuntu, perf on Red Hat."
     executables = ("perf",)
     messages = MESSAGES

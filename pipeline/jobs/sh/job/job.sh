@@ -16,7 +16,7 @@ run_task() {
         export PERFPLAN_TREE="$pp_mark"
         exec setsid "$pp_shell" "$pp_job/bin/$1.sh" "$2" "$3" ${4:+"$4"} >>"$3/shell.log" 2>&1
     ) </dev/null 4>&- 5>&- 9>&- &
-    pp_task=$!
+    pp_task=$! pp_eldest="$! $pp_began"
     wait $pp_task 2>/dev/null && pp_verdict=ok || pp_verdict=failed
     # Slurm's signal may reach the program first. It must reach us before we call that a failure.
     [ "$pp_verdict" = ok ] || ! is_array_task || sleep 1
@@ -109,27 +109,45 @@ may_measure() {
     [ ! -e "$pp_job/halted" ]
 }
 
+was_measured() {
+    case $pp_measured in *" $1 "*) ;; *) return 1 ;; esac
+}
+
 # Only an attempt that this job measured gets a control run, since `resolve` alone must not start the program.
 is_fit_for_control() {
-    case $pp_measured in *" $1 "*) ;; *) return 1 ;; esac
-    [ -e "$pp_job/runs/$1/control-limit" ] && [ ! -e "$pp_job/runs/$1/binary-changed" ]
+    was_measured "$1" && [ -e "$pp_job/runs/$1/control-limit" ] && [ ! -e "$pp_job/runs/$1/binary-changed" ]
+}
+
+resolve_and_seal() {
+    run_task resolve "$1" "$pp_job/runs/$2" "$pp_lanes"
+    # After a full disk the attempt stays unsealed, so that a later command resolves it again.
+    [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || return
+    if [ "$pp_verdict" != ok ] && is_fit_for_control "$2"; then
+        pp_say "$1 $2" >>"$pp_task_dir/unreadable"
+    fi
+    seal_attempt "$pp_job/runs/$2"
 }
 
 resolve_attempt() {
-    [ -s "$pp_job/runs/$2/verdict" ] || return 0
+    [ -s "$pp_job/runs/$2/verdict" ] && ! { was_measured "$2" && [ -e "$pp_job/runs/$2/SHA256SUMS" ]; } || return 0
     [ $pp_busy -lt "$pp_cores" ] || await_resolvers
     (
         exec 4>&- 5>&- 9>&-
         pp_say "begin resolve $2"
-        run_task resolve "$1" "$pp_job/runs/$2" "$pp_lanes"
-        # After a full disk the attempt stays unsealed, so that a later command resolves it again.
-        [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
-        if [ "$pp_verdict" != ok ] && is_fit_for_control "$2"; then
-            pp_say "$1 $2" >>"$pp_task_dir/unreadable"
-        fi
-        seal_attempt "$pp_job/runs/$2" && announce_end resolve "$2"
+        resolve_and_seal "$@" && announce_end resolve "$2"
     ) </dev/null &
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))
+}
+
+# A small recording is resolved while the next run's profiler starts. That run's program waits for it: see await_quiet.
+resolve_early() {
+    was_measured "$2" && { [ -p "$pp_task_dir/busy.fifo" ] || mkfifo "$pp_task_dir/busy.fifo"; } || return 0
+    exec 3<>"$pp_task_dir/busy.fifo"
+    (
+        exec 4>&- 5>&- 9>&-
+        pp_size=$(du -sk "$pp_job/runs/$2/raw") && [ "${pp_size%%[!0-9]*}" -le 256 ] && resolve_and_seal "$@"
+    ) </dev/null &
+    exec 3>&-
 }
 
 exec >>"$pp_task_dir/events"
@@ -151,10 +169,12 @@ pp_lanes=$(awk -v cores="$pp_cores" '$1 == "resolve" { runs++ } END { print (run
 pp_resolvers='' pp_busy=0 pp_barred='' pp_cured='' pp_measured='' pp_controlled=''
 while read -r pp_kind pp_case pp_name; do
     [ "$pp_kind" = resolve ] || await_resolvers
+    case $pp_kind in measure | warmup) ;; *) await_quiet ;; esac
     case $pp_kind in
         trial) try_collection "$pp_case" "$pp_name" ;;
         warmup) warm_up "$pp_case" "$pp_name" ;;
         measure) measure_attempt "$pp_case" "$pp_name" ;;
+        early-resolve) resolve_early "$pp_case" "$pp_name" ;;
         resolve) resolve_attempt "$pp_case" "$pp_name" ;;
         *) run_setup_task "$pp_kind" "$pp_case" "$pp_name" ;;
     esac

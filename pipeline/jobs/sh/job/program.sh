@@ -25,7 +25,7 @@ note_ticks() {
 # A command that puts its work in the background returns at once, and would pass for a fast program.
 # A helper that it leaves asleep, or one that is about to end, is no such case.
 note_left_running() {
-    pp_left=$(list_tree "${PERFPLAN_TREE}program/")
+    pp_left=$(pp_eldest="$pp_pid $pp_held_at" list_tree "${PERFPLAN_TREE}program/")
     [ -n "$pp_left" ] && sleep 0.2 || return 0
     for pp_member in $(list_tree "${PERFPLAN_TREE}program/"); do
         ! grep -qs '^State:.R' /proc/"$pp_member"/task/*/status || pp_note "left-running $(cat "/proc/$pp_member/comm")"
@@ -58,6 +58,7 @@ hold_program() {
     mkfifo "$pp_dir/gate.fifo" "$pp_dir/held.fifo" "$pp_dir/status.fifo" "$pp_dir/marks.fifo" "$pp_dir/stamper.fifo" || exit
     exec 6<>"$pp_dir/gate.fifo"
     find_meter
+    read -r pp_held_at _ </proc/uptime
     parent_program "$@" &
     pp_parent=$!
     read -r pp_pid <"$pp_dir/held.fifo"

@@ -15,6 +15,11 @@ job_is_alive() {
     is_under_slurm && slurm_has_job
 }
 
+# Waits for a resolve that the job has begun beside this task.
+await_quiet() {
+    [ ! -p "$pp_task_dir/busy.fifo" ] || (await_holders "$pp_task_dir/busy.fifo")
+}
+
 # A profiler that must be asked to stop, or has processes on a target, notes its case and folder in `interruptible`.
 interrupt_run() {
     { { read -r pp_case && read -r pp_dir; } <"$pp_task_dir/interruptible"; } 2>/dev/null || return 0

@@ -30,12 +30,30 @@ watch_controller() {
 }
 
 # list_tree MARK [PID...]: the processes that inherited the mark or are named, their descendants and their sessions.
+# It belongs in a subshell. A caller that knows the tree's first process may set pp_eldest to its pid and start uptime.
 list_tree() {
     pp_wanted=PERFPLAN_TREE=$1
     shift
+    pp_named=$*
+    read -r pp_own_pid _ </proc/self/stat
+    read -r pp_uptime _ </proc/uptime
+    # shellcheck disable=SC2086 # two words
+    set -- ${pp_eldest:-0 0}
+    # In so short a time the pids have not wrapped around, so the tree lies between its first pid and ours.
+    if [ $((${pp_uptime%.*} - ${2%.*})) -lt 2 ] && [ "$pp_own_pid" -gt "$1" ] && [ $((pp_own_pid - $1)) -lt 500 ]; then
+        pp_number=$1
+        set --
+        while [ "$pp_number" -lt "$pp_own_pid" ]; do
+            [ ! -d "/proc/$pp_number" ] || set -- "$@" "/proc/$pp_number/environ" "/proc/$pp_number/stat"
+            pp_number=$((pp_number + 1))
+        done
+        [ $# -gt 0 ] || return 0
+    else
+        set -- /proc/[0-9]*/environ /proc/[0-9]*/stat
+    fi
     # head names each file, and BusyBox's grep sees nothing behind a NUL.
-    head -c 1000000 /proc/[0-9]*/environ /proc/[0-9]*/stat 2>/dev/null | tr '\0' '\n' |
-        LC_ALL=C awk -v wanted="$pp_wanted" -v named="$*" '
+    head -c 1000000 "$@" 2>/dev/null | tr '\0' '\n' |
+        LC_ALL=C awk -v wanted="$pp_wanted" -v named="$pp_named" '
         BEGIN { for (i = split(named, pids); i; i--) member[pids[i]] }
         /^==> \/proc\/[0-9]+\// { split($2, path, "/"); pid = path[3]; file = path[4]; next }
         file == "environ" { if (index($0, wanted) == 1) member[pid]; next }
