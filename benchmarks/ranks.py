@@ -8,7 +8,8 @@ from harness import ROOT, Workshop
 LAUNCHER = """#!/bin/sh
 shift 2
 mpirun.mpich -n 2 "$@" || exit
-for rank in $(seq 2 255); do cp -R "$4/ranks/1" "$4/ranks/$rank"; done
+for run; do [ ! -d "$run/ranks" ] || break; done
+for rank in $(seq 2 255); do cp -R "$run/ranks/1" "$run/ranks/$rank"; done
 """
 
 with Workshop() as shop:

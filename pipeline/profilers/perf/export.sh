@@ -21,15 +21,28 @@ export_profile() {
         pp_say "too-large $pp_slot" >"$pp_dir/raw/samples.txt"
         return
     fi
+    copy_kernel_symbols
     gather_binaries && export_pieces >"$pp_dir/raw/samples.txt" && look_up_symbols >"$pp_dir/raw/symbols.txt"
     pp_status=$?
-    rm -rf "$pp_dir/build-ids" "$pp_dir"/raw/piece-* "$pp_dir"/lane-* "$pp_dir/raw/changes"
+    rm -rf "$pp_dir/build-ids" "$pp_dir"/raw/piece-* "$pp_dir"/lane-* "$pp_dir/kallsyms" "$pp_dir/raw/changes"
     return $pp_status
 }
 
 # A perf that has this field prints addresses in memory, where an older one prints offsets in the file.
 print_offset_field() {
     perf script --fields dsoff --input /dev/null 2>&1 | grep -q 'Invalid field' || pp_say ,dsoff
+}
+
+# Sets pp_kallsyms, if the run sampled the kernel that runs here. Reading a copy saves perf most of its start.
+copy_kernel_symbols() {
+    read -r pp_boot </proc/sys/kernel/random/boot_id
+    pp_copy=$pp_job/cases/kallsyms-$pp_boot pp_kallsyms=
+    grep -qs "^sampled-boot ${pp_boot%%-*}" "$pp_dir/facts" "$pp_run_dir/facts" || return 0
+    # A user who may not know the addresses reads zeros.
+    if [ ! -e "$pp_copy" ]; then
+        grep -v '^0* ' /proc/kallsyms >"$pp_dir/kallsyms" && mv "$pp_dir/kallsyms" "$pp_copy" || return 0
+    fi
+    pp_kallsyms=$pp_copy
 }
 
 # perf holds a whole recording in memory, and prints every frame of every sample. So the controller first cuts a large
@@ -88,7 +101,7 @@ export_pieces() {
 }
 
 print_piece() {
-    { pp_warnings=$(print_samples --input "$1" 2>&1 >&3); } 3>&1
+    { pp_warnings=$(print_samples ${pp_kallsyms:+--kallsyms "$pp_kallsyms"} --input "$1" 2>&1 >&3); } 3>&1
     pp_say "status $?"
     [ -z "$pp_warnings" ] || { pp_say "$pp_warnings" >&2 && pp_say "$pp_warnings" | sed 's/^/warning /'; }
 }

@@ -78,6 +78,8 @@ prepare_profiler() {
     pp_note "options $pp_perf_options"
     { read -r pp_max_stack </proc/sys/kernel/perf_event_max_stack; } 2>/dev/null
     pp_note "max-stack ${pp_max_stack-}"
+    read -r pp_boot </proc/sys/kernel/random/boot_id
+    case $pp_perf_options in *--all-user*) ;; *) pp_note "sampled-boot ${pp_boot%%-*}" ;; esac
 }
 
 profile_program() {
