@@ -70,9 +70,12 @@ def init(session: Session, console: Console, from_: str | None = None) -> int:
     """Start an experiment repository here, with an example or from a profiler's command line."""
     from pipeline.commands.init.writing import start_repository
 
-    experiment, files = start_repository(from_)
+    experiment, files, notes, blanks = start_repository(from_)
     for path, outcome in files.items():
         console.note(f"{outcome:9}{path}")
-    console.note(f"\nNext: perfplan run {experiment.as_posix()}")
-    console.documents.append({"experiment": experiment.as_posix(), "files": files})
+    for text in filter(None, ["\n".join(notes), *map(str, blanks)]):
+        console.note(f"\n{text}")
+    console.note(f"\nNext: {'fill that in, and then ' * bool(blanks)}perfplan run {experiment.as_posix()}")
+    to_fill = [problem.message.partition(":")[0] for problem in blanks]
+    console.documents.append({"experiment": experiment.as_posix(), "files": files, "notes": notes, "blanks": to_fill})
     return 0

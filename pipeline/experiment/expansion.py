@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pipeline import shell
+from pipeline.experiment.blanks import report_blanks
 from pipeline.experiment.case import Case, Objection, Settings
 from pipeline.experiment.conflicts import conflicts
 from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES, Kind, advice, likely
@@ -47,7 +48,8 @@ class Expansion:
         self.flawed: set[str] = set()
         for key, (node, kind) in self.templates.known(self.root, Kind(Settings), "", EXPERIMENT_KEYS).items():
             reported = self.problems.reported
-            self.fills[key] = self.templates.compile(node, kind, key)
+            has_blanks = report_blanks(node, key, self.problems)
+            self.fills[key] = None if has_blanks else self.templates.compile(node, kind, key)
             if self.problems.reported > reported:
                 self.flawed.add(key)
         if "attach" not in self.root.entries:

@@ -8,8 +8,12 @@ from typing import NamedTuple
 # Distributions add the implementation to the name, as in mpirun.openmpi or mpiexec-mpich-gcc12.
 _LAUNCHER = re.compile(r"mpi(run|exec)([.-](openmpi|mpich|mvapich|hydra|gforker|mpd).*|_rsh|_mpt)?|srun|[op]rterun")
 _COUNTS = "-n", "-np", "--np", "--n", "-c", "--ntasks"
-_SWITCHES = {"oversubscribe", "allow-run-as-root", "use-hwthread-cpus", "report-bindings", "exclusive", "genvall", "l"}
-_TWO_VALUES = {"mca", "genv", "env"}
+_SWITCHES = re.compile(
+    r"--?(oversubscribe|allow-run-as-root|use-hwthread-cpus|(report|display|print)-[\w-]+|(tag|timestamp)-output|[lKkOQuv]"
+    r"|exclusive|exact|overlap|overcommit|label|unbuffered|pty|verbose|quiet|kill-on-bad-exit|g?env(all|none)|nolocal"
+    r"|prepend-rank|ordered-output|check[-_]mpi|trace|aps|by(core|node|slot|socket)|bind-to-\w+|pernode)|-[A-Za-z][0-9$].*"
+)
+_TWO_VALUES = {"mca", "gmca", "genv", "env"}
 
 
 class Launch(NamedTuple):
@@ -50,11 +54,12 @@ def split_launch(command: Sequence[str]) -> Launch:
     ranks, args = None, []
     while rest and rest[0].startswith("-"):
         option, equals, _ = rest[0].partition("=")
-        values = 0 if equals or option.lstrip("-") in _SWITCHES else 2 if option.lstrip("-") in _TWO_VALUES else 1
+        is_switch = equals or _SWITCHES.fullmatch(option) or re.match(r"--?[A-Za-z]|--$|$", "".join(rest[1:2]))
+        values = 0 if is_switch else 2 if option.lstrip("-") in _TWO_VALUES else 1
         if values == 2 and "=" in "".join(rest[1:2]):
             values = 1
-        if option.startswith("-n") and option[2:].isdigit():
-            ranks, values = option[2:], 0
+        if attached := re.fullmatch(r"-np?([0-9$<].*)", rest[0]):
+            ranks, values = attached[1], 0
         elif option in _COUNTS and (option != "-c" or "srun" not in launcher):
             ranks = "=".join(rest[: 1 + values]).partition("=")[2]
         elif option != "--":
@@ -69,4 +74,4 @@ def name_after(command: Sequence[str]) -> str:
     if re.fullmatch(r"python[\d.]*", program.name):
         script = next((word for word in command[1:] if word == "-c" or word[:1] != "-"), "-c")
         program = PurePosixPath("python" if script == "-c" else script)
-    return re.sub(r"[^\w-]", "-", program.stem)[:50].lstrip("-") or "experiment"
+    return re.sub(r"[^\w-]", "-", program.stem)[:50].strip("-") or "experiment"

@@ -1,11 +1,12 @@
 """Reads a profiler's own command line, for `init --from`."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from pipeline.errors import UsageError
-from pipeline.profilers.profiler import Document
+from pipeline.experiment.blanks import BLANK, as_typed, blank
+from pipeline.experiment.launchers import is_launcher
+from pipeline.profilers.profiler import Draft
 
 
 class Grammar(NamedTuple):
@@ -18,18 +19,61 @@ class Grammar(NamedTuple):
     one_dash: bool = False
 
 
-class Call:
-    def __init__(self) -> None:
-        self.options: list[tuple[str, str | None]] = []
-        self.program: list[str] = []
+class Option(NamedTuple):
+    name: str
+    value: str | None
+    typed: str
 
-    def take(self, name: str) -> list[str]:
-        values = [value or "" for option, value in self.options if option == name]
-        self.options = [pair for pair in self.options if pair[0] != name]
-        return values
+
+class Call:
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self.options: list[Option] = []
+        self.unread: list[str] = []
+        """Blanks for the options that can't be made out."""
+        self.program: list[str] = []
+        self.notes: list[str] = []
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def take(self, *names: str) -> list[str]:
+        return [option.value or "" for option in self._remove(names)]
 
     def last(self, *names: str) -> str | None:
-        return next(reversed([value for name in names for value in self.take(name)]), None)
+        """As in the tools, a later option overrides an earlier one."""
+        return next(reversed(self.take(*names)), None)
+
+    def leave_out(self, names: str, why: str) -> None:
+        if options := self._remove(names.split()):
+            self.notes.append(left_out([option.typed for option in options], why))
+
+    def _remove(self, names: Iterable[str]) -> list[Option]:
+        removed = [option for option in self.options if option.name in names]
+        self.options = [option for option in self.options if option not in removed]
+        return removed
+
+
+def left_out(words: list[str], why: str) -> str:
+    return f"Left out `{as_typed(*words)}`: {why}."
+
+
+def is_variable(word: str) -> bool:
+    """Whether the shell decides the whole word."""
+    return bool(re.fullmatch(r"\$\{\w+\}", word) or BLANK.fullmatch(word))
+
+
+def holds_options(word: str, following: list[str]) -> bool:
+    """Whether a variable stands for options, and not for the program. A yes becomes a blank, so a guess is checked."""
+    if not is_variable(word) or not following:
+        return False
+    is_named_so = re.search("opt|args|flag|knob|param|event", word, re.IGNORECASE)
+    starts_program = is_launcher(following[0]) or re.fullmatch(r"python[\d.]*|java|numactl|taskset", following[0])
+    return bool(is_named_so or starts_program) or "--" in following
+
+
+def options_in(word: str) -> str:
+    return blank(f"the options in {as_typed(word)}, each as an item, or remove this item")
 
 
 def parse(words: list[str], grammar: Grammar) -> Call:
@@ -37,21 +81,41 @@ def parse(words: list[str], grammar: Grammar) -> Call:
         {alias: option.split("|")[-1] for option in names.split() for alias in option.split("|")}
         for names in (grammar.valued, grammar.switches)
     )
-    call, rest = Call(), iter(words)
-    for word in rest:
-        if word == "--" or not word.startswith("-"):
-            call.program = [*[word] * (word != "--"), *rest]
-            break
-        for name, value in _spellings(word, grammar, valued):
-            if name in valued and value is None:
-                value = next(rest, "")
-            elif value is None and name not in valued | switches and "--" not in words:
-                raise UsageError(f"--from: {word} may take a value.", "Put -- before the program.")
-            elif value is None and name not in valued | switches:
-                following = words[words.index(word) + 1]
-                value = None if following.startswith("-") else next(rest)
-            call.options.append(((valued | switches).get(name, name), value))
+    known, call, rest = valued | switches, Call(grammar), list(words)
+    while rest and (word := rest.pop(0)) != "--":
+        if not word.startswith("-"):
+            following = "".join(rest[:1]).partition("=")[0]
+            is_before_option = following.startswith("-") and len(following) > 2 and following.lstrip("-") in valued
+            if not holds_options(word, rest) and not (is_variable(word) and is_before_option):
+                call.notes += [f"`{as_typed(word)}` is taken as the program."] * (is_variable(word) and bool(rest))
+                rest.insert(0, word)
+                break
+            call.unread.append(options_in(word))
+            continue
+        for spelt, value in _spellings(word, grammar, valued):
+            name = known.get(spelt) or (len(spelt) > 2 and completed(spelt, known.values())) or spelt
+            typed = word if grammar.one_dash or word[1] == "-" else f"-{spelt}{value or ''}"
+            if value is None and (name in valued or (name not in known and _is_value(rest))):
+                value = rest.pop(0) if rest and rest[0] != "--" else blank(f"the value that {word} lacks")
+                typed += f" {value}"
+            is_clear = value is not None or name.startswith("no-") or "".join(rest[:1]).startswith("-")
+            if name in known or (is_clear and len(name) > 1):
+                call.options.append(Option(name, value, typed))
+            else:
+                call.unread.append(blank(f"{as_typed(typed)}. If it takes a value, move that here from the command"))
+    call.program = rest
     return call
+
+
+def completed(start: str, names: Iterable[str]) -> str | None:
+    """The tools take any beginning that only one name has."""
+    matches = {name for name in names if name.startswith(start)}
+    return matches.pop() if len(matches) == 1 else None
+
+
+def _is_value(rest: list[str]) -> bool:
+    """Whether the word after an unknown option can't be the program."""
+    return bool(rest) and not rest[0].startswith("-") and ("--" in rest or number(rest[0]) is not None)
 
 
 def _spellings(word: str, grammar: Grammar, valued: dict[str, str]) -> Iterator[tuple[str, str | None]]:
@@ -61,34 +125,41 @@ def _spellings(word: str, grammar: Grammar, valued: dict[str, str]) -> Iterator[
         yield name, value if equals else None
         return
     for place, letter in enumerate(word[1:], 2):
-        yield letter, word[place:] or None if letter in valued else None
-        if letter in valued:
+        takes_rest = letter in valued or word[place:].isdigit()
+        yield letter, word[place:].removeprefix("=") or None if takes_rest else None
+        if takes_rest:
             return
 
 
-def number(text: str) -> float:
-    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not float(text):
-        raise UsageError(f"--from: {text} is not a positive number.")
-    return float(text)
+def number(text: str | None) -> float | None:
+    return float(text) if text and re.fullmatch(r"[0-9]*\.?[0-9]+", text) else None
 
 
-def complete(document: Document, call: Call, grammar: Grammar) -> Document:
+def interval(rate: str | None) -> str | None:
+    """The milliseconds between samples, for so many samples a second."""
+    if per_second := number(rate):
+        return f"{1000 / per_second:.6g}"
+    return rate and blank(f"the milliseconds between samples, which is 1000 / {as_typed(rate)}")
+
+
+def complete(keys: dict[str, Any], call: Call) -> Draft:
     """Adds what is measured, and passes on the options that no key has taken."""
-    if document.get("attach") or not call.program:
-        document["attach"] = document.get("attach") or "system"
-        if call.program[:1] == ["sleep"]:
-            document["duration"] = call.program[-1]
+    if attach := keys.get("attach") or (None if call.program else "system"):
+        keys["attach"] = _one_process(attach)
+        if len(call.program) == 2 and call.program[0].rpartition("/")[2] == "sleep":
+            keys["duration"] = call.program[1]
         elif call.program:
-            raise UsageError("--from: this both attaches and starts a program.", "Keep one, or end it with `sleep N`.")
-        if not document.get("duration"):
-            raise UsageError(
-                "--from: nothing would end this collection.", "Give it a duration, or end it with `-- sleep N`."
-            )
+            call.notes.append(left_out(call.program, "`attach` starts no program, and ends after `duration`"))
     else:
-        document["command"] = call.program
-    if not grammar.one_dash and (short := next((name for name, _ in call.options if len(name) == 1), None)):
-        raise UsageError(f"--from: -{short} is not known.", "Write its long name.")
-    further = [(name, value) for name, value in call.options if name not in grammar.implied.split()]
-    dashes = "-" if grammar.one_dash else "--"
-    document["profiler-args"] = [dashes + name + ("" if value is None else f"={value}") for name, value in further]
-    return document
+        keys["command"] = call.program
+    call.leave_out(call.grammar.implied, "perfplan sees to that itself")
+    dashes = "-" if call.grammar.one_dash else "--"
+    further = (dashes + name + ("" if value is None else f"={value}") for name, value, _ in call.options)
+    keys["profiler-args"] = [*further, *call.unread]
+    return Draft({key: value for key, value in keys.items() if value}, call.notes)
+
+
+def _one_process(attach: str) -> str:
+    if named := re.fullmatch(r"(?:\$\(|`)(?:pidof|pgrep)(?: -[sx])? +([\w.][\w.-]*) *[)`]", as_typed(attach)):
+        return named[1]
+    return blank(f"one of the processes {attach}") if re.fullmatch(r"\d+(,\d+)+", attach) else attach

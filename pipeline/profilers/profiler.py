@@ -18,7 +18,12 @@ from pipeline.profilers.messages.message import Message
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
 
-Document = dict[str, Any]
+
+class Draft(NamedTuple):
+    """An experiment file in the making, with a note on all that differs from the command line."""
+
+    keys: dict[str, Any]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -202,7 +207,7 @@ class Profiler(ABC):
         """Reads text that is in none of the common formats, or raises ValueError to say why not."""
         return None
 
-    def translate(self, words: list[str]) -> Document | None:
+    def translate(self, words: list[str]) -> Draft | None:
         """The experiment that equals one of its own command lines."""
         return None
 

@@ -1,76 +1,187 @@
-"""A profiler's command line as an experiment file."""
+"""A profiler's command line as an experiment file. What is unknown becomes a blank, and what differs gets a note."""
 
 import re
-import shlex
+from collections.abc import Iterator
+from typing import Any
 
+from pipeline import shell
+from pipeline.commands.init.prefixes import ASSIGNMENT, launches, take_launcher, take_prefixes
+from pipeline.commands.init.statements import Statement, split_statements
 from pipeline.errors import UsageError
-from pipeline.experiment.launchers import is_launcher, split_launch
-from pipeline.profilers.profiler import Document
+from pipeline.experiment.blanks import BLANK, as_typed, blank, unknown
+from pipeline.experiment.launchers import name_after
+from pipeline.experiment.secrets import mask
+from pipeline.profilers.options import is_variable, left_out
+from pipeline.profilers.profiler import Draft
 from pipeline.profilers.registry import PROFILERS
 
 _TOOLS = {name: profiler for profiler in PROFILERS.values() for name in profiler.executables}
+_SET_UP = {"export", "unset", "source", ".", "module", "ml", "spack", "conda", "ulimit", "umask"}
+_EXPAND_VARIABLES = {"command", "profiler-args", "environment", "stdin", "workdir", "symbols", "launcher", "args"}
+_SHELL_LINES = {"init", "before", "after"}
+_ALWAYS_SET = {"HOME", "USER", "PATH", "PWD"}
 
 
-def translate(line: str) -> Document:
-    words, document = _split(line)
-    while words and (words[0] in ("sudo", "env", "time") or re.match(r"\w+=", words[0])):
-        name, equals, value = words.pop(0).partition("=")
-        if equals:
-            document.setdefault("environment", {})[name] = value
-    if "-gtool" in words[:-1]:
-        words = _without_gtool(words, document)
-    words = _take_launcher(words, document)
-    # A tool that pins the profiler to cores pins its program too, so it moves into the command.
-    start = next((place for place, word in enumerate(words) if word.rpartition("/")[2] in _TOOLS), 0)
-    pinning = words[:start] if words[:1] in (["taskset"], ["numactl"], ["nice"], ["chrt"]) else []
-    document = _translate_tool(words[len(pinning) :]) | document
-    if "command" in document:
-        document["command"] = pinning + _take_launcher(document["command"], document)
-    return {key: value for key, value in document.items() if value not in (None, [], {})}
+def translate(script: str) -> tuple[str, Draft]:
+    """A name for the experiment, and its file."""
+    statements = _unwrapped(split_statements(script))
+    index, place, draft = _find_profiler(statements)
+    statement, keys = statements[index], draft.keys
+    if launches(keys.get("command", [])):
+        keys["command"] = take_launcher(keys["command"], draft) or [blank("the program")]
+    name = name_after([BLANK.sub("", word) for word in keys.get("command") or [keys["attach"]]])
+    _take_surroundings(statements[:index], statement, statements[index + 1 :], draft)
+    _take_tool(statement.words[place], draft)
+    take_prefixes(statement.words[:place], draft)
+    if "attach" in keys and "duration" not in keys:
+        keys["duration"] = blank("how long to collect, such as 30s")
+    used: list[str] = []
+    keys = _finished(keys, "", used)
+    defined = {*_ALWAYS_SET, *keys.get("environment", ()), *re.findall(r"(\w+)=", " ".join(keys.get("init", ())))}
+    if needed := [f"${name}" for name in dict.fromkeys(used) if name not in defined]:
+        draft.notes.append(
+            f"Set {', '.join(needed)} in `init`, unless the machine does. A variable is always one word here,"
+            " so write out any that holds several."
+        )
+    return name, Draft(keys, list(map(_printable, draft.notes)))
 
 
-def _split(line: str) -> tuple[list[str], Document]:
-    """The words, in which only a `$` that the shell would expand is still live, and the input file."""
-    pieces = re.split(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)""", line.replace("\\\n", " "))
-    if stray := re.search(r"[|&;>*?`]|\$\(", "".join(pieces[::2])):
-        raise UsageError(f"--from: {stray[0]} is for a shell.", "Give the one command alone, with its files named.")
-    for place, piece in enumerate(pieces):
-        if place % 2 == 0:
-            pieces[place] = piece.replace("<", " \0 ")
+def _unwrapped(statements: list[Statement]) -> list[Statement]:
+    """Takes a profiler out of the quotes of `sh -c` or Intel MPI's -gtool, or out of an assignment."""
+    for index, outer in enumerate(statements):
+        words = outer.words
+        for place, word in enumerate(words):
+            before = " ".join(words[max(place - 2, 0) : place])
+            is_script = re.fullmatch(r"(.*/)?(ba|da|z)?sh -\w*c", before)
+            value = len(words) == 1 and re.fullmatch(r"\w+=(?:\$\((.*)\)|`(.*)`|(.* .*))", as_typed(word), re.DOTALL)
+            text = value[value.lastindex or 0] if value else shell.unescape(word)
+            if (is_script or value) and any(tool in text for tool in _TOOLS) and not any(map(_tool, words[:place])):
+                inner = split_statements(text)
+                for statement in (one for one in inner if any(map(_tool, one.words))):
+                    statement.words[:0] = words[: max(place - 2, 0)]
+                    statement.redirects += outer.redirects
+                    return [*statements[:index], *inner, *statements[index + 1 :]]
+    return statements
+
+
+def _tool(word: str) -> str | None:
+    """Debian had perf_5.10 beside perf."""
+    name = re.sub(r"[_-][\d.]+$", "", word.rpartition("/")[2].removeprefix("@"))
+    return name if name in _TOOLS else None
+
+
+def _find_profiler(statements: list[Statement]) -> tuple[int, int, Draft]:
+    """The statement, the profiler's place among its words, and what the words behind that say."""
+    for index, statement in enumerate(statements):
+        if found := _from_gtool(statement):
+            return index, *found
+    for _, index, place, tool in sorted(_candidates(statements)):
+        if draft := _TOOLS[tool].translate(statements[index].words[place + 1 :]):
+            return index, place, draft
+    fix = f"Give a line that records or counts with {', '.join(_TOOLS)}. For a finished profile, there is `import`."
+    raise UsageError("--from: this starts no collection that perfplan can make.", fix)
+
+
+def _candidates(statements: list[Statement]) -> Iterator[tuple[int, int, int, str]]:
+    """Each word that may be a profiler, behind how doubtful that is. A variable may hold any of them."""
+    for index, statement in enumerate(statements):
+        for place, word in enumerate(statement.words):
+            following = "".join(statement.words[place + 1 : place + 2])
+            if tool := _tool(word):
+                yield 0, index, place, tool
+            for tool in _TOOLS if is_variable(word) else ():
+                if re.sub(r"[\W_]|cl$", "", tool) in re.sub(r"[\W_]", "", word.lower()):
+                    yield 1, index, place, tool
+                elif re.match(r"[a-z]|--?c", following):
+                    yield 2, index, place, tool
+
+
+def _from_gtool(statement: Statement) -> tuple[int, Draft] | None:
+    """Intel MPI takes the profiler and its ranks as `-gtool "TOOL:RANKS"`. The words are put into the usual order."""
+    words = [part for word in statement.words for part in re.split(r"(?<=^-gtool)=|(?<=^--gtool)=", word)]
+    place = next((place for place, word in enumerate(words[:-1]) if word in ("-gtool", "--gtool")), None)
+    start = next((start for start in range(place or 0) if launches(words[start:])), None)
+    if place is None or start is None:
+        return None
+    text = shell.unescape(words[place + 1])
+    parts = re.fullmatch(r"(.*):\s*(all|[\d,-]+|\$\{\w+\}|<<.*>>)([=@].*)?", text, re.DOTALL)
+    line, ranks, mode = parts.groups() if parts else (text, "all", None)
+    tool = [word for inner in split_statements(line) for word in inner.words]
+    launch = Draft({}, [])
+    program = take_launcher(words[start:place] + words[place + 2 :], launch)
+    _, inner_place, draft = _find_profiler([Statement([*tool, "--", *(program or [blank("the program")])])])
+    draft.keys["mpi"] = launch.keys["mpi"] | {"profile": ranks}
+    draft.notes.extend(launch.notes + [left_out([mode or ""], "each chosen rank gets a profiler")] * bool(mode))
+    statement.words = words[:start] + tool
+    return start + inner_place, draft
+
+
+def _take_tool(word: str, draft: Draft) -> None:
+    folder = re.sub(r"^~", "${HOME}", word.rpartition("/")[0])
+    if folder.startswith(("/", "$")) and not is_variable(word) and not BLANK.search(folder):
+        draft.keys.setdefault("init", []).append(f'export PATH={shell.expand(folder)}:"$PATH"')
+        draft.notes.append(f"`init` puts the folder of `{as_typed(word)}` on the PATH, where perfplan looks for it.")
+    elif word.removeprefix("@") not in _TOOLS:
+        why = f"perfplan starts the {draft.keys['profiler']} that is on the PATH, which `init` can change"
+        draft.notes.append(left_out([word], why))
+
+
+def _take_surroundings(earlier: list[Statement], own: Statement, later: list[Statement], draft: Draft) -> None:
+    """Only set-up is taken from other statements. Any other might build, measure or delete."""
+    keys, others = draft.keys, []
+    if earlier and earlier[-1].end.startswith("|") and earlier[-1].end != "||":
+        feeder = earlier.pop()
+        is_file = len(feeder.words) == 2 and feeder.words[0] == "cat" and not (earlier and earlier[-1].end == "|")
+        keys["stdin"] = feeder.words[1] if is_file else blank(f"a file with the output of `{feeder}`")
+    folders = []
+    for statement in earlier:
+        words = statement.words
+        if len(words) == 2 and words[0] == "cd":
+            folders.append(words[1])
+        elif words and (words[0] in _SET_UP or all(map(ASSIGNMENT.fullmatch, words))):
+            keys.setdefault("init", []).append(str(statement))
         else:
-            pieces[place] = piece.replace("$", "$$") if piece[0] == "'" else piece.replace("\\$", "$$")
-    try:
-        words = shlex.split("".join(pieces))
-    except ValueError as error:
-        raise UsageError(f"--from: {error}.") from error
-    if "\0" not in words[:-1]:
-        return words, {}
-    place = words.index("\0")
-    return words[:place] + words[place + 2 :], {"stdin": words[place + 1]}
+            others.append(statement)
+    for folder in reversed(folders):
+        inner = keys.get("workdir", "")
+        keys["workdir"] = inner if inner.startswith(("/", "~", "$")) else f"{folder}/{inner}" if inner else folder
+    outputs = []
+    for operator, file in own.redirects:
+        if "<" not in operator:
+            outputs.append(operator + file)
+        elif operator in ("<", "0<"):
+            keys["stdin"] = file
+        else:
+            keys["stdin"] = blank(f"a file with the text of {operator}{as_typed(file)}")
+    if own.end in ("|", "|&") and later:
+        outputs += [own.end, shell.escape(str(later.pop(0)))]
+    if outputs:
+        draft.notes.append(left_out(outputs, "each run's output is kept, and `logs` shows it"))
+    if own.end == "&":
+        draft.notes.append(left_out(["&"], "perfplan waits for the program"))
+    for statement in others + later:
+        why = "it is no part of the profiler's command" if statement.words else "comments are not read"
+        draft.notes.append(left_out([shell.escape(str(statement))], why))
 
 
-def _without_gtool(words: list[str], document: Document) -> list[str]:
-    place = words.index("-gtool")
-    tool, _, ranks = words[place + 1].rpartition(":")
-    launch = split_launch(words[:place] + words[place + 2 :])
-    document["mpi"] = {"profile": re.split("[=@]", ranks)[0]}
-    count = ["-n", launch.ranks] if launch.ranks else []
-    return [launch.launcher, *count, *launch.args, *shlex.split(tool), "--", *launch.program]
+def _finished(value: Any, key: str, used: list[str], *, expands: bool = False) -> Any:
+    """Without what is empty, and with a blank for each variable that the key would not expand."""
+    expands = expands or key in _EXPAND_VARIABLES
+    if isinstance(value, dict):
+        entries = {name: _finished(inner, name, used, expands=expands) for name, inner in value.items()}
+        return {name: inner for name, inner in entries.items() if inner or inner == ""}
+    if isinstance(value, list):
+        return value if key in _SHELL_LINES and not expands else [_finished(one, key, used) for one in value]
+
+    def finish(found: re.Match[str]) -> str:
+        if not (name := found["name"]):
+            return found[0]
+        used.extend([name] * expands)
+        return unknown(f"${name}") if not expands else found[0] if found["joined"] else f"${name}"
+
+    return value and re.sub(rf"{BLANK.pattern}|\$\$|\$\{{(?P<name>\w+)\}}(?=(?P<joined>\w)?)", finish, value)
 
 
-def _take_launcher(words: list[str], document: Document) -> list[str]:
-    if not words or not is_launcher(words[0]):
-        return words
-    launcher, ranks, args, program = split_launch(words)
-    if not ranks:
-        raise UsageError(f"--from: {launcher} is given no number of ranks.", "Add -n N.")
-    keys: Document = {"ranks": ranks, "launcher": launcher, "args": args}
-    document["mpi"] = {key: value for key, value in keys.items() if value} | document.get("mpi", {})
-    return program
-
-
-def _translate_tool(words: list[str]) -> Document:
-    profiler = _TOOLS.get(words[0].rpartition("/")[2]) if words else None
-    if not profiler or not (document := profiler.translate(words[1:])):
-        raise UsageError("--from: this starts no profiler.", f"Give a line that records with {', '.join(_TOOLS)}.")
-    return document
+def _printable(note: str) -> str:
+    """A note is one line of a comment, which nothing else checks for secrets."""
+    return mask("".join(letter if letter.isprintable() else " " for letter in note))

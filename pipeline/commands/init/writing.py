@@ -1,18 +1,20 @@
 """`init`: the files of a new experiment repository. None that exists is overwritten."""
 
+import itertools
 import json
 import os
 import re
+import textwrap
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from pipeline import __version__
 from pipeline.commands.init.translation import translate
-from pipeline.errors import ExperimentError, UsageError
-from pipeline.experiment.launchers import name_after
+from pipeline.errors import ExperimentError, Problem, UsageError
+from pipeline.experiment.blanks import is_unfilled
 from pipeline.plan import schema
 from pipeline.plan.plan import load_experiment
 
@@ -22,33 +24,43 @@ _TEMPLATES = {"tasks.py": "tasks.py.txt", ".github/workflows/experiments.yml": "
 _IGNORED = "**/results/**/raw/", "**/results/**/.incoming/", "**/results/**/.lock", "**/results/*/support-*.zip"
 
 
-def start_repository(command_line: str | None) -> tuple[Path, dict[str, str]]:
-    """The experiment, and each file with what was done to it."""
+class Started(NamedTuple):
+    experiment: Path
+    files: dict[str, str]
+    """Each with what was done to it."""
+    notes: list[str]
+    blanks: list[Problem]
+
+
+def start_repository(command_line: str | None) -> Started:
     if command_line is None:
-        experiment = Path(_EXAMPLE)
-        texts = {experiment.as_posix(): _template("example.yaml"), "profiles/example.py": _template("example.py.txt")}
+        started = Started(Path(_EXAMPLE), {}, [], [])
+        texts = {_EXAMPLE: _template("example.yaml"), "profiles/example.py": _template("example.py.txt")}
     else:
-        experiment, texts = _write_translation(command_line), {}
-    texts |= {path: _template(name).replace(_EXAMPLE, experiment.as_posix()) for path, name in _TEMPLATES.items()}
+        started, texts = _write_translation(command_line), {}
+    experiment = started.experiment.as_posix()
+    texts |= {path: _template(name).replace(_EXAMPLE, experiment) for path, name in _TEMPLATES.items()}
     texts |= {"requirements.txt": _requirement(), _SCHEMA: schema.as_text(schema.experiment_schema())}
-    done = {experiment.as_posix(): "written"} if command_line else {}
-    done |= {path: _create(Path(path), text) for path, text in texts.items()}
-    return experiment, done | {".gitignore": _ignore_raw_data()}
+    started.files.update({path: _create(Path(path), text) for path, text in texts.items()})
+    started.files[".gitignore"] = _ignore_raw_data()
+    return started
 
 
-def _write_translation(command_line: str) -> Path:
+def _write_translation(command_line: str) -> Started:
     """Writes the experiment into the current folder, since the paths of the command line start there."""
-    document = translate(command_line)
-    stem = name_after(document.get("command") or [document.get("attach", "")])
-    names = (f"{stem}-{count}.yaml" if count > 1 else f"{stem}.yaml" for count in range(1, 1000))
-    path = next(path for path in map(Path, names) if not path.exists())
-    text = yaml.safe_dump(_as_typed(document), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
-    _create(path, f"# yaml-language-server: $schema={_SCHEMA}\n{text}")
+    stem, (keys, notes) = translate(command_line)
+    names = (f"{stem}-{count}.yaml" if count > 1 else f"{stem}.yaml" for count in itertools.count(1))
+    path = next(path for path in map(Path, names) if not os.path.lexists(path))
+    text = yaml.safe_dump(_as_typed(keys), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+    comments = (textwrap.fill(note, 120, initial_indent="# ", subsequent_indent="#   ") for note in notes)
+    files = {path.as_posix(): _create(path, "\n".join([f"# yaml-language-server: $schema={_SCHEMA}", *comments, text]))}
     try:
         load_experiment(path)
     except ExperimentError as error:
-        raise UsageError(str(error), f"The line is written to {path}, but needs this mending.") from error
-    return path
+        if not all(map(is_unfilled, error.problems)):
+            raise UsageError(str(error), f"The line is written to {path}, but needs this mending.") from error
+        return Started(path, files, notes, error.problems)
+    return Started(path, files, notes, [])
 
 
 def _as_typed(value: Any) -> Any:

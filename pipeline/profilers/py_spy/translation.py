@@ -1,31 +1,34 @@
 """py-spy's command line as an experiment file."""
 
-from pipeline.profilers.options import Call, Grammar, complete, number, parse
-from pipeline.profilers.profiler import Document
+from pipeline.experiment.blanks import blank
+from pipeline.profilers.options import Grammar, complete, interval, number, parse
+from pipeline.profilers.profiler import Draft
 
 _PY_SPY = Grammar(
-    "p|pid o|output f|format d|duration r|rate",
+    "p|pid o|output f|format d|duration r|rate delay",
     "s|subprocesses n|native F|function nolineno t|threads g|gil i|idle nonblocking full-filenames",
-    "output format subprocesses function threads full-filenames",
+    "output format subprocesses function threads full-filenames nonblocking delay",
 )
+_HIGHEST_RATE = 1000
 
 
-def translate(words: list[str]) -> Document | None:
-    if words[:1] != ["record"]:
+def translate(words: list[str]) -> Draft | None:
+    if words[:1] not in (["record"], ["top"]):
         return None
     call = parse(words[1:], _PY_SPY)
-    return complete(_keys(call), call, _PY_SPY)
-
-
-def _keys(call: Call) -> Document:
-    knobs = {"native": "true"} if call.take("native") else {}
-    if rate := call.last("rate"):
-        knobs["sampling-interval"] = f"{1000 / number(rate):.6g}"
-    duration = call.last("duration")
-    return {
+    if not call.program and not call.has("pid"):
+        call.program = [blank("the program and its arguments, each as an item")]
+    if call.has("idle"):
+        call.leave_out("nonblocking", "`threading` stops the program, to see what its threads wait for")
+    rate, duration = call.last("rate"), call.last("duration")
+    if (number(rate) or 0) > _HIGHEST_RATE:
+        call.notes.append(f"The rate {rate} is lowered to {_HIGHEST_RATE}, the highest that perfplan takes.")
+        rate = str(_HIGHEST_RATE)
+    keys = {
         "profiler": "py-spy",
         "analysis": "threading" if call.take("idle") else None,
-        "knobs": knobs,
+        "knobs": {"native": "true" if call.take("native") else None, "sampling-interval": interval(rate)},
         "attach": call.last("pid"),
         "duration": None if duration == "unlimited" else duration,
     }
+    return complete(keys, call)
