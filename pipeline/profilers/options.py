@@ -8,6 +8,8 @@ from pipeline.experiment.blanks import BLANK, as_typed, blank
 from pipeline.experiment.launchers import is_launcher
 from pipeline.profilers.profiler import Draft
 
+NO_PROGRAM = blank("the program and its arguments, each as an item")
+
 
 class Grammar(NamedTuple):
     """Which options take a value. The names of one option are joined by a bar, the longest last."""
@@ -17,6 +19,8 @@ class Grammar(NamedTuple):
     implied: str
     """The options that perfplan gives or replaces itself."""
     one_dash: bool = False
+    optional: str = ""
+    """The letters that may have a value, joined to them."""
 
 
 class Option(NamedTuple):
@@ -63,13 +67,16 @@ def is_variable(word: str) -> bool:
     return bool(re.fullmatch(r"\$\{\w+\}", word) or BLANK.fullmatch(word))
 
 
+def is_named_like_options(word: str) -> bool:
+    return is_variable(word) and bool(re.search("opt|args|flag|knob|param|event", word, re.IGNORECASE))
+
+
 def holds_options(word: str, following: list[str]) -> bool:
     """Whether a variable stands for options, and not for the program. A yes becomes a blank, so a guess is checked."""
     if not is_variable(word) or not following:
         return False
-    is_named_so = re.search("opt|args|flag|knob|param|event", word, re.IGNORECASE)
     starts_program = is_launcher(following[0]) or re.fullmatch(r"python[\d.]*|java|numactl|taskset", following[0])
-    return bool(is_named_so or starts_program) or "--" in following
+    return is_named_like_options(word) or bool(starts_program) or "--" in following
 
 
 def options_in(word: str) -> str:
@@ -84,9 +91,9 @@ def parse(words: list[str], grammar: Grammar) -> Call:
     known, call, rest = valued | switches, Call(grammar), list(words)
     while rest and (word := rest.pop(0)) != "--":
         if not word.startswith("-"):
-            following = "".join(rest[:1]).partition("=")[0]
-            is_before_option = following.startswith("-") and len(following) > 2 and following.lstrip("-") in valued
-            if not holds_options(word, rest) and not (is_variable(word) and is_before_option):
+            # The program may have an --output too, but hardly a --result-dir.
+            telling = re.match(r"--?(\w+(?:-\w+)+|knob|collect)(=|$)", "".join(rest[:1]))
+            if not holds_options(word, rest) and not (is_variable(word) and telling and telling[1] in known):
                 call.notes += [f"`{as_typed(word)}` is taken as the program."] * (is_variable(word) and bool(rest))
                 rest.insert(0, word)
                 break
@@ -96,14 +103,14 @@ def parse(words: list[str], grammar: Grammar) -> Call:
             name = known.get(spelt) or (len(spelt) > 2 and completed(spelt, known.values())) or spelt
             typed = word if grammar.one_dash or word[1] == "-" else f"-{spelt}{value or ''}"
             if value is None and (name in valued or (name not in known and _is_value(rest))):
-                value = rest.pop(0) if rest and rest[0] != "--" else blank(f"the value that {word} lacks")
-                typed += f" {value}"
+                typed = " ".join([typed, *rest[:1]])
+                value = rest.pop(0) if rest else blank(f"the value that {word} lacks")
             is_clear = value is not None or name.startswith("no-") or "".join(rest[:1]).startswith("-")
             if name in known or (is_clear and len(name) > 1):
                 call.options.append(Option(name, value, typed))
             else:
                 call.unread.append(blank(f"{as_typed(typed)}. If it takes a value, move that here from the command"))
-    call.program = rest
+    call.program = rest or [NO_PROGRAM] * (words[-1:] == ["--"])
     return call
 
 
@@ -125,7 +132,7 @@ def _spellings(word: str, grammar: Grammar, valued: dict[str, str]) -> Iterator[
         yield name, value if equals else None
         return
     for place, letter in enumerate(word[1:], 2):
-        takes_rest = letter in valued or word[place:].isdigit()
+        takes_rest = letter in valued or letter in grammar.optional
         yield letter, word[place:].removeprefix("=") or None if takes_rest else None
         if takes_rest:
             return
@@ -146,7 +153,7 @@ def complete(keys: dict[str, Any], call: Call) -> Draft:
     """Adds what is measured, and passes on the options that no key has taken."""
     if attach := keys.get("attach") or (None if call.program else "system"):
         keys["attach"] = _one_process(attach)
-        if len(call.program) == 2 and call.program[0].rpartition("/")[2] == "sleep":
+        if len(call.program) == 2 and call.program[0].rpartition("/")[2] == "sleep" and not keys.get("duration"):
             keys["duration"] = call.program[1]
         elif call.program:
             call.notes.append(left_out(call.program, "`attach` starts no program, and ends after `duration`"))

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +11,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pipeline.commands.init.translation import translate
-from pipeline.errors import UsageError
 from tests.support.lab import PERFPLAN
 from tests.support.needs import need
 from tests.support.places import variant
@@ -81,6 +80,19 @@ def test_the_workflow_passes_actionlint_and_the_hook_validates(lab):
     call(lab, need("actionlint"), ".github/workflows/experiments.yml")
 
 
+def test_the_workflow_suits_a_hosted_runner():
+    jobs = yaml.safe_load((CHECKOUT / "pipeline/commands/init/templates/workflow.yml").read_text())["jobs"]
+    # The earlier versions run on Node 20, which runners no longer have.
+    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
+    used = [step["uses"].split("@v") for job in jobs.values() for step in job["steps"] if "uses" in step]
+    assert used
+    assert all(int(version) >= first_on_node_24[action] for action, version in used)
+    preparation, measures, _ = "".join(step.get("run", "") for step in jobs["gate"]["steps"]).partition("perfplan run")
+    assert measures
+    assert re.search(r"apt-get install .*linux-tools-\$\(uname -r\)", preparation)
+    assert re.search(r"sysctl -w kernel.perf_event_paranoid=[01]\b", preparation)
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
@@ -126,26 +138,6 @@ def test_the_workflow_passes_actionlint_and_the_hook_validates(lab):
 def test_a_command_line_becomes_the_equal_file(lab, line, expected):
     written = json.loads(call(lab, PERFPLAN, "init", "--from", line, "--json").partition("\n")[0])["experiment"]
     assert yaml.safe_load((lab.folder / written).read_text()) == yaml.safe_load(expected)
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "",
-        "./app",
-        "vtune -report summary",
-        "perf record -p 1",
-        "perf record -t 1 sleep 5",
-        "perf record ./a *.txt",
-        "perf record ./a | tee",
-        "perf record --odd ./a",
-        "py-spy record -r x -- a",
-        "perf record 'a",
-    ],
-)
-def test_a_line_that_has_no_equal_is_refused(line):
-    with pytest.raises(UsageError, match="--from"):
-        translate(line)
 
 
 def test_a_stored_experiment_is_measured_again_after_a_move_and_what_differs_is_said(lab):

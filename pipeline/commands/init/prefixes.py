@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from pipeline.experiment.blanks import as_typed, blank
 from pipeline.experiment.launchers import is_launcher, split_launch
-from pipeline.profilers.options import holds_options, is_variable, left_out, options_in
+from pipeline.profilers.options import NO_PROGRAM, holds_options, is_variable, left_out, options_in
 from pipeline.profilers.profiler import Draft
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
@@ -72,8 +72,13 @@ def take_launcher(words: list[str], draft: Draft, *, is_prefix: bool = False) ->
         launcher = blank(f"the launcher in {as_typed(launcher)}, such as mpirun. Its options go under args")
     elif not is_launcher(launcher):
         draft.notes.append(f"perfplan knows mpirun, mpiexec and srun. Check that {launcher} takes its ranks as -n N.")
-    ranks = ranks or blank(f"the number of ranks, which {_name(as_typed(words[0]))} took from the job")
+    if not ranks:
+        ranks = blank(f"the number of ranks, which {_name(as_typed(words[0]))} took from the job")
+    elif not ranks.isdigit():
+        ranks = blank(f"the number of ranks, which was {as_typed(ranks)}")
     draft.keys["mpi"] = {"ranks": ranks, "launcher": launcher, "args": args}
+    if not rest and not is_prefix:
+        return [NO_PROGRAM]
     if ":" in rest:
         others = as_typed(*rest[rest.index(":") :])
         return [*rest[: rest.index(":")], blank(f"nothing, if one program will do. `mpi` can't also start `{others}`")]

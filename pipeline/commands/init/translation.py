@@ -11,7 +11,7 @@ from pipeline.errors import UsageError
 from pipeline.experiment.blanks import BLANK, as_typed, blank, unknown
 from pipeline.experiment.launchers import name_after
 from pipeline.experiment.secrets import mask
-from pipeline.profilers.options import is_variable, left_out
+from pipeline.profilers.options import is_named_like_options, is_variable, left_out, options_in
 from pipeline.profilers.profiler import Draft
 from pipeline.profilers.registry import PROFILERS
 
@@ -19,6 +19,7 @@ _TOOLS = {name: profiler for profiler in PROFILERS.values() for name in profiler
 _SET_UP = {"export", "unset", "source", ".", "module", "ml", "spack", "conda", "ulimit", "umask"}
 _EXPAND_VARIABLES = {"command", "profiler-args", "environment", "stdin", "workdir", "symbols", "launcher", "args"}
 _SHELL_LINES = {"init", "before", "after"}
+_NO_PART = "it is no part of the profiler's command"
 _ALWAYS_SET = {"HOME", "USER", "PATH", "PWD"}
 
 
@@ -28,8 +29,11 @@ def translate(script: str) -> tuple[str, Draft]:
     index, place, draft = _find_profiler(statements)
     statement, keys = statements[index], draft.keys
     if launches(keys.get("command", [])):
-        keys["command"] = take_launcher(keys["command"], draft) or [blank("the program")]
-    name = name_after([BLANK.sub("", word) for word in keys.get("command") or [keys["attach"]]])
+        keys["command"] = take_launcher(keys["command"], draft)
+    target = keys.get("command") or [keys["attach"]]
+    name = name_after([re.sub("[${}]", "", BLANK.sub("", word)) for word in target])
+    if command := keys.get("command"):
+        command[1:] = [options_in(word) if is_named_like_options(word) else word for word in command[1:]]
     _take_surroundings(statements[:index], statement, statements[index + 1 :], draft)
     _take_tool(statement.words[place], draft)
     take_prefixes(statement.words[:place], draft)
@@ -47,21 +51,30 @@ def translate(script: str) -> tuple[str, Draft]:
 
 
 def _unwrapped(statements: list[Statement]) -> list[Statement]:
-    """Takes a profiler out of the quotes of `sh -c` or Intel MPI's -gtool, or out of an assignment."""
+    """Takes a profiler out of the quotes of `sh -c`, or out of an assignment."""
     for index, outer in enumerate(statements):
-        words = outer.words
-        for place, word in enumerate(words):
-            before = " ".join(words[max(place - 2, 0) : place])
-            is_script = re.fullmatch(r"(.*/)?(ba|da|z)?sh -\w*c", before)
-            value = len(words) == 1 and re.fullmatch(r"\w+=(?:\$\((.*)\)|`(.*)`|(.* .*))", as_typed(word), re.DOTALL)
-            text = value[value.lastindex or 0] if value else shell.unescape(word)
-            if (is_script or value) and any(tool in text for tool in _TOOLS) and not any(map(_tool, words[:place])):
-                inner = split_statements(text)
-                for statement in (one for one in inner if any(map(_tool, one.words))):
-                    statement.words[:0] = words[: max(place - 2, 0)]
-                    statement.redirects += outer.redirects
-                    return [*statements[:index], *inner, *statements[index + 1 :]]
+        if not (quoted := _quoted_script(outer.words)):
+            continue
+        prefix, script, arguments = quoted
+        inner = split_statements(script) if any(tool in script for tool in _TOOLS) else []
+        if own := next((one for one in inner if any(map(_tool, one.words[:-1]))), None):
+            own.words[:0] = prefix
+            own.redirects += outer.redirects
+            inner += [Statement(typed=[as_typed(*arguments)])] * bool(arguments)
+            return [*statements[:index], *inner, *statements[index + 1 :]]
     return statements
+
+
+def _quoted_script(words: list[str]) -> tuple[list[str], str, list[str]] | None:
+    """The words before it, the script, and the words behind it."""
+    for place in range(len(words) - 2):
+        if _tool(words[place]):
+            return None
+        if re.fullmatch(r"(.*/)?(ba|da|z)?sh -\w*c", " ".join(words[place : place + 2])):
+            return words[:place], shell.unescape(words[place + 2]), words[place + 3 :]
+    if words and words[:-1] in ([], ["export"], ["local"]) and (setting := ASSIGNMENT.fullmatch(words[-1])):
+        return [], re.sub(r"^(?:\$\(|`)(.*)[)`]$", r"\1", as_typed(setting[2])), []
+    return None
 
 
 def _tool(word: str) -> str | None:
@@ -103,15 +116,17 @@ def _from_gtool(statement: Statement) -> tuple[int, Draft] | None:
     start = next((start for start in range(place or 0) if launches(words[start:])), None)
     if place is None or start is None:
         return None
-    text = shell.unescape(words[place + 1])
+    text, *further = shell.unescape(words[place + 1]).split(";")
     parts = re.fullmatch(r"(.*):\s*(all|[\d,-]+|\$\{\w+\}|<<.*>>)([=@].*)?", text, re.DOTALL)
     line, ranks, mode = parts.groups() if parts else (text, "all", None)
     tool = [word for inner in split_statements(line) for word in inner.words]
     launch = Draft({}, [])
     program = take_launcher(words[start:place] + words[place + 2 :], launch)
-    _, inner_place, draft = _find_profiler([Statement([*tool, "--", *(program or [blank("the program")])])])
+    _, inner_place, draft = _find_profiler([Statement([*tool, "--", *program])])
     draft.keys["mpi"] = launch.keys["mpi"] | {"profile": ranks}
-    draft.notes.extend(launch.notes + [left_out([mode or ""], "each chosen rank gets a profiler")] * bool(mode))
+    draft.notes.extend(launch.notes)
+    if rest := [*filter(None, [mode, *further])]:
+        draft.notes.append(left_out(rest, "each chosen rank gets the one profiler"))
     statement.words = words[:start] + tool
     return start + inner_place, draft
 
@@ -160,7 +175,7 @@ def _take_surroundings(earlier: list[Statement], own: Statement, later: list[Sta
     if own.end == "&":
         draft.notes.append(left_out(["&"], "perfplan waits for the program"))
     for statement in others + later:
-        why = "it is no part of the profiler's command" if statement.words else "comments are not read"
+        why = "the job's resources go under `slurm`" if str(statement).startswith("#SBATCH") else _NO_PART
         draft.notes.append(left_out([shell.escape(str(statement))], why))
 
 

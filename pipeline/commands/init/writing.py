@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import re
 import textwrap
@@ -14,7 +15,8 @@ import yaml
 from pipeline import __version__
 from pipeline.commands.init.translation import translate
 from pipeline.errors import ExperimentError, Problem, UsageError
-from pipeline.experiment.blanks import is_unfilled
+from pipeline.experiment.blanks import MARK, is_unfilled
+from pipeline.experiment.keys import FIELD_NAMES
 from pipeline.plan import schema
 from pipeline.plan.plan import load_experiment
 
@@ -51,7 +53,7 @@ def _write_translation(command_line: str) -> Started:
     stem, (keys, notes) = translate(command_line)
     names = (f"{stem}-{count}.yaml" if count > 1 else f"{stem}.yaml" for count in itertools.count(1))
     path = next(path for path in map(Path, names) if not os.path.lexists(path))
-    text = yaml.safe_dump(_as_typed(keys), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+    text = "".join(_entry(key, keys[key]) for key in (*FIELD_NAMES, "matrix") if key in keys)
     comments = (textwrap.fill(note, 120, initial_indent="# ", subsequent_indent="#   ") for note in notes)
     files = {path.as_posix(): _create(path, "\n".join([f"# yaml-language-server: $schema={_SCHEMA}", *comments, text]))}
     try:
@@ -61,6 +63,13 @@ def _write_translation(command_line: str) -> Started:
             raise UsageError(str(error), f"The line is written to {path}, but needs this mending.") from error
         return Started(path, files, notes, error.problems)
     return Started(path, files, notes, [])
+
+
+def _entry(key: str, value: Any) -> str:
+    """Each blank gets a line of its own, which is never folded."""
+    flow = False if isinstance(value, str) or MARK in str(value) else None
+    entry = {key: _as_typed(value)}
+    return yaml.safe_dump(entry, sort_keys=False, default_flow_style=flow, allow_unicode=True, width=math.inf)
 
 
 def _as_typed(value: Any) -> Any:

@@ -19,6 +19,7 @@ _RECORD = Grammar(
     " tail-synthesize timestamp-boundary timestamp-filename transaction user-regs f|force d|data",
     "output quiet verbose no-buildid-cache no-buildid no-bpf-event user-callchains compression-level clockid control"
     " switch-output switch-max-files switch-output-event timestamp-filename threads overwrite force",
+    optional="ISz",
 )
 _STAT = Grammar(
     f"{_VALUED} r|repeat x|field-separator I|interval-print interval-count M|metrics log-fd pre post timeout td-level"

@@ -1,13 +1,12 @@
 """py-spy's command line as an experiment file."""
 
-from pipeline.experiment.blanks import blank
-from pipeline.profilers.options import Grammar, complete, interval, number, parse
+from pipeline.profilers.options import NO_PROGRAM, Grammar, complete, interval, number, parse
 from pipeline.profilers.profiler import Draft
 
 _PY_SPY = Grammar(
     "p|pid o|output f|format d|duration r|rate delay",
     "s|subprocesses n|native F|function nolineno t|threads g|gil i|idle nonblocking full-filenames",
-    "output format subprocesses function threads full-filenames nonblocking delay",
+    "output format subprocesses function threads full-filenames delay",
 )
 _HIGHEST_RATE = 1000
 
@@ -17,7 +16,7 @@ def translate(words: list[str]) -> Draft | None:
         return None
     call = parse(words[1:], _PY_SPY)
     if not call.program and not call.has("pid"):
-        call.program = [blank("the program and its arguments, each as an item")]
+        call.program = [NO_PROGRAM]
     if call.has("idle"):
         call.leave_out("nonblocking", "`threading` stops the program, to see what its threads wait for")
     rate, duration = call.last("rate"), call.last("duration")

@@ -3,7 +3,7 @@
 import re
 
 from pipeline.experiment.blanks import as_typed, blank
-from pipeline.profilers.options import Call, Grammar, complete, completed, left_out, number, parse
+from pipeline.profilers.options import NO_PROGRAM, Call, Grammar, complete, completed, left_out, number, parse
 from pipeline.profilers.profiler import Draft
 from pipeline.profilers.vtune.catalogue import CATALOGUE
 
@@ -42,13 +42,17 @@ def translate(words: list[str]) -> Draft | None:
         **_place(call.last("target-system") or ""),
         "profiler": "vtune",
         "analysis": analysis,
-        "knobs": _knobs(call),
+        "knobs": (knobs := _knobs(call)),
         "attach": call.last("target-pid", "target-process"),
         "workdir": call.last("app-working-dir"),
         **_times(call),
         "data-limit": limit and ("1000GB" if limit == "0" else f"{limit}MB"),
         "symbols": list(dict.fromkeys(folders)),
     }
+    # Sampling in user mode can't cover the whole system.
+    is_user_mode = analysis in CATALOGUE and CATALOGUE[analysis].collector == "user-mode"
+    if is_user_mode and "hw" not in knobs.values() and not call.program and not keys["attach"]:
+        call.program = [NO_PROGRAM]
     return complete(keys, call)
 
 
@@ -82,7 +86,7 @@ def _times(call: Call) -> dict[str, str | None]:
         call.notes += ["Left out `-resume-after 0`: the collection starts at once."] * bool(delay)
         return {"duration": duration}
     call.take("start-paused")
-    if wait and wait >= 1000 and end and wait / 1000 < end <= wait:
+    if wait and end and wait / 1000 < end <= wait and wait >= min(1000, 100 * end):
         call.notes.append(f"`-resume-after {delay}` exceeds the duration, so it is in VTune 2015's milliseconds.")
         delay, wait = f"{delay}ms", wait / 1000
     elif wait and (wait >= 1000 or (end and wait >= end)):
