@@ -151,7 +151,10 @@ def interval(rate: str | None) -> str | None:
 
 def complete(keys: dict[str, Any], call: Call) -> Draft:
     """Adds what is measured, and passes on the options that no key has taken."""
-    if attach := keys.get("attach") or (None if call.program else "system"):
+    if not keys.get("attach") and not call.program:
+        call.notes.append("The line names no program, so all processes are measured. For one, write `command` instead.")
+        keys["attach"] = "system"
+    if attach := keys.get("attach"):
         keys["attach"] = _one_process(attach)
         if len(call.program) == 2 and call.program[0].rpartition("/")[2] == "sleep" and not keys.get("duration"):
             keys["duration"] = call.program[1]

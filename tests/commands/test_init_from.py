@@ -65,11 +65,13 @@ def changed(base, changes):
         (f"/usr/bin/time -o t env A=1 B= {VTUNE} ./app", "environment: {A: 1, B: ''}", "/usr/bin/time -o t"),
         (f"numactl -m 1 {VTUNE} ./app", "command: [numactl, -m, 1, ./app]", "numactl -m 1"),
         (f"./pin.sh 3 {VTUNE} ./app", "command: [_, ./app]", ""),
+        (f'ssh -i key me@bench "cd w; {VTUNE} ./app"', "machine: me@bench, workdir: w", "Left out `-i key`"),
+        (f"uvx {VTUNE} ./app", "", "Left out `uvx`"),
         # Attaching
         (f"{VTUNE} -target-pid 77", "command: null, attach: 77, duration: _", ""),
         (f"{VTUNE} -target-pid $PID -d unlimited &", "command: null, attach: _, duration: _", "`&`"),
         (f"timeout 9 {VTUNE} -target-pid $(pidof redis)", "command: null, attach: redis, duration: 9", ""),
-        ("vtune -collect memory-access", "command: null, analysis: memory-access, attach: system, duration: _", ""),
+        ("vtune -collect memory-access", "command: null, analysis: memory-access, attach: system, duration: _", "all"),
         (VTUNE, "command: [_]", ""),
         # The shell
         (f"{VTUNE} ./app <in 2> err >>out", "stdin: in", "2>err >>out"),
@@ -80,7 +82,7 @@ def changed(base, changes):
         (f"{VTUNE} ./app *.in '*' $1 `id` <size> {{n}} $ARGS", "command: [./app, _, '*', _, _, _, _, _]", ""),
         (f"""{VTUNE} ./app "$A"b '$C' "\\$D;" ''""", "command: [./app, '${A}b', $$C, $$D;, '']", "Set $A in"),
         (f"out=$({VTUNE} ./app)", "", ""),
-        ('export RUN="vtune -c memory-access --"', "analysis: memory-access, command: [_]", ""),
+        ('export RUN="$VTUNE -c memory-access --"', "analysis: memory-access, command: [_]", ""),
         (f"bash -c '{VTUNE} ./app $1' bash 7", "command: [./app, _]", "Left out `bash 7`"),
         (
             f"#SBATCH -N 2\nmodule load vtune\ncd run && rm -r old\n{VTUNE} -app-working-dir a ./app",

@@ -5,7 +5,14 @@ from itertools import takewhile
 
 from pipeline.experiment.blanks import as_typed, blank
 from pipeline.experiment.launchers import is_launcher, split_launch
-from pipeline.profilers.options import NO_PROGRAM, holds_options, is_variable, left_out, options_in
+from pipeline.profilers.options import (
+    NO_PROGRAM,
+    holds_options,
+    is_named_like_options,
+    is_variable,
+    left_out,
+    options_in,
+)
 from pipeline.profilers.profiler import Draft
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
@@ -16,7 +23,13 @@ _NEEDLESS = {
     **dict.fromkeys(["nohup", "setsid"], "the job outlives the terminal"),
     "env": "`environment` only adds variables. Unset others in `init`",
 }
-_VALUED = {"sudo": "-u -g -p", "time": "-o -f --output --format", "env": "-u", "timeout": "-s -k --signal --kill-after"}
+_VALUED = {
+    "ssh": "-i -p -l -o -J -F",
+    "sudo": "-u -g -p",
+    "time": "-o -f --output --format",
+    "env": "-u",
+    "timeout": "-s -k --signal --kill-after",
+}
 # These belong to the script, and not to the command.
 _SYNTAX = {"if", "then", "else", "do", "!", "{", "exec", "eval", "command", "$$"}
 # What these set up is inherited, so they do the same when they start the program alone.
@@ -39,6 +52,13 @@ def take_prefixes(words: list[str], draft: Draft) -> None:
         elif name == "timeout":
             count = _count_options(words) + 1
             _take_timeout(words[:count], draft)
+        elif name == "ssh" and (count := _count_options(words) + 1) <= len(words):
+            draft.keys["machine"] = words[count - 1]
+            if options := words[1 : count - 1]:
+                draft.notes.append(left_out(options, "ssh's options belong in its config file"))
+        elif name in ("uvx", "pipx") or words[:2] == ["uv", "tool"]:
+            count = len(words)
+            draft.notes.append(left_out(words, "it only provides the profiler"))
         elif name in _NEEDLESS:
             count = _count_options(words)
             if name != "env" or count > 1:
@@ -97,7 +117,7 @@ def _is_known(word: str) -> bool:
 def _count_options(words: list[str]) -> int:
     """How many words a command and its options are."""
     count, valued = 1, _VALUED.get(_name(words[0]), "").split()
-    while count < len(words) and words[count].startswith("-"):
+    while count < len(words) and (words[count].startswith("-") or is_named_like_options(words[count])):
         count += 2 if words[count] in valued else 1
     return count
 

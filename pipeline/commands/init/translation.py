@@ -51,13 +51,13 @@ def translate(script: str) -> tuple[str, Draft]:
 
 
 def _unwrapped(statements: list[Statement]) -> list[Statement]:
-    """Takes a profiler out of the quotes of `sh -c`, or out of an assignment."""
+    """Takes a profiler out of the quotes of `sh -c` or `ssh`, or out of an assignment."""
     for index, outer in enumerate(statements):
         if not (quoted := _quoted_script(outer.words)):
             continue
         prefix, script, arguments = quoted
-        inner = split_statements(script) if any(tool in script for tool in _TOOLS) else []
-        if own := next((one for one in inner if any(map(_tool, one.words[:-1]))), None):
+        inner = split_statements(script) if any(tool in script.lower() for tool in _TOOLS) else []
+        if own := next((one for one in inner if _collects(one)), None):
             own.words[:0] = prefix
             own.redirects += outer.redirects
             inner += [Statement(typed=[as_typed(*arguments)])] * bool(arguments)
@@ -72,9 +72,15 @@ def _quoted_script(words: list[str]) -> tuple[list[str], str, list[str]] | None:
             return None
         if re.fullmatch(r"(.*/)?(ba|da|z)?sh -\w*c", " ".join(words[place : place + 2])):
             return words[:place], shell.unescape(words[place + 2]), words[place + 3 :]
-    if words and words[:-1] in ([], ["export"], ["local"]) and (setting := ASSIGNMENT.fullmatch(words[-1])):
+    if "ssh" in words[:-2] and " " in words[-1]:
+        return words[:-1], shell.unescape(words[-1]), []
+    if words and words[:-1] in ([], ["export"], ["local"], ["alias"]) and (setting := ASSIGNMENT.fullmatch(words[-1])):
         return [], re.sub(r"^(?:\$\(|`)(.*)[)`]$", r"\1", as_typed(setting[2])), []
     return None
+
+
+def _collects(statement: Statement) -> bool:
+    return any(_TOOLS[tool].translate(statement.words[place + 1 :]) for _, _, place, tool in _candidates([statement]))
 
 
 def _tool(word: str) -> str | None:
