@@ -45,8 +45,11 @@ class Call:
         return [option.value or "" for option in self._remove(names)]
 
     def last(self, *names: str) -> str | None:
-        """As in the tools, a later option overrides an earlier one."""
-        return next(reversed(self.take(*names)), None)
+        if not (options := self._remove(names)):
+            return None
+        if earlier := [option.typed for option in options if option.value != options[-1].value]:
+            self.notes.append(left_out(earlier, "a later option overrides it"))
+        return options[-1].value
 
     def leave_out(self, names: str, why: str) -> None:
         if options := self._remove(names.split()):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pipeline.commands.init.translation import translate
 from pipeline.commands.init.writing import start_repository
 from pipeline.errors import ExperimentError, UsageError
 from pipeline.experiment.blanks import BLANK
@@ -97,11 +98,7 @@ def changed(base, changes):
         (f"{VTUNE} --resume-after 3000 --duration 8 ./app", "delay: 3000ms, duration: 5", "milliseconds"),
         (f"{VTUNE} -resume-after 3000 ./app", "delay: _", ""),
         (f"{VTUNE} -resume-after $WAIT -d 30 ./app", "delay: _, duration: _", ""),
-        (
-            "vtune -collect gpu-hotspots -knob gpu-profiling-mode=source-analysis ./app",
-            "analysis: gpu-hotspots, knobs: {gpu-profiling-mode: source-analysis}",
-            "",
-        ),
+        ("vtune -c threading -c hotspots ./app --only=a.*", "command: [./app, --only=a.*]", "Left out `-c threading`"),
         (
             "vtune -c $TYPE -k sampling-mode=$MODE -k $MORE ./app",
             "analysis: _, knobs: {sampling-mode: _}, profiler-args: [-knob=_]",
@@ -167,6 +164,11 @@ def test_a_line_that_collects_nothing_is_refused(init, line):
     with pytest.raises(UsageError, match="--from"):
         init(line)
     assert not list(Path().iterdir())
+
+
+def test_a_knob_that_resembles_another_is_kept_as_typed():
+    _, draft = translate("vtune -collect gpu-hotspots -knob gpu-profiling-mode=source-analysis ./app")
+    assert draft.keys["knobs"] == {"gpu-profiling-mode": "source-analysis"}
 
 
 def test_notes_stay_comments_and_hold_no_secret(init):

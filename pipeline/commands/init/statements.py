@@ -74,7 +74,8 @@ def split_statements(script: str) -> list[Statement]:
 
 
 def _word(typed: str) -> str:
-    if any(piece["pattern"] for piece in _PIECE.finditer(typed)):
+    # A pattern in an option matches no file, so the shell passes it on.
+    if not typed.startswith("-") and any(piece["pattern"] for piece in _PIECE.finditer(typed)):
         return blank(f"the files that match {typed}")
     # Web pages and slides turn an option's hyphen into a dash.
     return _PIECE.sub(_piece, regex.sub(r"^\p{Dash}(?=[a-z])", "-", typed))
@@ -86,4 +87,6 @@ def _piece(piece: regex.Match[str]) -> str:
         return _QUOTED_PIECE.sub(_piece, text[1:-1])
     if found["unknown"] or found.get("wanted"):
         return unknown(piece[0])
+    if found.get("pattern"):
+        return piece[0]
     return found["kept"] or (f"${{{found['name']}}}" if found["name"] else shell.escape(found["literal"]))

@@ -129,6 +129,8 @@ def _from_gtool(statement: Statement) -> tuple[int, Draft] | None:
     launch = Draft({}, [])
     program = take_launcher(words[start:place] + words[place + 2 :], launch)
     _, inner_place, draft = _find_profiler([Statement([*tool, "--", *program])])
+    if inner_place >= len(tool):
+        return None
     draft.keys["mpi"] = launch.keys["mpi"] | {"profile": ranks}
     draft.notes.extend(launch.notes)
     if rest := [*filter(None, [mode, *further])]:
