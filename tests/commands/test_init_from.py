@@ -62,6 +62,7 @@ def changed(base, changes):
         ("$VTUNE -collect hotspots ./app", "", "Left out `${VTUNE}`"),
         ("sudo -u me ${TOOL:-x} -collect hotspots ./app", "", "Left out `sudo -u me`"),
         (f"/sw/vt/bin64/{VTUNE} ./app", """init: ['export PATH=/sw/vt/bin64:"$PATH"']""", "/sw/vt/bin64/vtune"),
+        (f"/usr/bin/{VTUNE} ./app", "", "Left out `/usr/bin/vtune`"),
         (f"../bin/{VTUNE} ./app", "", "Left out `../bin/vtune`"),
         (f"/usr/bin/time -o t env A=1 B= {VTUNE} ./app", "environment: {A: 1, B: ''}", "/usr/bin/time -o t"),
         (f"numactl -m 1 {VTUNE} ./app", "command: [numactl, -m, 1, ./app]", "numactl -m 1"),

@@ -141,7 +141,9 @@ def _from_gtool(statement: Statement) -> tuple[int, Draft] | None:
 
 def _take_tool(word: str, draft: Draft) -> None:
     folder = re.sub(r"^~", "${HOME}", word.rpartition("/")[0])
-    if folder.startswith(("/", "$")) and not is_variable(word) and not BLANK.search(folder):
+    # The system's folders are on the PATH already, and at its start they would hide the user's own programs.
+    is_own = folder.startswith(("/", "$")) and not re.fullmatch("(/usr(/local)?)?/s?bin", folder)
+    if is_own and not is_variable(word) and not BLANK.search(folder):
         draft.keys.setdefault("init", []).append(f'export PATH={shell.expand(folder)}:"$PATH"')
         draft.notes.append(f"`init` puts the folder of `{as_typed(word)}` on the PATH, where perfplan looks for it.")
     elif word.removeprefix("@") not in _TOOLS:
