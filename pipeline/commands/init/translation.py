@@ -84,7 +84,7 @@ def _collects(statement: Statement) -> bool:
 
 
 def _tool(word: str) -> str | None:
-    """Debian had perf_5.10 beside perf."""
+    """Distributions may add the version to its name."""
     name = re.sub(r"[_-][\d.]+$", "", word.rpartition("/")[2].removeprefix("@"))
     return name if name in _TOOLS else None
 
