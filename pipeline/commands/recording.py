@@ -48,7 +48,7 @@ def request_for(session: Session, words: list[str]) -> Request:
 
 
 def _exactly(words: list[str]) -> str | list[str]:
-    """Secrets are found best in a list, but only in a string can quotes keep a leading tilde."""
+    """Only in a string can quotes keep a leading tilde."""
     if any(word == "~" or word.startswith("~/") for word in words):
         return shell.escape(shell.join(words))
     return list(map(shell.escape, words))

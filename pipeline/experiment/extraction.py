@@ -18,6 +18,8 @@ Key = tuple[str, ...]
 _SCRIPTS = {("init",), ("build",), ("before",), ("after",), ("load", "ready"), ("load", "command")}
 _ARGUMENTS = {("command",), ("profiler-args",), ("mpi", "args"), ("slurm", "options")}
 _VARIABLE = r"\$\$|(\$[A-Za-z_{])"
+_QUOTED = r"""'([^']*)'|"((?:\\.|[^"\\])*)"|(\\.)"""
+_TYPED_WORD = re.compile(rf"""(?:{PLACEHOLDER}|{_QUOTED}|[^\s'"\\|&;<>])+""", re.DOTALL)
 
 
 @dataclass
@@ -90,9 +92,9 @@ class Extraction:
             changed = replace(node, value=secrets.mask(node.value, known), unquoted=False) if has_any else node
         elif key[0] == "environment" or key in _ARGUMENTS:
             if isinstance(node.value, list) or key == ("environment",):
-                words = [self._item(text, before) for before, text in zip(["", *texts], texts, strict=False)]
+                words = [self._item(text, texts[:place]) for place, text in enumerate(texts)]
             else:
-                words = [self._words(texts[0], is_line=True) if key in _ARGUMENTS else self._value(key[-1], texts[0])]
+                words = [self._line(texts[0]) if key in _ARGUMENTS else self._value(key[-1], texts[0])]
             items = [replace(item, value=word) for item, word in zip(node.items, words, strict=True)]
             changed = node if words == texts else replace(node, value=items if node.items is node.value else words[0])
         else:
@@ -108,23 +110,40 @@ class Extraction:
             return f"${self._name(name, value, is_its_own=True)}"
         return self._words(word)
 
-    def _item(self, word: str, before: str) -> str:
-        """One item of a list. After `-c` it is a script, in which an assignment ends at a space."""
-        name, _, value = word.partition("=")
-        if re.fullmatch(r"[\w-]+", name) and secrets.is_secret(name, value) and not re.fullmatch(r"-\w*c", before):
+    def _line(self, text: str) -> str:
+        """A command line, word by word, since its quotes may begin and end anywhere in a secret."""
+        earlier: list[str] = []
+
+        def cleaned(typed: re.Match[str]) -> str:
+            word = re.sub(_QUOTED, _unquoted, typed[0], flags=re.DOTALL)
+            new = self._item(word, earlier)
+            earlier.append(word)
+            if new == word or word == typed[0]:
+                return typed[0] if new == word else new
+            home = "~/" * typed[0].startswith("~/")
+            return home + shell.quote(new.removeprefix(home))
+
+        return _TYPED_WORD.sub(cleaned, text)
+
+    def _item(self, word: str, earlier: list[str]) -> str:
+        """One word of a command. After `-c` it is a script, in which an assignment ends at a space."""
+        before, (name, _, value) = " ".join(earlier[-2:]), word.partition("=")
+        if re.search(r"(^| )-\w*c$", before):
+            return self._words(word)
+        if re.fullmatch(r"[\w-]+", name) and secrets.is_secret(name, value):
             return f"{name}={self._value(name, value)}"
-        for found in secrets.find_secrets(f" {before} {word}"):
+        # The words before it may give it away, and then all of it is their value.
+        unbroken = re.sub(r"""[\s'"\\;&|<>()`}$]""", "_", word)
+        for found in secrets.find_secrets(f" {before} {unbroken}"):
             start = found.start - len(before) - 2
             if start >= 0 and not self._find(word) and not any(re.findall(_VARIABLE, word)):
                 return f"{word[:start]}${self._name(found.name, shell.unescape(word[start:]))}"
         return self._words(word)
 
-    def _words(self, text: str, is_line: bool = False) -> str:
+    def _words(self, text: str) -> str:
         for found in reversed(self._find(text)):
             typed = text[found.start : found.end]
             if not any(re.findall(_VARIABLE, typed)):
-                if is_line and text.count("'", 0, found.start) % 2 == 0:
-                    typed = re.sub(r"\\(.)" if found.quoting == "bare" else r'\\(["\\$`])', r"\1", typed)
                 text = f"{text[: found.start]}${{{self._name(found.name, shell.unescape(typed))}}}{text[found.end :]}"
         return text
 
@@ -147,6 +166,14 @@ class Extraction:
         name = next(name for name in names if name not in self.values and name not in taken)
         self.values[name] = value
         return name
+
+
+def _unquoted(piece: re.Match[str]) -> str:
+    single, double, escaped = piece.groups()
+    if single is not None:
+        return single
+    sign = "." if escaped else r'["\\$`\n]'
+    return re.sub(rf"(?s)\\({sign})", lambda found: shell.escape(found[1].strip("\n")), escaped or double)
 
 
 def _texts(node: Node, key: Key) -> Iterator[tuple[Key, Node]]:

@@ -39,6 +39,17 @@ def test_the_experiment_holds_any_words_exactly(words):
     assert case.settings.command == ("./app", *map(shell.escape, words))
 
 
+@pytest.mark.parametrize("others", [[], ["~/data"]])
+@pytest.mark.parametrize("lead", [["--password="], ["--token", ""], ["-genv", "DB_PASS", ""]])
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2 and more", "it's hunter2-$x", '$a"\\ hunter2;'])
+def test_a_secret_is_taken_out_whole(others, lead, secret):
+    words = ["./app", *others, *lead[:-1], lead[-1] + secret, "last"]
+    request = request_for(Session(Request(Path(), overrides=("stdin=in",)), None), words)
+    [case] = load_experiment(request.path, (), request.text).cases
+    [(name, value)] = case.secrets.items()
+    assert (case.settings.command, value) == ((*words[:-2], f"{lead[-1]}${{{name}}}", "last"), secret)
+
+
 def test_invoke_passes_the_words_on_and_the_experiment_does_the_same(lab):
     shutil.copy(Path(__file__).parents[2] / "tasks.py", lab.folder)
     lab.script("app", "printf '[%s]' \"$@\"; cat; echo said >&2")
