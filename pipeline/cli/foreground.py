@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pipeline.cli.streams import output_error
-from pipeline.commands.logs import PROGRAM_LOGS
 from pipeline.jobs.job import Job
+from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.work.session import Session
 
 _PIECE = 1 << 20
@@ -85,9 +85,7 @@ class Foreground:
         """Asking another machine again and again would disturb the measurement."""
         ended.wait()
         for log in PROGRAM_LOGS:
-            offset = 0
-            while piece := job.read(f"{folder}/{log}", offset):
-                offset += len(piece)
+            for piece in job.read_all(f"{folder}/{log}"):
                 self._write(log, piece)
 
     def _write(self, log: str, piece: bytes) -> None:

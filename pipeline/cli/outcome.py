@@ -5,11 +5,12 @@ from textwrap import indent
 
 from pipeline.cli.comparing import make_comparisons, show_comparisons, verdict_of
 from pipeline.cli.console import Console
-from pipeline.commands.logs import PROGRAM_LOGS, read_output
+from pipeline.commands.logs import read_output
 from pipeline.engine.active import ActiveResult
 from pipeline.engine.selector import ResultSelector
 from pipeline.reports import terminal
 from pipeline.reports.text import printable
+from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.store.summary import RunSummary, Summary
 
 

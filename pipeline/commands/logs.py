@@ -7,11 +7,11 @@ from typing import NamedTuple
 from pipeline.commands.control import look
 from pipeline.engine.active import ActiveResult
 from pipeline.plan.plan import pick_cases
+from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.store.record import Attempt
 from pipeline.store.summary import RunSummary
 from pipeline.work.session import Session
 
-PROGRAM_LOGS = "stdout", "stderr"
 ALL_LOGS = "shell.log", *PROGRAM_LOGS, "profiler.log"
 
 # read.sh sends at most this many bytes at a time.

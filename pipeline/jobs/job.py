@@ -1,6 +1,6 @@
 """A result's job on one machine: ask where it stands, read its files, and stop it. A runner starts it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -97,6 +97,9 @@ class Job:
     def halt(self) -> None:
         self._ask("halt")
 
+    def proceed(self) -> None:
+        self._ask("proceed")
+
     def cut(self) -> bool:
         """Interrupts the program, and keeps its run. Says whether one was running."""
         return bool(self._ask("cut").all("cut"))
@@ -104,6 +107,12 @@ class Job:
     def read(self, file: str, offset: int) -> bytes:
         """A file of the job's folder from an offset on, which counts from the end if negative."""
         return self.machine.read(calls.call("read", self.variables, file, offset))
+
+    def read_all(self, file: str) -> Iterator[bytes]:
+        offset = 0
+        while piece := self.read(file, offset):
+            offset += len(piece)
+            yield piece
 
     def discard(self, attempts: Iterable[Attempt], *, work_folders: bool = False) -> None:
         names = [attempt.name for attempt in attempts]

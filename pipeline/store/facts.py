@@ -11,6 +11,8 @@ from pipeline.protocol import Answer
 from pipeline.store.marks import Marks, read_marks
 from pipeline.store.record import InputFile, digest_of
 
+PROGRAM_LOGS = "stdout", "stderr"
+
 
 @dataclass(frozen=True)
 class Timing:

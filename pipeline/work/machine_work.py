@@ -68,6 +68,8 @@ class MachineWork:
     """The latest look at the watched files, whose digests needn't be taken again."""
     on_failure: Callable[[], None] = lambda: None
     """Called when a run fails."""
+    _judged_cases: set[int] = field(default_factory=set)
+    """After each run of these, the job that this command started waits for its judgement."""
     _starting: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -127,7 +129,14 @@ class MachineWork:
             scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
         settings = {task.case: self.result.case(task.case).settings for task in tasks}
         runner = runner_for(tasks[0], settings[tasks[0].case])(self.job)
-        options = {"fail_fast": "yes" * self.session.request.fail_fast, "input": self.session.request.stdin}
+        request = self.session.request
+        judges = request.fail_fast and not request.detach
+        self._judged_cases = {number for number, one in settings.items() if judges and one.expect and not one.slurm}
+        options = {
+            "fail_fast": "yes" * request.fail_fast,
+            "judged_cases": " ".join(map(str, self._judged_cases)),
+            "input": request.stdin,
+        }
         files = job_files(self.job.variables | options, scripts)
         # Recorded first, so that no job is ever running unknown to its result.
         self.mark_in_use(True)
@@ -154,8 +163,8 @@ class MachineWork:
                 seen, told = number, told or event[0] == "note"
                 self.session.on_event(job, event)
                 self._show(event)
-                if event[:2] == ["end", "measure"] and event[3] == "failed":
-                    self.on_failure()
+                if event[:2] == ["end", "measure"]:
+                    self._judge(*event[2:4])
 
         self.state = self.runner.follow(on_event)
         if self.session.cancelled.is_set():
@@ -172,6 +181,15 @@ class MachineWork:
 
     def output_of(self, task: SetupTask) -> str:
         return self.job.read(f"tasks/{task.kind}-{task.script}/shell.log", -30_000).decode(errors="replace").rstrip()
+
+    def _judge(self, attempt: str, verdict: str) -> None:
+        case = self.result.case(Attempt.named(attempt).run.case)
+        if verdict == "failed":
+            self.on_failure()
+        elif case.number in self._judged_cases:
+            from pipeline.work.expectations import is_as_expected
+
+            (self.job.proceed if is_as_expected(self.job, attempt, case.settings) else self.on_failure)()
 
     def _show(self, event: list[str]) -> None:
         progress = self.session.progress

@@ -77,6 +77,11 @@ def test_fail_fast_leaves_the_rest_pending(lab):
     assert lab.do("run", "--fail-fast", status=1).statuses == ["ok", "failed", "pending"]
 
 
+def test_fail_fast_stops_at_unexpected_output(lab):
+    lab.experiment(command="echo ${{ word }}", matrix={"word": ["good", "bad", "goodness"]}, expect="^good")
+    assert lab.do("run", "--fail-fast", status=1).statuses == ["ok", "failed", "pending"]
+
+
 def test_a_failing_hook_fails_the_run_and_says_why(lab):
     lab.experiment(command="touch ran", before=["echo no licence >&2", "false", "true"])
     outcome = lab.do(status=1)

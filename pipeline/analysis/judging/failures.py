@@ -70,7 +70,11 @@ def failure(evidence: Evidence) -> Finding | None:
     if status is None:
         said = evidence.profiler_error() or evidence.last_lines("profiler.log", "shell.log")
         return Finding("profiler-failed", f"{profiler} did not start: {said}", "See its whole message with `logs`.")
-    return next(filter(None, (_unexpected(evidence, pattern) for pattern in settings.expect)), None)
+    return unexpected_output(evidence)
+
+
+def unexpected_output(evidence: Evidence) -> Finding | None:
+    return next(filter(None, (_unexpected(evidence, pattern) for pattern in evidence.settings.expect)), None)
 
 
 def _unexpected(evidence: Evidence, pattern: str) -> Finding | None:

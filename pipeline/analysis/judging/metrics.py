@@ -9,6 +9,7 @@ from pipeline.analysis.judging.search import last_match
 from pipeline.experiment.sections import Metric
 from pipeline.experiment.values import Invalid
 from pipeline.profile.findings import Finding
+from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.store.summary import RunSummary
 
 _CODE = "missing-metric"
@@ -86,4 +87,4 @@ def _original(folder: Path, name: str) -> Path:
 
 
 def program_logs(folder: Path) -> list[Path]:
-    return [log for name in ("stdout", "stderr") if (log := _original(folder, name)).exists()]
+    return [log for name in PROGRAM_LOGS if (log := _original(folder, name)).exists()]

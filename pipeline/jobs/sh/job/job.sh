@@ -1,5 +1,6 @@
 # The measuring job. It works through its queue alone, so it needs neither the controller nor the link.
 : "${pp_job-}" "${pp_fail_fast-}" "${pp_label-}" "${pp_task_dir-}" "${pp_shell-}" # Inputs from the controller and lib/.
+: "${pp_judged_cases-}"
 . "${0%/*}/lib.sh"
 find_shell
 
@@ -46,6 +47,7 @@ measure_attempt() {
     announce_end measure "$2"
     pp_measured="$pp_measured $2 "
     [ "$pp_verdict" = ok ] || halt_if_asked
+    await_judgement "$1"
     [ ! -e "$pp_job/runs/$2/suspect" ] || run_control "$1" "$2"
     scan_files_if_due
 }
@@ -102,6 +104,16 @@ try_collection() {
 
 halt_if_asked() {
     [ -z "$pp_fail_fast" ] || : >"$pp_job/halted"
+}
+
+# await_judgement CASE: only the controller can hold the output against `expect`. One that has gone is not awaited again.
+await_judgement() {
+    case " $pp_judged_cases " in *" $1 "*) ;; *) return 0 ;; esac
+    for _ in $(seq 600); do
+        [ ! -e "$pp_job/halted" ] && ! rm "$pp_job/tasks/judged" 2>/dev/null || return 0
+        sleep 0.05
+    done
+    pp_judged_cases=
 }
 
 may_measure() {

@@ -1,17 +1,12 @@
 # The job compares the watched files with their last listing, to learn which of them change while it measures.
 # The controller leaves that listing in $pp_job/watch, with the function list_watched that made it.
 : "${pp_job-}" "${pp_newline-}" "${pp_task_dir-}" # Inputs from the controller and lib/, with list_watched.
-
-# Sets pp_has_printf. BusyBox's find lacks it.
-try_find() {
-    [ -n "${pp_has_printf-}" ] || if find / -prune -printf '' 2>/dev/null; then pp_has_printf=yes; else pp_has_printf=no; fi
-}
+: "${pp_has_printf-}" # Inputs from calls/list.sh.
 
 # list_files FIND_ARGUMENT...: prints "SIZE CHANGED READ PATH" for each file that is not empty.
 list_files() {
     set -- "$@" -type f -size +0 ! -path "*$pp_newline*"
-    try_find
-    if [ "$pp_has_printf" = yes ]; then
+    if [ -n "$pp_has_printf" ]; then
         find -L "$@" -printf '%s %C@ %A@ %p\n'
     else
         find -L "$@" -exec stat -L -c '%s %Z %X %n' {} +
@@ -29,7 +24,6 @@ scan_files() {
     # shellcheck disable=SC3028 # date where the shell has no clock
     pp_scan=${EPOCHREALTIME:-$(date +%s.%N)}
     . "$pp_job/watch/list.sh"
-    try_find
     list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing.new LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
         function path_of(line) { sub(/^[^ ]* [^ ]* [^ ]* /, "", line); return line }
         function tell(kind, line) { if (++told <= 20000) print kind " " line }
