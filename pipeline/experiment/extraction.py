@@ -136,7 +136,7 @@ class Extraction:
         unbroken = re.sub(r"""[\s'"\\;&|<>()`}$]""", "_", word)
         for found in secrets.find_secrets(f" {before} {unbroken}"):
             start = found.start - len(before) - 2
-            if start >= 0 and not self._find(word) and not any(re.findall(_VARIABLE, word)):
+            if start >= 0 and not secrets.find_secrets(word) and not any(re.findall(_VARIABLE, word)):
                 return f"{word[:start]}${self._name(found.name, shell.unescape(word[start:]))}"
         return self._words(word)
 
