@@ -12,6 +12,7 @@ class PerfplanError(Exception):
 
     def __init__(self, message: str, fix: str = "") -> None:
         super().__init__(f"{message}\n{fix}" if fix else message)
+        self.message, self.fix = message, fix
 
 
 class UsageError(PerfplanError):

@@ -3,7 +3,7 @@
 import atexit
 import sys
 
-from pipeline.cli import bisecting, comparing, exchange, history, recording, repository, show, tasks  # noqa: F401 (they add tasks)
+from pipeline.cli import repository, results, tasks  # noqa: F401 (they add tasks)
 from pipeline.cli.command import ns
 from pipeline.cli.streams import guard_streams, report_lost_output
 

@@ -4,6 +4,7 @@ import gc
 import inspect
 import sys
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,23 @@ _OPTIONS: dict[str, tuple[object, str]] = {
 Body = Callable[..., int]
 
 
-class _Task(Task[Any]):
+class PerfplanTask(Task[Any]):
+    takes_command = False
+
+    def split(self, words: list[str]) -> tuple[list[str], list[str], list[str]]:
+        """Its paths, its options, and its command, which begins behind `--` or at the first word that is no option."""
+        valued = {f"--{argument.names[0]}" for argument in self.get_arguments(True) if argument.takes_value}
+        paths: list[str] = []
+        options: list[str] = []
+        for word in (rest := iter(words)):
+            if self.takes_command and (word == "--" or not word.startswith("-")):
+                return paths, options, [*[word] * (word != "--"), *rest]
+            if word in valued:
+                options += [word, *islice(rest, 1)]
+            else:
+                (options if word.startswith("-") else paths).append(word)
+        return paths, options, []
+
     def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
         """Invoke uses up the help texts, so a second call would find none."""
         helps = dict(self.help)
@@ -75,9 +92,10 @@ class _Task(Task[Any]):
 
 
 def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None = None) -> Callable[[Body], Body]:
-    """The function gets a session, a console, and those options that it names. It returns the exit status.
+    """The function gets a session, a console, and those options that it names, or all as `**options`.
 
-    A task that takes no experiment gives the names and help of its `paths`. The first is the session's.
+    It returns the exit status. A task that takes no experiment gives the names and help of its `paths`.
+    The first is the session's. A function that names `words` gets the command that follows the options.
     """
     positional = {"path": "The experiment file."} if paths is None else paths
     common = (
@@ -96,6 +114,9 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
                 from pipeline.cli.program import program
 
                 program().run([sys.argv[0], "--help", task_name])
+            if made.takes_command:
+                # Invoke joins the words behind the dashes with spaces, which would lose their bounds.
+                given["words"] = made.split(sys.argv[sys.argv.index(task_name) + 1 :])[2]
             # Invoke turns this off, and every start would compile our modules again.
             sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
             # Importing makes many objects and no garbage. Looking for it so often costs a tenth of a short command.
@@ -115,7 +136,9 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
         task.__name__, task.__doc__ = task_name, body.__doc__
         helps = positional | {name: _OPTIONS[name][1] for name in names}
         lists = [name for name in names if _OPTIONS[name][0] == []]
-        ns.add_task(_Task(task, help=helps, iterable=lists, auto_shortflags=False))
+        made = PerfplanTask(task, help=helps, iterable=lists, auto_shortflags=False)
+        made.takes_command = "words" in inspect.signature(body).parameters
+        ns.add_task(made)
         return body
 
     return register
@@ -125,21 +148,20 @@ def _perform(body: Body, paths: list[str], options: dict[str, Any]) -> int:
     from pipeline.cli.console import Console
 
     console = Console(as_json=bool(options.get("json")))
-    own = {name: value for name, value in options.items() if name in inspect.signature(body).parameters}
+    wanted = inspect.signature(body).parameters
+    own = {name: value for name, value in options.items() if name in wanted or "options" in wanted}
     worst = 0
     for path in paths:
         session = _session(path, options, console)
-        answered = len(console.documents)
+        answered, status = len(console.documents), 0
         try:
             with session.resources:
                 status = body(session, console, **own)
         except PerfplanError as error:
             session.errors.append(error)
-            status = 0
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             session.errors.append(PerfplanError(f"{where}{error.strerror or error}"))
-            status = 0
         except KeyboardInterrupt:
             status = 130
         for message in dict.fromkeys(map(str, session.errors)):

@@ -21,9 +21,9 @@ _ECHO = 0.5
 
 
 class Foreground:
-    def __init__(self, session: Session, *, owns_stdout: bool) -> None:
+    def __init__(self, session: Session, *, owns_stdout: bool, has_one_run: bool) -> None:
         self.interrupted = False
-        self._session, self._signalled = session, 0.0
+        self._session, self._has_one_run, self._signalled = session, has_one_run, 0.0
         streams = sys.stdout if owns_stdout else sys.stderr, sys.stderr
         self._outlets = {log: stream.buffer for log, stream in zip(PROGRAM_LOGS, streams, strict=True)}
         self._running: dict[str, tuple[Job, threading.Thread, threading.Event]] = {}
@@ -62,7 +62,7 @@ class Foreground:
                 _, copier, ended = self._running.pop(name)
                 ended.set()
                 copier.join()
-            case ["begin", "resolve", _] if self._session.request.one_off:
+            case ["begin", "resolve", _] if self._has_one_run:
                 # Nothing more is measured, so the wait for the symbols can serve to load the page's template.
                 from pipeline.reports.html.page import template
 

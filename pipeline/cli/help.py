@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from invoke.parser.argument import Argument
 
+from pipeline.cli.command import PerfplanTask
+
 CORE_OPTIONS = [
     ("-h, --help", "Show this help, or a task's."),
     ("-V, --version", "Show the version."),
@@ -24,10 +26,9 @@ _VALUES = {
 }
 
 
-def usage(task: str, arguments: list[Argument]) -> str:
-    paths = [one.names[0].upper() for one in arguments if one.positional]
-    several = "..." * any(one.names[0] == "also" for one in arguments)
-    return f"Usage: {' '.join(['perfplan', task, *paths])}{several} [OPTIONS]{' -- COMMAND...' * (task == 'record')}"
+def usage(task: PerfplanTask) -> str:
+    line = " ".join([task.name, *map(str.upper, task.positional)]) + "..." * ("also" in task.iterable)
+    return f"Usage: perfplan {line} [OPTIONS]{' -- COMMAND...' * task.takes_command}"
 
 
 def rows(arguments: list[Argument]) -> Iterator[tuple[str, str]]:

@@ -1,44 +1,31 @@
 """How the tasks end: their closing text, JSON document and exit status."""
 
 from pathlib import Path
-from textwrap import indent
 
-from pipeline.cli.comparing import make_comparisons, show_comparisons, verdict_of
+from pipeline.cli.comparing import Comparisons
 from pipeline.cli.console import Console
 from pipeline.commands.logs import read_output
 from pipeline.engine.active import ActiveResult
 from pipeline.engine.selector import ResultSelector
 from pipeline.reports import terminal
-from pipeline.reports.text import printable
 from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.store.summary import RunSummary, Summary
 
 
-def show_result(active: ActiveResult, console: Console) -> int:
-    console.end_progress()
-    summary = active.summary()
-    if active.under_way:
-        console.note(
-            f"The job of {summary.path} goes on. Watch it with `status` or `logs --follow`; `run` attaches again."
-        )
-        console.documents.append(summary.model_dump(mode="json"))
-        return 0
-    return _conclude(active, summary, console, is_recording=False)
-
-
-def show_recording(active: ActiveResult, console: Console) -> int:
-    return _conclude(active, active.summary(), console, is_recording=True)
-
-
-def _conclude(active: ActiveResult, summary: Summary, console: Console, *, is_recording: bool) -> int:
+def show_result(
+    active: ActiveResult, console: Console, *, is_recording: bool = False, with_comment: bool = False
+) -> int:
     """The answer comes first. A recording has shown its output already, and the one before may be of other work."""
-    result = active.result
+    console.end_progress()
+    result, summary = active.result, show_summary(active, console)
+    if active.under_way:
+        console.note(f"The job of {result} goes on. Watch it with `status` or `logs --follow`; `run` attaches again.")
+        return 0
     settings = {case.identity: case.settings for case in result.record.cases}
-    console.documents.append(summary.model_dump(mode="json"))
     compares = not is_recording or any("compare" in one.model_fields_set for one in settings.values())
-    made = make_comparisons(result, summary, console, active.repeated) if compares else {}
-    console.note(f"\n{terminal.closing_text(summary, settings, verdict_of(made, active.repeated))}")
-    gate_status = show_comparisons(result, made, console, active.repeated) if compares else 0
+    comparisons = Comparisons(result, summary, console, active.repeated) if compares else None
+    console.note(f"\n{terminal.closing_text(summary, settings, comparisons.verdict if comparisons else '')}")
+    gate_status = comparisons.show() if comparisons else 0
     status = _tell_troubles(active, console, summary, with_output=not is_recording)
     if is_recording:
         file = console.documents[-1]["experiment_file"] = f"{result}/{result.experiment_file.name}"
@@ -46,27 +33,21 @@ def _conclude(active: ActiveResult, summary: Summary, console: Console, *, is_re
             f"\nThe equal experiment is {file}\n`run` measures it again. To change it, copy it to this folder."
         )
     gate = ", but the gate failed" if gate_status and not status else ""
-    console.note(f"\n{summary.status}{gate}: {active.result}/{active.result.report_file.name}")
+    console.note(f"\n{summary.status}{gate}: {result}/{result.report_file.name}")
+    if comparisons and with_comment:
+        comparisons.print_comment()
     return status or gate_status
 
 
-def show_comment(active: ActiveResult, console: Console) -> None:
-    """The comparison as Markdown, and what is wrong with the runs."""
-    from pipeline.commands.comparing import against_baseline, against_previous
-    from pipeline.reports.comparison import as_markdown
-
-    result, summary = active.result, active.summary()
-    comparison = against_baseline(result, summary) or against_previous(result, summary, console.note, active.repeated)
-    parts = [as_markdown(comparison) if comparison else "There is nothing to compare these runs with."]
-    parts += (indent(paragraph, "    ") for paragraph in terminal.troubles(summary, lambda run: ""))
-    print(printable("\n\n".join(parts), keep="\n\t"), flush=True)
+def show_summary(active: ActiveResult, console: Console) -> Summary:
+    summary = active.summary()
+    console.documents.append(summary.model_dump(mode="json"))
+    return summary
 
 
 def show_troubles(active: ActiveResult, console: Console) -> int:
     console.end_progress()
-    summary = active.summary()
-    console.documents.append(summary.model_dump(mode="json"))
-    return _tell_troubles(active, console, summary)
+    return _tell_troubles(active, console, show_summary(active, console))
 
 
 def _tell_troubles(active: ActiveResult, console: Console, summary: Summary, *, with_output: bool = True) -> int:
@@ -90,13 +71,13 @@ def show_check(selector: ResultSelector, bundle: Path | None, console: Console) 
 
 
 def show_status(active: ActiveResult, console: Console) -> int:
-    summary = active.summary()
+    summary = show_summary(active, console)
     jobs = {
         name: work.runner.describe(work.state) for name, work in active.machines.items() if work.state.job != "idle"
     }
     console.note(terminal.status_table(summary))
     console.note("; ".join([f"\n{summary.path}: {summary.status}", *(f"job on {name}: {jobs[name]}" for name in jobs)]))
-    console.documents.append(summary.model_dump(mode="json") | {"jobs": jobs})
+    console.documents[-1]["jobs"] = jobs
     return 0
 
 

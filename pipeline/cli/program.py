@@ -26,9 +26,6 @@ class Perfplan(Program):
 
     def parse_core(self, argv: list[str] | None) -> None:
         argv = _with_further_paths(argv or sys.argv)
-        if "record" in argv:
-            # It takes its command from there.
-            sys.argv = argv
         if argv[1:] and argv[1] in ns.tasks:
             # Invoke builds and copies a parser for each task that it knows.
             self.namespace = Collection(ns.tasks[argv[1]])
@@ -41,9 +38,8 @@ class Perfplan(Program):
         self.print_columns([(name, ns[name].__doc__) for name in sorted(ns.tasks)])
 
     def print_task_help(self, name: str) -> None:
-        arguments = ns[name].get_arguments()
-        print(f"{help.usage(name, arguments)}\n\n{ns[name].__doc__}\n")
-        self.print_columns(list(help.rows(arguments)))
+        print(f"{help.usage(ns[name])}\n\n{ns[name].__doc__}\n")
+        self.print_columns(list(help.rows(ns[name].get_arguments())))
 
     def parse_tasks(self) -> None:
         try:
@@ -59,23 +55,14 @@ class OwnConfig(Config):
 
 
 def _with_further_paths(argv: list[str]) -> list[str]:
-    """Invoke's parser takes one path, so the others go behind `--also`. The command of `record` goes behind `--`."""
+    """Invoke's parser takes one path, so the others go behind `--also`."""
     start = next((place for place, word in enumerate(argv) if place and word in ns.tasks), None)
     if start is None or not {"--help", "-h", "--"}.isdisjoint(argv[:start]):
         return argv
-    task, rest = ns.tasks[argv[start]], iter(argv[start + 1 :])
-    valued = {f"--{argument.names[0]}" for argument in task.get_arguments(True) if argument.takes_value}
-    paths: list[str] = []
-    options: list[str] = []
-    for word in rest:
-        if word in ("--help", "-h"):
-            return [argv[0], "--help", argv[start]]
-        if argv[start] == "record" and (word == "--" or not word.startswith("-")):
-            return [*argv[: start + 1], *options, "--", *[word] * (word != "--"), *rest]
-        if word in valued:
-            options += [word, *islice(rest, 1)]
-        else:
-            (options if word.startswith("-") else paths).append(word)
+    task = ns.tasks[argv[start]]
+    paths, options, _ = task.split(argv[start + 1 :])
+    if not {"--help", "-h"}.isdisjoint(options):
+        return [argv[0], "--help", argv[start]]
     if not paths and task.positional == ["path"]:
         paths = ["."] if argv[start] == "validate" else _only_experiment()
     first, further = paths[: len(task.positional)], paths[len(task.positional) :]

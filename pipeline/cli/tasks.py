@@ -1,29 +1,35 @@
-"""The tasks. Each imports what it needs when it is called, so that all of them start quickly."""
+"""The tasks that measure. Each imports what it needs when it is called, so that all of them start quickly."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
 from pipeline.cli.command import command
+from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
     from pipeline.cli.console import Console
+    from pipeline.engine.subject import Subject
     from pipeline.work.session import Session
 
 
 @command("only", "scripts", "against")
 def plan(session: Session, console: Console, scripts: bool = False, against: str | None = None) -> int:
     """List runs, steps, the profilers' command lines and what is done as root. Touches no machine."""
-    from pipeline.commands import outline
     from pipeline.commands.against import with_options
-    from pipeline.plan.plan import load_experiment
+    from pipeline.engine.subject import load_subject
+
+    subject = load_subject(with_options(session.request, against))
+    return _show_plan(subject, session.request.only, console, with_scripts=scripts)
+
+
+def _show_plan(subject: Subject, only: tuple[str, ...], console: Console, *, with_scripts: bool = False) -> int:
+    from pipeline.commands.outline import outline, scripts
     from pipeline.reports.outline import outline_text
 
-    request = with_options(session.request, against)
-    experiment = load_experiment(request.path, request.overrides, request.text)
-    document = outline.outline(experiment, request)
-    if scripts:
-        document["scripts"] = list(outline.scripts(experiment, request))
+    document = outline(subject, only)
+    if with_scripts:
+        document["scripts"] = list(scripts(subject, only))
     if not console.as_json:
         console.note("\n\n".join([outline_text(document), *document.get("scripts", [])]))
     console.documents.append(document)
@@ -41,18 +47,56 @@ def run(
     markdown: bool = False,
 ) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
-    from pipeline.cli.outcome import show_comment, show_result
+    from pipeline.cli.outcome import show_result
     from pipeline.commands.against import with_options
     from pipeline.engine.workflow import run_all
 
     if markdown:
         console.reserve_output("--markdown")
     session.request = with_options(session.request, against, fail_above)
-    active = run_all(session)
-    status = show_result(active, console)
-    if markdown and not active.under_way:
-        show_comment(active, console)
-    return status
+    return show_result(run_all(session), console, with_comment=markdown)
+
+
+def _plan_recording(session: Session, console: Console, words: list[str]) -> int:
+    from pipeline.commands.recording import subject_for
+
+    return _show_plan(subject_for(session, words), (), console)
+
+
+@command("set", "results", "ssh_config", dry=_plan_recording, paths={})
+def record(session: Session, console: Console, words: list[str]) -> int:
+    """Profile a command without an experiment file: record -- ./app args"""
+    from pipeline.cli.foreground import Foreground
+    from pipeline.cli.outcome import show_result
+    from pipeline.commands import recording
+
+    console.leave_to_program()
+    subject = recording.subject_for(session, words)
+    has_one_run = recording.has_one_run(subject.experiment)
+    foreground = Foreground(session, owns_stdout=not console.as_json, has_one_run=has_one_run)
+    with foreground.attending():
+        active = recording.record(session, subject)
+    status = show_result(active, console, is_recording=True)
+    return 130 if foreground.interrupted else status
+
+
+def _refuse_dry(session: Session, console: Console) -> int:
+    raise UsageError("bisect has no plan: each measurement decides the next.", "`plan --against REV` shows one.")
+
+
+@command("good", "bad", "only", "fresh", dry=_refuse_dry)
+def bisect(session: Session, console: Console, good: str | None = None, bad: str | None = None) -> int:
+    """Find the first slower commit between two revisions, and the function. The same command resumes."""
+    from pipeline.commands import bisecting
+    from pipeline.reports.bisection import as_json, as_text, status
+
+    if not good or not bad:
+        raise UsageError("bisect needs both ends.", "Write, for example, --good v1.2 --bad HEAD.")
+    commits, found = bisecting.bisect(session, good, bad)
+    console.end_progress()
+    console.note(f"\n{as_text(commits, found)}")
+    console.documents.append(as_json(commits, found))
+    return int(status(found) == "inconclusive")
 
 
 @command("only", "redo", "bundle", dry=plan)

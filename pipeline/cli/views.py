@@ -21,28 +21,29 @@ from pipeline.work.status import summarize
 
 
 @dataclass(frozen=True)
-class Request:
+class ViewRequest:
     view: str
     function: str | None
     top: int
     share: float
 
     @staticmethod
-    def parse(
-        tree: bool, callers: str | None, source: str | None, lines: bool, top: str | None, above: str | None
-    ) -> "Request":
-        asked = {"tree": tree, "callers": callers is not None, "source": source is not None, "lines": lines}
-        view, *others = [name for name, is_asked in asked.items() if is_asked] or ["functions"]
+    def parse(options: dict[str, Any]) -> "ViewRequest":
+        asked = [name for name in ("tree", "callers", "source", "lines") if options[name] not in (None, False)]
+        view, *others = asked or ["functions"]
         if others:
             raise UsageError(f"--{view} and --{others[0]} are different views.", "Choose one.")
+        top, above = options["top"], options["above"]
         if top is not None and not re.fullmatch(r"[1-9][0-9]{0,8}", top):
             raise UsageError(f"--top {top}: this is no number of rows.", "Write a whole number, as in --top 50.")
         if above is not None and not re.fullmatch(r"(100|[0-9]{1,2}(\.[0-9]+)?|\.[0-9]+)%?", above):
             raise UsageError(f"--above {above}: this is no share.", "Write a percentage, as in --above 0.5%.")
-        return Request(view, callers or source, int(top or 20), float((above or "1").removesuffix("%")) / 100)
+        return ViewRequest(
+            view, options["callers"] or options["source"], int(top or 20), float((above or "1").removesuffix("%")) / 100
+        )
 
 
-def print_views(session: Session, console: Console, choice: Choice, request: Request) -> None:
+def print_views(session: Session, console: Console, choice: Choice, request: ViewRequest) -> None:
     result = find_result(session.request.path, session.request.results)
     view = view_of(result, summarize(result))
     parts = choose(result, view, choice)
@@ -82,7 +83,7 @@ def _about(part: Part, screen: Screen, left_out: dict[Any, int]) -> Iterator[str
     yield from (f"{code}: {finding.message}" for code, finding in findings.items())
 
 
-def _view(part: Part, screen: Screen, request: Request, function: Function | None) -> tuple[object, list[str]]:
+def _view(part: Part, screen: Screen, request: ViewRequest, function: Function | None) -> tuple[object, list[str]]:
     profile = part.profile
     if function and function not in {one for stack in profile.stacks() for one in stack}:
         return None, screen.paragraph(f"No sample of this case is in {function.name}.")

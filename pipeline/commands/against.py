@@ -5,33 +5,35 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pipeline.engine.subject import load_subject
 from pipeline.errors import UsageError
 from pipeline.experiment import values
 from pipeline.experiment.case import WORKING_TREE
 from pipeline.experiment.loader import Experiment
 from pipeline.git.trees import GitError, Repository
-from pipeline.plan.plan import load_experiment
-from pipeline.store.series import stored_at
 from pipeline.work.session import Request
 
 
 def with_options(request: Request, against: str | None, fail_above: str | None = None) -> Request:
     overrides = list(request.overrides)
     if fail_above is not None:
-        try:
-            values.share(fail_above)
-        except values.Invalid as error:
-            raise UsageError(f"--fail-above: {error}.", error.fix) from error
+        parse_limit(fail_above)
         overrides.append(f"compare.fail-above={fail_above}")
     if against is not None:
-        stored = stored_at(request.path)
-        experiment = load_experiment(stored.experiment_file if stored else request.path, request.overrides)
+        subject = load_subject(request)
         try:
-            Repository(stored.home() if stored else request.path.parent).commit(against)
+            Repository(subject.folder).commit(against)
         except GitError as error:
             raise UsageError(f"--against: {error.message}.", error.fix) from None
-        overrides += revision_overrides(experiment, [against, WORKING_TREE])
+        overrides += revision_overrides(subject.experiment, [against, WORKING_TREE])
     return replace(request, overrides=tuple(overrides))
+
+
+def parse_limit(text: str) -> object:
+    try:
+        return values.share(text)
+    except values.Invalid as error:
+        raise UsageError(f"--fail-above: {error}.", error.fix) from error
 
 
 def revision_overrides(experiment: Experiment, revisions: Sequence[str]) -> Iterator[str]:

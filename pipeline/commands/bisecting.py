@@ -47,8 +47,7 @@ class _Bench:
         self.session, self.commits, self.is_fresh = session, commits, request.fresh
         self.experiment = load_experiment(request.path, request.overrides)
         ends, series = load_experiment(request.path, self._overrides(0, -1)), Series(request.path, request.results)
-        cases = make_plan(ends, series.root, logs=set(own_logs())).cases
-        picked = [cases[number - 1] for number in pick_cases(cases, request.only)]
+        picked = pick_cases(make_plan(ends, series.root, logs=set(own_logs())).cases, request.only)
         for case in picked:
             session.machine(case.settings)  # All probes share this connection.
         gate, repeat = picked[0].settings.compare, picked[0].settings.repeat

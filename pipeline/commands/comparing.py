@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline, compare_with_earlier
 from pipeline.analysis.comparison.model import Comparison
+from pipeline.commands.against import parse_limit
 from pipeline.errors import PerfplanError, UsageError, suggest
-from pipeline.experiment import values
 from pipeline.experiment.case import Identity, identity_of
 from pipeline.experiment.sections import BUILT_IN_METRICS, REGION_METRIC, Compare, is_built_in
 from pipeline.plan.plan import pick_cases
@@ -25,7 +25,7 @@ from pipeline.work.status import summarize
 def compare_named(
     paths: tuple[Path, Path], results: Path | None, fail_above: str | None, metric: str | None, higher_is_better: bool
 ) -> Comparison:
-    limit = None if fail_above is None else _share(fail_above)
+    limit = None if fail_above is None else parse_limit(fail_above)
     older, newer = (find_result(path, results) for path in paths)
     old, new = (view_of(result, summarize(result)) for result in (older, newer))
     gate = stored_gate(newer).model_copy(update={"fail_above": limit})
@@ -89,7 +89,7 @@ def accept(session: Session) -> Result:
     """Makes a result's cases the yardstick of later ones, however slow they are."""
     result = find_result(session.request.path, session.request.results)
     session.resources.enter_context(result.locked())
-    picked = set(pick_cases(result.record.cases, session.request.only))
+    picked = {case.number for case in pick_cases(result.record.cases, session.request.only)}
     measured = {Attempt.of(run).run.case for run in ok(summarize(result).runs)} & picked
     if not measured:
         raise UsageError(f"{result} has no ok run to accept.", "Measure it with `run`.")
@@ -146,13 +146,6 @@ def _earlier(result: Result) -> list[Result]:
     series = Series.at(path.parent).results()
     paths = [one.path for one in series]
     return series[: paths.index(path)][::-1] if path in paths else []
-
-
-def _share(text: str) -> object:
-    try:
-        return values.share(text)
-    except values.Invalid as error:
-        raise UsageError(f"--fail-above: {error}.", error.fix) from error
 
 
 def _metrics(text: str, *views: View) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ def prepare_export(session: Session, name: str, output: str, kind: str = "") -> 
 
 
 def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
-    picked = {result.case(number).identity for number in pick_cases(result.record.cases, session.request.only)}
+    picked = {case.identity for case in pick_cases(result.record.cases, session.request.only)}
     summary = summarize(result)
     summary.runs = [run for run in summary.runs if identity_of(run.params) in picked]
     profile_of = view_of(result, summary).profile_of

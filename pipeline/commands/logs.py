@@ -48,7 +48,7 @@ def read_logs(session: Session, *, follow: bool) -> Iterator[Output]:
     complete: set[tuple[str, int | None]] = set()
     while True:
         active = look(session)
-        picked = set(pick_cases(active.result.record.cases, session.request.only))
+        picked = {case.number for case in pick_cases(active.result.record.cases, session.request.only)}
         for run in active.summary().runs:
             if run.attempt and (run.name, run.attempt) not in complete and Attempt.of(run).run.case in picked:
                 for log in ALL_LOGS if run.status in ("failed", "invalid") else ALL_LOGS[:-1]:

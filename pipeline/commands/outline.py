@@ -1,10 +1,10 @@
 """What `run` would do, without touching a machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pipeline.engine.subject import Subject
 from pipeline.experiment.case import Case
-from pipeline.experiment.loader import Experiment
 from pipeline.jobs.case_script import case_script
 from pipeline.plan.plan import make_plan, pick_cases
 from pipeline.plan.profilers import candidates
@@ -12,13 +12,13 @@ from pipeline.plan.revisions import find_commits
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps.setup import STEPS, root_actions, root_commands, steps_of
 from pipeline.store.record import interleave
-from pipeline.store.series import Series
-from pipeline.work.session import Request
 
 
-def outline(experiment: Experiment, request: Request) -> dict[str, Any]:
-    find_commits(experiment, experiment.path.parent)
-    cases = {number: experiment.cases[number - 1] for number in pick_cases(experiment.cases, request.only)}
+def outline(subject: Subject, only: Sequence[str]) -> dict[str, Any]:
+    experiment = subject.experiment
+    find_commits(experiment, subject.folder)
+    picked = set(map(id, pick_cases(experiment.cases, only)))
+    cases = {number: case for number, case in enumerate(experiment.cases, 1) if id(case) in picked}
     profilers = {number: candidates(case.settings) for number, case in cases.items()}
     stages = any(case.settings.files or case.settings.build or case.settings.revision for case in cases.values())
     with_setup = [case.settings for case in cases.values() if "setup" in case.settings.model_fields_set]
@@ -58,14 +58,14 @@ def _command_lines(cases: dict[int, Case], profilers: dict[int, list[str]]) -> l
     return [{"line": line, "cases": found} for line, found in numbers.items()]
 
 
-def scripts(experiment: Experiment, request: Request) -> Iterator[str]:
+def scripts(subject: Subject, only: Sequence[str]) -> Iterator[str]:
     """The part of the job's shell that each case brings, for each profiler that it may get."""
-    cases = make_plan(experiment, Series(request.path, request.results).root).cases
+    cases = make_plan(subject.experiment, subject.series.root, subject.repeated).cases
     shared = dict.fromkeys(name for case in cases for name in candidates(case.settings))
     yield from (f"# The part that all cases under {name} share\n{PROFILERS[name].script()}" for name in shared)
-    for case in (cases[number - 1] for number in pick_cases(cases, request.only)):
+    for case in pick_cases(cases, only):
         for profiler in candidates(case.settings):
             title = f"case {case.number}{f' ({case.label})' if case.label else ''} under {profiler}"
             hidden = case.model_copy(update={"secrets": dict.fromkeys(case.secrets, "***")})
-            script = case_script(hidden, str(request.path.parent.resolve()), [profiler]).text
+            script = case_script(hidden, str(subject.folder), [profiler]).text
             yield f"# {' '.join(title.splitlines())}\n{script}"

@@ -11,16 +11,22 @@ from pathlib import Path
 import yaml
 
 from pipeline import shell
+from pipeline.engine.active import ActiveResult
+from pipeline.engine.opening import start_next
+from pipeline.engine.selector import ResultSelector
+from pipeline.engine.subject import Subject
+from pipeline.engine.workflow import complete
 from pipeline.errors import UsageError
 from pipeline.experiment.launchers import name_after
+from pipeline.experiment.loader import Experiment
 from pipeline.plan.plan import load_experiment
 from pipeline.store.result import Unreadable
 from pipeline.store.series import Series
-from pipeline.work.session import Request, Session
+from pipeline.work.session import Session
 
 
-def request_for(session: Session, words: list[str]) -> Request:
-    """The session's request, with the experiment that starts exactly these words here."""
+def subject_for(session: Session, words: list[str]) -> Subject:
+    """The experiment that starts exactly these words here, on the command's own input."""
     if not words:
         raise UsageError("record needs a command.", "Write it after two dashes: record -- ./app args")
     if any(re.search("[\ud800-\udfff]", word) for word in words):
@@ -33,18 +39,31 @@ def request_for(session: Session, words: list[str]) -> Request:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UsageError(f"{nearest} is no folder that you can write to.", "Name one for the result: --results DIR")
     path = Path(_free_name(name_after(words), root))
-    cases = [case.settings for case in load_experiment(path, request.overrides, text).cases]
-    is_one_off = sum(settings.rounds[-1] + settings.warmup for settings in cases) == 1
-    is_here, stdin = all(one.machine == "local" and not one.slurm for one in cases), ""
-    if any(one.stdin for one in cases):
+    experiment = load_experiment(path, request.overrides, text)
+    is_here = all(case.settings.machine == "local" and not case.settings.slurm for case in experiment.cases)
+    if any(case.settings.stdin for case in experiment.cases):
         pass
     elif is_here and (file := _input_file()):
-        text += _entry("stdin", shell.escape(file))
-    elif is_here and is_one_off:
-        stdin = _live_input(session)
+        experiment = load_experiment(path, request.overrides, text + _entry("stdin", shell.escape(file)))
+    elif is_here and has_one_run(experiment):
+        session.request = replace(request, stdin=_live_input(session))
     elif _input_file() or stat.S_ISFIFO(os.fstat(0).st_mode):
         session.progress.note("note: the program does not get this input. Name a file with --set stdin=FILE")
-    return replace(request, path=path, text=text, one_off=is_one_off, stdin=stdin)
+    return Subject(experiment, Series.at(root / path))
+
+
+def record(session: Session, subject: Subject) -> ActiveResult:
+    session.request = replace(session.request, fresh=True)
+    selector = ResultSelector(session, subject, tracks_files=not has_one_run(subject.experiment))
+    # A recording goes on from no other. It only brings home what one has left on a machine.
+    if selector.latest and not selector.latest.record.machines_in_use:
+        selector.latest = None
+    selector.compare()
+    return complete(selector, start_next(selector, []))
+
+
+def has_one_run(experiment: Experiment) -> bool:
+    return sum(case.settings.rounds[-1] + case.settings.warmup for case in experiment.cases) == 1
 
 
 def _exactly(words: list[str]) -> str | list[str]:

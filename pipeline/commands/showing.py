@@ -85,7 +85,7 @@ def choose(result: Result, view: View, choice: Choice) -> list[Part]:
 
 def _runs(result: Result, runs: list[RunSummary], choice: Choice) -> list[RunSummary]:
     """A run that is named may have any status."""
-    picked = {result.case(number).identity for number in pick_cases(result.record.cases, choice.only)}
+    picked = {case.identity for case in pick_cases(result.record.cases, choice.only)}
     runs = [run for run in runs if identity_of(run.params) in picked]
     if choice.run is not None:
         if not (named := [run for run in runs if run.name == choice.run]):

@@ -34,7 +34,7 @@ def open_stored(session: Session, result: Result, *, lock: bool = True, idle_too
     record = result.record
     if lock and not record.machines_in_use and result.is_copy():
         disown(result)
-    cases = [result.case(number) for number in pick_cases(record.cases, session.request.only)]
+    cases = pick_cases(record.cases, session.request.only)
     names = [name for name, machine in record.machines.items() if machine.in_use or idle_too]
     states = session.on_each(names, lambda name: job_of(session, result, name).state())
     machines = {

@@ -40,13 +40,12 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
     request, note, latest = selector.session.request, selector.session.progress.note, selector.latest
     if latest:
         _wind_up(selector, latest)
-    changes = [] if request.text else changes
     if changes:
         note(f"Changed since {latest}: {name_some(changes)}")
     if may_overrule := bool(latest and changes and _could_be_kept(selector, latest)):
         note("Its runs are measured again. If that changes no measurement, `run --assume-unchanged` keeps them.")
     # Git would take the new folder for a change to the repository.
-    started_from = origin(Path(selector.folder), with_status=not request.one_off)
+    started_from = origin(Path(selector.folder), with_status=selector.tracks_files)
     result, experiment = selector.series.next(), selector.plan.experiment
     record = Record(
         id=secrets.token_hex(6),
@@ -54,7 +53,7 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
         description=experiment.description,
         folder=selector.folder,
         way_to_folder=Path(os.path.relpath(selector.folder, result.path.resolve())).as_posix(),
-        file=selector.repeated.record.file if selector.repeated else "" if request.text else request.path.name,
+        file=selector.file,
         follows=latest.path.name if latest and may_overrule else "",
         changes=changes[:100],
         created=datetime.now(UTC),
@@ -127,7 +126,7 @@ def _open(selector: ResultSelector, result: Result, states: dict[str, JobState])
         machine.watch.outputs = sorted({*machine.watch.outputs, *inspection.machine.watch.outputs})
         cases = [case for case in picked if case.settings.machine == name]
         work = machines[name] = MachineWork(selector.session, result, name, cases, states.get(name, JobState()))
-        work.to_lend = set(inspection.lent)
+        work.to_lend, work.tracks_files = set(inspection.lent), selector.tracks_files
         work.known_files = selector.changes[name].files if name in selector.changes else {}
         for case in cases:
             found = inspection.cases[planned[case.identity].number]

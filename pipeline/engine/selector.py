@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from pipeline.engine.active import disown
 from pipeline.engine.staleness import MachineChanges, Staleness, watched_paths
+from pipeline.engine.subject import Subject
 from pipeline.errors import PerfplanError, UsageError
 from pipeline.jobs.job import JobState
 from pipeline.plan.changes import describe_changes
-from pipeline.plan.plan import Plan, load_experiment, make_plan, pick_cases
+from pipeline.plan.plan import make_plan, pick_cases
 from pipeline.steps import fetch, report
 from pipeline.steps.check.inspector import Inspection, Inspector
 from pipeline.store.record import PlannedCase
 from pipeline.store.result import Result, Unreadable
-from pipeline.store.series import Series, series_of, stored_at
 from pipeline.work.machine_work import MachineWork, job_of
 from pipeline.work.session import Session
 from pipeline.work.snapshots import own_logs
@@ -23,23 +22,16 @@ from pipeline.work.status import summarize_runs
 
 
 class ResultSelector:
-    """The experiment as the file has it now, beside its latest result."""
+    """An experiment beside the latest result of its series."""
 
-    def __init__(self, session: Session, *, lock: bool = True) -> None:
-        request = session.request
-        self.session = session
-        self.repeated = None if request.text else stored_at(request.path)
-        """The result whose experiment is measured again."""
-        path = self.repeated.experiment_file if self.repeated else request.path
-        if request.text:
-            self.series = Series.at((request.results or Path("results")) / path)
-        else:
-            self.series = series_of(self.repeated, request.results) if self.repeated else Series(path, request.results)
-        experiment = load_experiment(path, request.overrides, request.text)
-        self.plan: Plan = make_plan(experiment, self.series.root, self.repeated, set(own_logs()))
-        self.picked = [self.plan.cases[number - 1] for number in pick_cases(self.plan.cases, request.only)]
-        self.folder = str(self.repeated.home() if self.repeated else path.parent.resolve())
-        if re.search("[\n\ud800-\udfff]", self.folder + request.path.stem):
+    def __init__(self, session: Session, subject: Subject, *, lock: bool = True, tracks_files: bool = True) -> None:
+        """Without `tracks_files`, nothing notes what the runs depend on, and no later command can add to them."""
+        self.session, self.tracks_files = session, tracks_files
+        experiment, self.series, self.file, self.repeated = subject
+        self.plan = make_plan(experiment, self.series.root, self.repeated, set(own_logs()))
+        self.picked = pick_cases(self.plan.cases, session.request.only)
+        self.folder = str(subject.folder)
+        if re.search("[\n\ud800-\udfff]", self.folder + experiment.path.stem):
             raise UsageError(
                 f"{self.folder}: this path has a line break, or is not UTF-8.", "Rename the folder or file."
             )
@@ -48,9 +40,6 @@ class ResultSelector:
         if (latest := self.series.latest()) and lock:
             session.resources.enter_context(latest.locked())
         self.latest = self._readable(latest)
-        if request.text and self.latest and not self.latest.record.machines_in_use:
-            # A recording goes on from no other. It only brings home what one has left on a machine.
-            self.latest = None
         self.inspections: dict[str, Inspection] = {}
         self.obstructed: set[str] = set()
         """The machines that answered, with obstacles."""
@@ -67,7 +56,7 @@ class ResultSelector:
             cases = [case for case in self.picked if case.settings.machine == name]
             machine = self.session.machine(cases[0].settings)
             inspector = Inspector(machine, cases, self.folder, self.series.path, earlier, with_trials=with_trials)
-            inspector.with_dependencies = not self.session.request.one_off
+            inspector.with_dependencies = self.tracks_files
             inspection = inspector.inspect()
             for note in inspection.notes:
                 self.session.progress.note(f"{name}: note: {note}")

@@ -6,8 +6,10 @@ from typing import Literal
 
 from pipeline.engine.active import ActiveResult, open_stored, require_original
 from pipeline.engine.opening import resume, start_next
+from pipeline.engine.repeating import add_round
 from pipeline.engine.reuse import adopt_adjustable
 from pipeline.engine.selector import ResultSelector
+from pipeline.engine.subject import load_subject
 from pipeline.errors import MissingStep, PerfplanError
 from pipeline.machines.machine import Unreachable
 from pipeline.plan.plan import load_experiment
@@ -22,16 +24,18 @@ from pipeline.work.status import summarize
 
 
 def run_all(session: Session) -> ActiveResult:
-    from pipeline.engine.repeating import add_round
-
-    request, selector = session.request, ResultSelector(session)
+    request, selector = session.request, ResultSelector(session, load_subject(session.request))
     changes, latest = selector.compare(), selector.latest
     is_open = latest and (selector.may_attach(latest) or not (changes or selector.is_finished(latest)))
-    if latest and is_open and not (request.fresh or request.reuse or request.text):
+    if latest and is_open and not (request.fresh or request.reuse):
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
-        active = resume(selector, latest)
-    else:
-        active = start_next(selector, changes)
+        return complete(selector, resume(selector, latest))
+    return complete(selector, start_next(selector, changes))
+
+
+def complete(selector: ResultSelector, active: ActiveResult) -> ActiveResult:
+    """Takes an open result through all steps."""
+    session = selector.session
 
     def steps(work: MachineWork) -> None:
         _require_unchanged(selector, work)
@@ -46,7 +50,7 @@ def run_all(session: Session) -> ActiveResult:
             set_up(work, "mpss")
             _stage(work, selector)
             if collect.collect(work, then_resolve=True):
-                if request.detach:
+                if session.request.detach:
                     return
                 collect.await_job(work)
         resolve.resolve(work)
@@ -72,13 +76,13 @@ def _may_go_on(session: Session, selector: ResultSelector, active: ActiveResult)
 
 
 def run_check(session: Session) -> ResultSelector:
-    selector = ResultSelector(session, lock=False)
+    selector = ResultSelector(session, load_subject(session.request), lock=False)
     selector.inspect(with_trials=True)
     return selector
 
 
 def run_preparation(session: Session, step: Literal["driver", "mpss", "stage"]) -> ActiveResult:
-    selector, redo = ResultSelector(session), session.request.redo
+    selector, redo = ResultSelector(session, load_subject(session.request)), session.request.redo
     changes, latest = selector.compare(), selector.latest
     active = resume(selector, latest) if latest and not changes else start_next(selector, changes)
 
@@ -94,7 +98,7 @@ def run_preparation(session: Session, step: Literal["driver", "mpss", "stage"]) 
 
 
 def run_collect(session: Session) -> ActiveResult:
-    request, selector = session.request, ResultSelector(session)
+    request, selector = session.request, ResultSelector(session, load_subject(session.request))
     changes, latest = selector.compare(), selector.latest
     again = bool(latest and request.redo and (changes or selector.is_finished(latest)))
     if latest and (selector.may_attach(latest) or not changes) and not again:
@@ -143,13 +147,9 @@ def run_fetch(session: Session) -> ActiveResult:
     request = session.request
     active = open_stored(session, find_result(request.path, request.results))
     counts: list[int] = []
-
-    def steps(work: MachineWork) -> None:
-        counts.append(fetch.fetch(work))
-
     if active.under_way:
         require_original(active.result, "fetch")
-    _drive(session, active, steps)
+    _drive(session, active, lambda work: counts.append(fetch.fetch(work)))
     if request.redo:
         fetch.verify(active.result)
     _conclude(session, active, "fetch", sum(counts))
@@ -199,24 +199,22 @@ def _drive(session: Session, active: ActiveResult, steps: Callable[[MachineWork]
     def attend(name: str) -> None:
         work = active.machines[name]
         work.on_failure = halt_all
-        if work.state.alive:
-            work.note("the job is under way" if session.request.detach else "attaching to the job that is under way")
-            if session.request.detach:
-                return
-            work.attached = True
-            collect.await_job(work)
-        steps(work)
-
-    def attend_or_advise(name: str) -> None:
+        if work.state.alive and session.request.detach:
+            work.note("the job is under way")
+            return
         try:
-            attend(name)
+            if work.state.alive:
+                work.note("attaching to the job that is under way")
+                work.attached = True
+                collect.await_job(work)
+            steps(work)
         except Unreachable as error:
-            going_on = "The job goes on there. " if active.machines[name].state.alive else ""
+            going_on = "The job goes on there. " if work.state.alive else ""
             fix = f"{going_on}Nothing is lost: the same command attaches again and goes on."
             raise Unreachable(str(error).splitlines()[0], fix) from error
 
     try:
-        session.on_each(active.machines, attend_or_advise)
+        session.on_each(active.machines, attend)
     except KeyboardInterrupt:
         session.cancelled.set()
         session.progress.note("Stopping. The runs that are done are kept, and the same command goes on from there.")

@@ -30,9 +30,7 @@ Tree = dict[str, File]
 
 
 class GitError(UsageError):
-    def __init__(self, message: str, fix: str) -> None:
-        super().__init__(message, fix)
-        self.message, self.fix = message, fix
+    """Its message is a clause, which the caller leads in."""
 
 
 class Repository:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pipeline.errors import UsageError, suggest
 from pipeline.experiment.case import Case
@@ -13,6 +14,8 @@ from pipeline.plan.revisions import Copies, Copy
 from pipeline.plan.sources import read_source
 from pipeline.store.record import COPY, PlannedCase, Source, copied_files, digest_of
 from pipeline.store.result import Result
+
+_Case = TypeVar("_Case", bound=Case)
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ def make_plan(
     return plan
 
 
-def pick_cases(cases: Sequence[Case], only: Iterable[str]) -> list[int]:
-    """The numbers of the cases that `--only` picks. Values of one axis add up, and axes narrow each other."""
+def pick_cases(cases: Sequence[_Case], only: Iterable[str]) -> list[_Case]:
+    """The cases that `--only` picks. Values of one axis add up, and axes narrow each other."""
     wanted: dict[str, set[str]] = {}
     for choice in only:
         axis, equals, value = choice.partition("=")
@@ -75,11 +78,7 @@ def pick_cases(cases: Sequence[Case], only: Iterable[str]) -> list[int]:
         if value not in values:
             raise UsageError(f"--only {choice}: {axis} has no such value.", f"Choose from: {', '.join(values)}.")
         wanted.setdefault(axis, set()).add(value)
-    picked = [
-        number
-        for number, case in enumerate(cases, 1)
-        if all(case.params[axis] in values for axis, values in wanted.items())
-    ]
+    picked = [case for case in cases if all(case.params[axis] in values for axis, values in wanted.items())]
     if not picked:
         raise UsageError("--only picks no case.", "`exclude` leaves that combination out.")
     return picked

@@ -37,7 +37,7 @@ def collect(work: MachineWork, *, redo: bool = False, then_resolve: bool = False
     chosen = ", ".join(dict.fromkeys(profilers[attempt.run.case] for attempt in attempts))
     work.note(f"collect: {len(attempts)} run(s), profiler {chosen}", routine=True)
     cases = (work.result.case(number) for number in dict.fromkeys(attempt.run.case for attempt in attempts))
-    if work.session.request.one_off:
+    if len(attempts) == 1 and not work.tracks_files:
         cases = (case for case in cases if _is_in_doubt(case.settings, profilers[case.number]))
     groups, folder = alike_in_trial(cases, profilers), work.result.record.folder
     trials = [Task("trial", group[0].number, ",".join(str(case.number) for case in group)) for group in groups]

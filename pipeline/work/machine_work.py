@@ -64,6 +64,7 @@ class MachineWork:
     """Whether this command found the job already under way."""
     may_measure: bool = True
     """Whether the command may start runs. If not, it only waits for a job that is under way."""
+    tracks_files: bool = True
     known_files: Snapshot = field(default_factory=dict)
     """The latest look at the watched files, whose digests needn't be taken again."""
     on_failure: Callable[[], None] = lambda: None
@@ -109,7 +110,7 @@ class MachineWork:
             self.result.save()
 
     def take_snapshot(self, *, after_build: bool = False) -> None:
-        if self.session.request.one_off:
+        if not self.tracks_files:
             return
         machine = self.result.record.machines[self.name]
         self.take_in_scans()

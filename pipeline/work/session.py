@@ -33,12 +33,8 @@ class Request:
     redo: bool = False
     fail_fast: bool = False
     detach: bool = False
-    text: str = ""
-    """The experiment, if it has no file. `path` is then just its name."""
-    one_off: bool = False
-    """Whether the result has one run, and is never continued. Nothing then needs to know what it depends on."""
     stdin: str = ""
-    """Where that run finds the command's own input."""
+    """Where a single run finds the command's own input."""
 
 
 class Progress(Protocol):

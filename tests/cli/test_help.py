@@ -8,9 +8,10 @@ from pipeline import shell
 from pipeline.cli import ns
 from pipeline.cli.program import program
 from pipeline.commands.outline import outline
+from pipeline.engine.subject import Subject
 from pipeline.plan.plan import load_experiment
 from pipeline.reports.outline import outline_text
-from pipeline.work.session import Request
+from pipeline.store.series import Series
 
 
 def help_of(capsys, *words):
@@ -36,7 +37,7 @@ def test_help_lists_the_tasks_and_only_the_options_that_do_something(capsys):
 
 def plan_of(tmp_path, text):
     path = tmp_path / "trial.yaml"
-    return outline_text(outline(load_experiment(path, (), text), Request(path)))
+    return outline_text(outline(Subject(load_experiment(path, (), text), Series(path)), ()))
 
 
 def test_plan_shows_each_distinct_command_line_once(tmp_path):

@@ -13,8 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline import shell
-from pipeline.commands.recording import request_for
-from pipeline.plan.plan import load_experiment
+from pipeline.commands.recording import subject_for
 from pipeline.work.session import Request, Session
 from tests.support.lab import PERFPLAN, wait_until
 from tests.support.needs import need
@@ -34,8 +33,8 @@ def call(lab, *command, **more):
 @settings(max_examples=60, deadline=None, database=None)
 @given(st.lists(st.lists(st.sampled_from([*WORDS, *"#:\r\t\x1b\x85\u2028{}"])).map("".join), max_size=4))
 def test_the_experiment_holds_any_words_exactly(words):
-    request = request_for(Session(Request(Path(), overrides=("stdin=in",)), None), ["./app", *words])
-    [case] = load_experiment(request.path, (), request.text).cases
+    subject = subject_for(Session(Request(Path(), overrides=("stdin=in",)), None), ["./app", *words])
+    [case] = subject.experiment.cases
     assert case.settings.command == ("./app", *map(shell.escape, words))
 
 
@@ -44,8 +43,8 @@ def test_the_experiment_holds_any_words_exactly(words):
 @pytest.mark.parametrize("secret", ["hunter2", "hunter2 and more", "it's hunter2-$x", '$a"\\ hunter2;'])
 def test_a_secret_is_taken_out_whole(others, lead, secret):
     words = ["./app", *others, *lead[:-1], lead[-1] + secret, "last"]
-    request = request_for(Session(Request(Path(), overrides=("stdin=in",)), None), words)
-    [case] = load_experiment(request.path, (), request.text).cases
+    subject = subject_for(Session(Request(Path(), overrides=("stdin=in",)), None), words)
+    [case] = subject.experiment.cases
     [(name, value)] = case.secrets.items()
     assert (case.settings.command, value) == ((*words[:-2], f"{lead[-1]}${{{name}}}", "last"), secret)
 

@@ -155,6 +155,10 @@ class Comparison:
     confidence: float = CONFIDENCE
 
     @property
+    def exit_status(self) -> int:
+        return {"passed": 0, "undecidable": 1, "regression": 3}[self.gate.status] if self.gate else 0
+
+    @property
     def gate_failure(self) -> str:
         """Why the gate failed, if it did."""
         if not self.gate or self.gate.status == "passed":
