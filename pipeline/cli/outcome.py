@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pipeline.cli.comparing import Comparisons
 from pipeline.cli.console import Console
 from pipeline.commands.logs import read_output
 from pipeline.engine.active import ActiveResult
@@ -10,33 +9,6 @@ from pipeline.engine.selector import ResultSelector
 from pipeline.reports import terminal
 from pipeline.store.facts import PROGRAM_LOGS
 from pipeline.store.summary import RunSummary, Summary
-
-
-def show_result(
-    active: ActiveResult, console: Console, *, is_recording: bool = False, with_comment: bool = False
-) -> int:
-    """The answer comes first. A recording has shown its output already, and the one before may be of other work."""
-    console.end_progress()
-    result, summary = active.result, show_summary(active, console)
-    if active.under_way:
-        console.note(f"The job of {result} goes on. Watch it with `status` or `logs --follow`; `run` attaches again.")
-        return 0
-    settings = {case.identity: case.settings for case in result.record.cases}
-    compares = not is_recording or any("compare" in one.model_fields_set for one in settings.values())
-    comparisons = Comparisons(result, summary, console, active.repeated) if compares else None
-    console.note(f"\n{terminal.closing_text(summary, settings, comparisons.verdict if comparisons else '')}")
-    gate_status = comparisons.show() if comparisons else 0
-    status = _tell_troubles(active, console, summary, with_output=not is_recording)
-    if is_recording:
-        file = console.documents[-1]["experiment_file"] = f"{result}/{result.experiment_file.name}"
-        console.note(
-            f"\nThe equal experiment is {file}\n`run` measures it again. To change it, copy it to this folder."
-        )
-    gate = ", but the gate failed" if gate_status and not status else ""
-    console.note(f"\n{summary.status}{gate}: {result}/{result.report_file.name}")
-    if comparisons and with_comment:
-        comparisons.print_comment()
-    return status or gate_status
 
 
 def show_summary(active: ActiveResult, console: Console) -> Summary:
@@ -47,10 +19,10 @@ def show_summary(active: ActiveResult, console: Console) -> Summary:
 
 def show_troubles(active: ActiveResult, console: Console) -> int:
     console.end_progress()
-    return _tell_troubles(active, console, show_summary(active, console))
+    return tell_troubles(active, console, show_summary(active, console))
 
 
-def _tell_troubles(active: ActiveResult, console: Console, summary: Summary, *, with_output: bool = True) -> int:
+def tell_troubles(active: ActiveResult, console: Console, summary: Summary, *, with_output: bool = True) -> int:
     for paragraph in terminal.troubles(summary, lambda run: _last_output(active, run) if with_output else ""):
         console.note(f"\n{paragraph}")
     return 1 if summary.status == "failed" else 0

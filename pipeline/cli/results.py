@@ -117,7 +117,7 @@ def export(session: Session, console: Console, format: str = "", output: str = "
 @command("also", paths={"path": "The profile's file or folder. Its content tells the format."})
 def import_(session: Session, console: Console) -> int:
     """Make a result of a profile from perf, VTune, pprof, cProfile, Node, speedscope, or of folded stacks."""
-    from pipeline.cli.outcome import show_result
+    from pipeline.cli.closing import show_result
     from pipeline.commands.importing import import_profile
 
     return show_result(import_profile(session), console)

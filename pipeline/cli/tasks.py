@@ -47,9 +47,9 @@ def run(
     markdown: bool = False,
 ) -> int:
     """All steps: continue the latest result while it is unfinished and current, else start the next."""
-    from pipeline.cli.outcome import show_result
+    from pipeline.cli.closing import show_result
     from pipeline.commands.against import with_options
-    from pipeline.engine.workflow import run_all
+    from pipeline.engine.running import run_all
 
     if markdown:
         console.reserve_output("--markdown")
@@ -66,8 +66,8 @@ def _plan_recording(session: Session, console: Console, words: list[str]) -> int
 @command("set", "results", "ssh_config", dry=_plan_recording, paths={})
 def record(session: Session, console: Console, words: list[str]) -> int:
     """Profile a command without an experiment file: record -- ./app args"""
+    from pipeline.cli.closing import show_result
     from pipeline.cli.foreground import Foreground
-    from pipeline.cli.outcome import show_result
     from pipeline.commands import recording
 
     console.leave_to_program()
@@ -165,7 +165,7 @@ def fetch(session: Session, console: Console) -> int:
 @command("only", "redo", dry=plan)
 def report(session: Session, console: Console) -> int:
     """Write summary.json and report.html. Also takes a result folder."""
-    from pipeline.cli.outcome import show_result
+    from pipeline.cli.closing import show_result
     from pipeline.engine.workflow import run_report
 
     return show_result(run_report(session), console)

@@ -13,7 +13,7 @@ from pipeline.analysis.bisection import Bisection, Broken, Signals, Span, search
 from pipeline.analysis.comparison.model import CaseChange
 from pipeline.commands.against import revision_overrides
 from pipeline.commands.comparing import against_baseline
-from pipeline.engine.workflow import run_all
+from pipeline.engine.running import run_all
 from pipeline.errors import Obstructed, PerfplanError, UsageError
 from pipeline.git.lineage import Commit, line_of_commits
 from pipeline.plan.plan import load_experiment, make_plan, pick_cases

@@ -13,9 +13,9 @@ import yaml
 from pipeline import shell
 from pipeline.engine.active import ActiveResult
 from pipeline.engine.opening import start_next
+from pipeline.engine.running import complete
 from pipeline.engine.selector import ResultSelector
 from pipeline.engine.subject import Subject
-from pipeline.engine.workflow import complete
 from pipeline.errors import UsageError
 from pipeline.experiment.launchers import name_after
 from pipeline.experiment.loader import Experiment

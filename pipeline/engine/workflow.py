@@ -1,4 +1,4 @@
-"""Orders the steps. Each skips what is done, so any of them can be run again at any time."""
+"""The steps, one at a time. Each skips what is done, so any of them can be run again at any time."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,7 +6,6 @@ from typing import Literal
 
 from pipeline.engine.active import ActiveResult, open_stored, require_original
 from pipeline.engine.opening import resume, start_next
-from pipeline.engine.repeating import add_round
 from pipeline.engine.reuse import adopt_adjustable
 from pipeline.engine.selector import ResultSelector
 from pipeline.engine.subject import load_subject
@@ -16,63 +15,10 @@ from pipeline.plan.plan import load_experiment
 from pipeline.reports.text import name_some
 from pipeline.steps import collect, fetch, report, resolve, stage
 from pipeline.steps.setup import set_up
-from pipeline.store.result import Result
 from pipeline.store.series import find_result
 from pipeline.work.machine_work import MachineWork
 from pipeline.work.session import Session
 from pipeline.work.status import summarize
-
-
-def run_all(session: Session) -> ActiveResult:
-    request, selector = session.request, ResultSelector(session, load_subject(session.request))
-    changes, latest = selector.compare(), selector.latest
-    is_open = latest and (selector.may_attach(latest) or not (changes or selector.is_finished(latest)))
-    if latest and is_open and not (request.fresh or request.reuse):
-        session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
-        return complete(selector, resume(selector, latest))
-    return complete(selector, start_next(selector, changes))
-
-
-def complete(selector: ResultSelector, active: ActiveResult) -> ActiveResult:
-    """Takes an open result through all steps."""
-    session = selector.session
-
-    def steps(work: MachineWork) -> None:
-        _require_unchanged(selector, work)
-        if collect.outstanding(work) and not work.was_cut_short:
-            # Before a restart of mpss or a new build takes away what they need.
-            resolve.resolve(work)
-            # A run that only lacks its repair is not measured again.
-            resolve.repair(work)
-            if any(case.settings.target != "host" for case in work.cases):
-                fetch.fetch(work)
-            set_up(work, "driver")
-            set_up(work, "mpss")
-            _stage(work, selector)
-            if collect.collect(work, then_resolve=True):
-                if session.request.detach:
-                    return
-                collect.await_job(work)
-        resolve.resolve(work)
-        fetch.fetch(work)
-
-    _drive(session, active, steps)
-    while _may_go_on(session, selector, active) and (added := add_round(active.result)):
-        session.progress.note(f"repeat: not decided yet, so {added} more run(s)")
-        _drive(session, active, steps)
-    if not active.under_way:
-        report.report(active.result)
-    return active
-
-
-def _may_go_on(session: Session, selector: ResultSelector, active: ActiveResult) -> bool:
-    """A further round starts from a new snapshot, so nothing may have changed since the last."""
-    cases = (case for work in active.machines.values() for case in work.cases)
-    if session.errors or session.halted.is_set() or active.under_way:
-        return False
-    if all(case.run_count >= case.settings.rounds[-1] for case in cases):
-        return False
-    return all(work.may_measure and not selector.changes_after_job(work) for work in active.machines.values())
 
 
 def run_check(session: Session) -> ResultSelector:
@@ -88,12 +34,12 @@ def run_preparation(session: Session, step: Literal["driver", "mpss", "stage"]) 
 
     def steps(work: MachineWork) -> None:
         if step == "stage":
-            _stage(work, selector, redo=redo, alone=True)
+            stage_and_snapshot(work, selector, redo=redo, alone=True)
         elif not set_up(work, step, redo=redo):
             key = "driver" if step == "driver" else "restart-mpss"
             work.note(f"{step}: nothing is done as root without `setup: {{{key}: if-needed}}` and a case that needs it")
 
-    _drive(session, active, steps)
+    drive(session, active, steps)
     return active
 
 
@@ -110,14 +56,14 @@ def run_collect(session: Session) -> ActiveResult:
 
     def steps(work: MachineWork) -> None:
         if again:
-            _stage(work, selector)
-        _require_unchanged(selector, work)
+            stage_and_snapshot(work, selector)
+        require_unchanged(selector, work)
         if collect.outstanding(work, request.redo):
             stage.lend_tools(work)
         if not work.was_cut_short and collect.collect(work, redo=request.redo) and not request.detach:
             collect.await_job(work)
 
-    _drive(session, active, steps)
+    drive(session, active, steps)
     return active
 
 
@@ -136,7 +82,7 @@ def run_resolve(session: Session) -> ActiveResult:
         if request.redo:
             counts.append(resolve.resolve_again(work))
 
-    _drive(session, active, steps)
+    drive(session, active, steps)
     _conclude(session, active, "resolve", sum(counts))
     if was_reported and not report.is_reported(result):
         report.report(result)
@@ -149,7 +95,7 @@ def run_fetch(session: Session) -> ActiveResult:
     counts: list[int] = []
     if active.under_way:
         require_original(active.result, "fetch")
-    _drive(session, active, lambda work: counts.append(fetch.fetch(work)))
+    drive(session, active, lambda work: counts.append(fetch.fetch(work)))
     if request.redo:
         fetch.verify(active.result)
     _conclude(session, active, "fetch", sum(counts))
@@ -173,20 +119,20 @@ def run_report(session: Session) -> ActiveResult:
     return ActiveResult(result, {})
 
 
-def _stage(work: MachineWork, selector: ResultSelector, *, redo: bool = False, alone: bool = False) -> None:
+def stage_and_snapshot(work: MachineWork, selector: ResultSelector, *, redo: bool = False, alone: bool = False) -> None:
     """A snapshot ties the build to the sources. `collect` takes its own, so work folders need none before it."""
     if stage.stage(work, selector.plan, redo) and (alone or any(not case.contents for case in work.cases)):
         work.take_snapshot(after_build=True)
 
 
-def _require_unchanged(selector: ResultSelector, work: MachineWork) -> None:
+def require_unchanged(selector: ResultSelector, work: MachineWork) -> None:
     """The files could not be judged while the job ran. If any has changed, the result gets no further runs."""
     if work.attached and work.may_measure and (changes := selector.changes_after_job(work)):
         work.may_measure = False
         work.note(f"Changed since {work.result} began: {name_some(changes)}. The next `run` measures that.")
 
 
-def _drive(session: Session, active: ActiveResult, steps: Callable[[MachineWork], object]) -> None:
+def drive(session: Session, active: ActiveResult, steps: Callable[[MachineWork], object]) -> None:
     """Takes each machine through the steps, once a job that is under way there has ended. Ctrl-C stops the jobs."""
 
     def halt_all() -> None:
@@ -229,11 +175,3 @@ def _conclude(session: Session, active: ActiveResult, step: str, count: int) -> 
         session.progress.note(f"{step}: up to date")
     elif not session.errors:
         raise MissingStep(active.result, "collect")
-
-
-def _kept_runs(result: Result) -> str:
-    kept = [run.started for run in summarize(result).runs if run.status == "ok" and run.started]
-    if not kept:
-        return ""
-    first, last = (f"{time.astimezone():%Y-%m-%d %H:%M}" for time in (min(kept), max(kept)))
-    return f", keeping {len(kept)} run(s) measured {f'at {first}' if first == last else f'from {first} to {last}'}"

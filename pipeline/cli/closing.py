@@ -1,9 +1,11 @@
-"""The comparisons that end `run` and `report`."""
+"""How `run`, `record`, `report` and `import` end: the answer, the comparisons and the gate."""
 
 from textwrap import indent
 
 from pipeline.cli.console import Console
+from pipeline.cli.outcome import show_summary, tell_troubles
 from pipeline.commands.comparing import against_baseline, against_previous, stored_gate
+from pipeline.engine.active import ActiveResult
 from pipeline.reports import terminal
 from pipeline.reports.comparison import as_answer, as_brief_text, as_json, as_markdown, as_short_text
 from pipeline.reports.text import printable
@@ -11,7 +13,34 @@ from pipeline.store.result import Result
 from pipeline.store.summary import Summary
 
 
-class Comparisons:
+def show_result(
+    active: ActiveResult, console: Console, *, is_recording: bool = False, with_comment: bool = False
+) -> int:
+    """The answer comes first. A recording has shown its output already, and the one before may be of other work."""
+    console.end_progress()
+    result, summary = active.result, show_summary(active, console)
+    if active.under_way:
+        console.note(f"The job of {result} goes on. Watch it with `status` or `logs --follow`; `run` attaches again.")
+        return 0
+    settings = {case.identity: case.settings for case in result.record.cases}
+    compares = not is_recording or any("compare" in one.model_fields_set for one in settings.values())
+    comparisons = _Comparisons(result, summary, console, active.repeated) if compares else None
+    console.note(f"\n{terminal.closing_text(summary, settings, comparisons.verdict if comparisons else '')}")
+    gate_status = comparisons.show() if comparisons else 0
+    status = tell_troubles(active, console, summary, with_output=not is_recording)
+    if is_recording:
+        file = console.documents[-1]["experiment_file"] = f"{result}/{result.experiment_file.name}"
+        console.note(
+            f"\nThe equal experiment is {file}\n`run` measures it again. To change it, copy it to this folder."
+        )
+    gate = ", but the gate failed" if gate_status and not status else ""
+    console.note(f"\n{summary.status}{gate}: {result}/{result.report_file.name}")
+    if comparisons and with_comment:
+        comparisons.print_comment()
+    return status or gate_status
+
+
+class _Comparisons:
     def __init__(self, result: Result, summary: Summary, console: Console, repeated: Result | None) -> None:
         self._result, self._summary, self._console = result, summary, console
         baseline = against_baseline(result, summary)
