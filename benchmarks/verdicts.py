@@ -18,8 +18,7 @@ from scipy import stats
 from pipeline.analysis.comparison.compare import compare_runs
 from pipeline.experiment.sections import Compare
 from pipeline.store.series import find_result
-from pipeline.store.view import view_of
-from pipeline.work.status import summarize
+from pipeline.work.status import view_of
 
 # The flags of each program, and the functions that its argument makes slower.
 PROGRAMS = {
@@ -38,7 +37,7 @@ def ours(shop, runs, culprits):
         shop.write(side, f"exec ./app {work}\n")
     shop.perfplan("run")
     result = find_result(shop.result, None)
-    view = view_of(result, summarize(result))
+    view = view_of(result)
     by_name = {run.name: run for run in view.summary.runs}
     read = cache(lambda name: view.profile_of(by_name[name]))
     old, same, new = ([run for run in view.summary.runs if run.params["side"] == side] for side in WORK)

@@ -14,8 +14,8 @@ from pipeline.store.record import Attempt
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
 from pipeline.store.summary import RunSummary
-from pipeline.store.view import View, view_of
-from pipeline.work.status import summarize
+from pipeline.store.view import View
+from pipeline.work.status import view_of
 
 __all__ = ["LoadedResult", "PerfplanError", "load"]
 
@@ -99,7 +99,7 @@ class LoadedResult:
 def load(path: str | PathLike[str], results: str | PathLike[str] | None = None) -> LoadedResult:
     """A result folder, or the latest result of an experiment file. `results` is as `--results`. Touches no machine."""
     result = find_result(Path(path).expanduser(), Path(results).expanduser() if results else None)
-    return LoadedResult(view_of(result, summarize(result)), result)
+    return LoadedResult(view_of(result), result)
 
 
 def _run_fields(run: RunSummary) -> Row:

@@ -1,12 +1,12 @@
 """Speed-up and efficiency of cases that differ in their workers."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from statistics import median_low
 from typing import NamedTuple
 
 from pipeline.analysis.judging.workers import ranks_of, workers_asked
 from pipeline.experiment.case import Identity, Settings
+from pipeline.grouping import group_by
 from pipeline.store.cases import CaseRuns, ok
 
 
@@ -50,9 +50,7 @@ def _layout(case: CaseRuns, settings: Settings) -> Layout | None:
 
 
 def _alike_but_for(axes: list[str], cases: list[CaseRuns]) -> list[list[CaseRuns]]:
-    groups: dict[Identity, list[CaseRuns]] = defaultdict(list)
-    for case in cases:
-        groups[frozenset(item for item in case.identity if item[0] not in axes)].append(case)
+    groups = group_by(cases, lambda case: frozenset(item for item in case.identity if item[0] not in axes))
     return list(groups.values())
 
 

@@ -15,9 +15,8 @@ from pipeline.profile.source import annotate, hottest_lines
 from pipeline.profile.tree import Node, call_tree, caller_tree
 from pipeline.reports.show import Screen
 from pipeline.store.series import find_result
-from pipeline.store.view import view_of
 from pipeline.work.session import Session
-from pipeline.work.status import summarize
+from pipeline.work.status import view_of
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class ViewRequest:
 
 def print_views(session: Session, console: Console, choice: Choice, request: ViewRequest) -> None:
     result = find_result(session.request.path, session.request.results)
-    view = view_of(result, summarize(result))
+    view = view_of(result)
     parts = choose(result, view, choice)
     function = find_function(parts, request.function or "") if request.view in ("callers", "source") else None
     width, cases, text = max(60, shutil.get_terminal_size().columns), [], []
@@ -54,7 +53,7 @@ def print_views(session: Session, console: Console, choice: Choice, request: Vie
         content, rows = _view(part, screen, request, function)
         others = Counter(run.status for run in view.summary.runs if run.params == part.runs[0].params)
         left_out = {} if choice.run else {status: count for status, count in others.items() if status != "ok"}
-        title = ", ".join(filter(None, [str(result), part.label, *map(" ".join, choice.labels.items())]))
+        title = ", ".join(filter(None, [str(result), part.runs[0].label, *map(" ".join, choice.labels.items())]))
         heading = [title, *_about(part, screen, left_out)]
         text += ["", *(row for one in heading for row in screen.paragraph(one)), "", *rows]
         cases.append(

@@ -10,7 +10,7 @@ from pipeline.errors import UsageError
 from pipeline.experiment import values
 from pipeline.experiment.case import WORKING_TREE
 from pipeline.experiment.loader import Experiment
-from pipeline.git.trees import GitError, Repository
+from pipeline.git.repository import GitError, Repository
 from pipeline.work.session import Request
 
 

@@ -21,10 +21,9 @@ from pipeline.store.cases import ok
 from pipeline.store.record import digest_of
 from pipeline.store.result import Result
 from pipeline.store.series import Series, stored_at
-from pipeline.store.view import view_of
 from pipeline.work.session import Session
 from pipeline.work.snapshots import own_logs
-from pipeline.work.status import summarize
+from pipeline.work.status import summarize, view_of
 
 _GLANCE = 5
 
@@ -84,7 +83,7 @@ class _Bench:
         return {name: values[:pairs] for name, values in signals.items()}
 
     def _signals(self, result: Result, case: CaseChange, old: int, new: int) -> Signals:
-        view = view_of(result, summarize(result))
+        view = view_of(result)
         sides = (case.params | {self.axis: self.commits[place]} for place in (old, new))
         before, after = ([run for run in ok(view.summary.runs) if run.params == side] for side in sides)
         return signals_of(case, before, after, view.profile_of)

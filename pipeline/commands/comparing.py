@@ -8,7 +8,7 @@ from pipeline.analysis.comparison.compare import compare_results, compare_with_b
 from pipeline.analysis.comparison.model import Comparison
 from pipeline.commands.against import parse_limit
 from pipeline.errors import PerfplanError, UsageError, suggest
-from pipeline.experiment.case import Identity, identity_of
+from pipeline.experiment.case import Identity
 from pipeline.experiment.sections import BUILT_IN_METRICS, REGION_METRIC, Compare, is_built_in
 from pipeline.plan.plan import pick_cases
 from pipeline.steps.report import report
@@ -17,9 +17,9 @@ from pipeline.store.record import Attempt, PlannedCase
 from pipeline.store.result import Result
 from pipeline.store.series import Series, find_result
 from pipeline.store.summary import Summary
-from pipeline.store.view import View, view_of
+from pipeline.store.view import View
 from pipeline.work.session import Session
-from pipeline.work.status import summarize
+from pipeline.work.status import summarize, view_of
 
 
 def compare_named(
@@ -27,7 +27,7 @@ def compare_named(
 ) -> Comparison:
     limit = None if fail_above is None else parse_limit(fail_above)
     older, newer = (find_result(path, results) for path in paths)
-    old, new = (view_of(result, summarize(result)) for result in (older, newer))
+    old, new = (view_of(result) for result in (older, newer))
     gate = stored_gate(newer).model_copy(update={"fail_above": limit})
     return compare_results(old, new, with_metric(gate, metric, higher_is_better, old, new))
 
@@ -60,7 +60,7 @@ def against_previous(
     if gate.baseline:
         gate = gate.model_copy(update={"fail_above": None})
     new, is_gated = view_of(result, summary), gate.fail_above is not None
-    wanted = list(dict.fromkeys(identity_of(run.params) for run in summary.runs if run.status != "pending"))
+    wanted = list(dict.fromkeys(run.identity for run in summary.runs if run.status != "pending"))
     is_repeat = repeated and repeated.path.resolve() != result.path.resolve()
     olds = _yardsticks(
         [repeated] if repeated and is_repeat else _earlier(result), wanted, note, is_gated and not is_repeat
@@ -69,8 +69,8 @@ def against_previous(
     comparison = (compare_with_earlier if is_gated else _compare_cheaply)(olds, new, gate) if olds else None
     if is_gated and result.record.passed is None and summary.status != "unfinished":
         cases = comparison.cases if comparison else []
-        barred = {identity_of(case.params) for case in cases if case.regression or case.new.missing}
-        barred |= {identity_of(run.params) for run in summary.runs if run.status != "ok" or run.failed_attempts}
+        barred = {case.identity for case in cases if case.regression or case.new.missing}
+        barred |= {run.identity for run in summary.runs if run.status != "ok" or run.failed_attempts}
         result.record.passed = {case.number for case in result.record.cases if case.identity not in barred}
         alone = "The gate failed. There is no earlier result to compare with."
         _save_gate(result, comparison.gate_failure if comparison else alone)
@@ -109,8 +109,8 @@ def _yardsticks(
         try:
             cases = [case for case in result.record.cases if case.identity in wanted and case.identity not in found]
             if cases := [case for case in cases if not is_gated or _has_passed(result, case)]:
-                view = view_of(result, summarize(result))
-                measured = {identity_of(run.params) for run in ok(view.summary.runs)}
+                view = view_of(result)
+                measured = {run.identity for run in ok(view.summary.runs)}
                 found |= {case.identity: view for case in cases if case.identity in measured}
         except (PerfplanError, OSError, ValueError, LookupError) as error:
             note(f"Not compared with {result}: {str(error).splitlines()[0]}")

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import PerfplanError, UsageError, suggest
-from pipeline.experiment.case import identity_of
 from pipeline.formats.writers.formats import FORMATS, Format
 from pipeline.plan.plan import pick_cases
 from pipeline.profile.model import Profile
@@ -13,9 +12,8 @@ from pipeline.profile.overlay import overlay
 from pipeline.store.cases import CaseRuns, ProfileOf, cases_of, ok, typical
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
-from pipeline.store.view import view_of
 from pipeline.work.session import Session
-from pipeline.work.status import summarize
+from pipeline.work.status import summarize, view_of
 
 STANDARD_OUTPUT = "-"
 
@@ -55,7 +53,7 @@ def prepare_export(session: Session, name: str, output: str, kind: str = "") -> 
 def _cases(session: Session, result: Result, chosen: Format) -> list[CaseRuns]:
     picked = {case.identity for case in pick_cases(result.record.cases, session.request.only)}
     summary = summarize(result)
-    summary.runs = [run for run in summary.runs if identity_of(run.params) in picked]
+    summary.runs = [run for run in summary.runs if run.identity in picked]
     profile_of = view_of(result, summary).profile_of
     cases = cases_of(summary, profile_of)
     if not any(case.statuses["ok"] for case in cases):

@@ -1,7 +1,6 @@
 """Gathers an experiment's stored results by case, in the order of their numbers or of their commits."""
 
 import re
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +10,14 @@ from pipeline.commands.comparing import stored_gate, with_metric
 from pipeline.errors import PerfplanError, UsageError
 from pipeline.experiment.case import WORKING_TREE, Identity, identity_of
 from pipeline.git.repository import git
+from pipeline.grouping import group_by
 from pipeline.profile.model import Profile
 from pipeline.reports.html.history import render
 from pipeline.store.result import Result, Unreadable, write_file
 from pipeline.store.series import Series, find_result
 from pipeline.store.summary import RunSummary
-from pipeline.store.view import View, view_of
-from pipeline.work.status import summarize
+from pipeline.store.view import View
+from pipeline.work.status import view_of
 
 
 def trace(path: Path, results: Path | None, metric: str | None, higher_is_better: bool) -> tuple[History, Series]:
@@ -54,7 +54,7 @@ def write_page(history: History, series: Series) -> Path:
 
 def _view(result: Result, unreadable: dict[str, str]) -> View:
     """A damaged profile is noted, and costs its result no point."""
-    view = view_of(result, summarize(result))
+    view = view_of(result)
 
     def profile_of(run: RunSummary) -> Profile | None:
         try:
@@ -69,9 +69,7 @@ def _view(result: Result, unreadable: dict[str, str]) -> View:
 def _by_case(result: Result, view: View) -> list[tuple[dict[str, str], Measured]]:
     """The axes that `revision` names are dropped from the params, so that all revisions of a case are one series."""
     axes = re.findall(r"\$\{\{\s*([\w-]+)\s*\}\}", "".join(re.findall(r"(?m)^revision:.*", view.experiment_yaml)))
-    runs = defaultdict(list)
-    for run in view.summary.runs:
-        runs[identity_of(run.params)].append(run)
+    runs = group_by(view.summary.runs, lambda run: run.identity)
     return [
         (
             {axis: value for axis, value in case.params.items() if axis not in axes},

@@ -15,7 +15,8 @@ from pipeline.errors import UsageError
 from pipeline.experiment.case import WORKING_TREE, Case, Identity, Settings, identity_of
 from pipeline.experiment.discovery import discover
 from pipeline.experiment.loader import Experiment, load
-from pipeline.git.repository import Snapshot, WorkingTree, git
+from pipeline.git.repository import GitError, Repository, git
+from pipeline.git.snapshot import Snapshot, WorkingTree
 from pipeline.plan.profilers import objections
 from pipeline.reports.review import ExperimentReview, FieldChange, MachineTime
 from pipeline.steps.setup import root_actions
@@ -27,13 +28,11 @@ _SECRET = "secret: "
 
 def review(folder: Path, base: str) -> list[ExperimentReview]:
     """The working tree against the commit at which it left `base`, as a pull request shows it."""
-    root = Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").strip())).resolve()
+    root = (repository := Repository(folder)).root
     try:
-        commit = git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
-    except UsageError:
-        raise UsageError(
-            f"--base: there is no commit {base}.", "In CI, check out the history: fetch-depth: 0."
-        ) from None
+        commit = repository.commit(base)
+    except GitError as error:
+        raise UsageError(f"--base: {error.message}.", error.fix) from None
     with suppress(UsageError):
         commit = git(root, "merge-base", commit, "HEAD").decode().strip()
     old, new = _Side(Snapshot(root, commit)), _Side(WorkingTree(root))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from pipeline.errors import PerfplanError, UsageError, suggest
-from pipeline.experiment.case import identity_of, label_of
+from pipeline.grouping import add_up
 from pipeline.plan.plan import pick_cases
 from pipeline.profile.model import MEMORY, Function, Labels, Profile
 from pipeline.profile.naming import display_names, unify
@@ -47,10 +47,6 @@ class Part:
     """The mean of those runs."""
     code: Code
 
-    @property
-    def label(self) -> str:
-        return label_of(self.runs[0].params)
-
 
 def choose(result: Result, view: View, choice: Choice) -> list[Part]:
     """A part for each case that has samples of the choice. A function has the same name in all of them."""
@@ -86,7 +82,7 @@ def choose(result: Result, view: View, choice: Choice) -> list[Part]:
 def _runs(result: Result, runs: list[RunSummary], choice: Choice) -> list[RunSummary]:
     """A run that is named may have any status."""
     picked = {case.identity for case in pick_cases(result.record.cases, choice.only)}
-    runs = [run for run in runs if identity_of(run.params) in picked]
+    runs = [run for run in runs if run.identity in picked]
     if choice.run is not None:
         if not (named := [run for run in runs if run.name == choice.run]):
             where = f"{result} has no run {choice.run}{' in the cases of --only' * bool(choice.only)}."
@@ -113,9 +109,7 @@ def _narrowed(profile: Profile, option: str, word: str) -> Profile:
 
 def find_function(parts: Sequence[Part], name: str) -> Function:
     """By the name that `show` prints, by its bare name, or by a piece of its name that no other has."""
-    totals: dict[Function, float] = {}
-    for cost in (cost for part in parts for cost in part.profile.functions()):
-        totals[cost.function] = totals.get(cost.function, 0) + cost.total
+    totals = add_up((cost.function, cost.total) for part in parts for cost in part.profile.functions())
     names = display_names(sorted(totals, key=totals.__getitem__, reverse=True))
     tests: list[Callable[[Function], bool]] = [
         lambda one: name in (names[one], printable(names[one])),

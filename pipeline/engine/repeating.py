@@ -2,12 +2,12 @@
 
 from pipeline.analysis.comparison.compare import compare_with_baseline
 from pipeline.analysis.statistics import interval
-from pipeline.experiment.case import Identity, identity_of
+from pipeline.experiment.case import Identity
 from pipeline.experiment.sections import Compare
 from pipeline.store.cases import metrics_in, ok
 from pipeline.store.result import Result
-from pipeline.store.view import View, view_of
-from pipeline.work.status import summarize
+from pipeline.store.view import View
+from pipeline.work.status import summarize, view_of
 
 _PRECISION = 0.02
 
@@ -35,7 +35,7 @@ def add_round(result: Result) -> int:
 
 def _undecided(view: View, gate: Compare) -> set[Identity]:
     cases = (case for case in compare_with_baseline(view, gate).cases if case.verdict == "inconclusive")
-    return {identity_of(side.params) for case in cases for side in (case.old, case.new)}
+    return {side.identity for case in cases for side in (case.old, case.new)}
 
 
 def _imprecise(view: View, gate: Compare) -> set[Identity]:
@@ -44,6 +44,6 @@ def _imprecise(view: View, gate: Compare) -> set[Identity]:
     for run in ok(view.summary.runs):
         for metric in (one for name in gate.metrics for one in metrics_in([run], name)):
             if (value := run.value_of(metric)) is not None and not (run.cut and metric is None):
-                values.setdefault((identity_of(run.params), metric), []).append(value)
+                values.setdefault((run.identity, metric), []).append(value)
     intervals = {key: interval(found) for key, found in values.items()}
     return {case for (case, _), (mean, _, high) in intervals.items() if high - mean > _PRECISION * abs(mean)}

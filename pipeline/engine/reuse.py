@@ -20,10 +20,8 @@ def overrule(selector: ResultSelector, result: Result) -> None:
         overruled += [*changes.all(), *changes.unexplained]
         machine.watch.history = {path: file for path, file in machine.watch.history.items() if path not in overruled}
         if inspection := selector.inspections.get(name):
-            machine.inherited, machine.facts = (
-                inspection.machine.inherited,
-                machine.facts | inspection.machine.facts,
-            )
+            machine.inherited = inspection.machine.inherited
+            machine.facts |= inspection.machine.facts
             machine.surroundings |= inspection.machine.surroundings
         if changes.files:
             result.save_snapshot(name, changes.files)
@@ -36,10 +34,8 @@ def overrule(selector: ResultSelector, result: Result) -> None:
 
 def take_over(selector: ResultSelector, result: Result, older: Result, is_unchanged: Callable[[Attempt], bool]) -> None:
     """Copies the good runs of an older result, where this one has none yet."""
-    same = {old.number: new for old, new in selector.pairs(older) if old.key == new.key}
-    same = {
-        number: new for number, new in same.items() if not selector.has_other_profiler(older, older.case(number), new)
-    }
+    alike = ((old, new) for old, new in selector.pairs(older) if old.key == new.key)
+    same = {old.number: new for old, new in alike if not selector.has_other_profiler(older, old, new)}
     numbers, count = {case.identity: case.number for case in result.record.cases}, 0
     runs = summarize_runs(result, {} if result is not selector.latest else selector.states)
     texts, older_texts = Texts(result), Texts(older)
@@ -48,12 +44,8 @@ def take_over(selector: ResultSelector, result: Result, older: Result, is_unchan
         if not case or case.settings.machine not in selector.inspections or record.summary.status != "ok":
             continue
         run = Run(numbers[case.identity], attempt.run.repetition)
-        if (
-            run in runs
-            and runs[run].status != "ok"
-            and is_unchanged(attempt)
-            and not damaged_files(older.folder(attempt))
-        ):
+        is_wanted = run in runs and runs[run].status != "ok"
+        if is_wanted and is_unchanged(attempt) and not damaged_files(older.folder(attempt)):
             new = Attempt(run, (runs[run].attempt or 0) + 1)
             record.summary.name, record.summary.attempt = run.name, new.number
             record.summary.reused_from = record.summary.reused_from or older.path.name
@@ -85,9 +77,9 @@ def adopt_adjustable(result: Result, cases: Iterable[Case], *, with_repeat: bool
             if hides := case.settings.show_source and not settings.show_source:
                 result.record.reported = False
             case.repetitions = case.run_count
-            keys = {*NOT_MEASURED, *["repeat"] * with_repeat} - (
-                {"slurm"} if bool(settings.slurm) != bool(case.settings.slurm) else set()
-            )
+            keys = {*NOT_MEASURED, "repeat"} if with_repeat else set(NOT_MEASURED)
+            if bool(settings.slurm) != bool(case.settings.slurm):
+                keys.remove("slurm")
             case.settings = case.settings.model_copy(update={key: getattr(settings, key) for key in keys})
             if hides:
                 Texts(result).drop_unwanted()

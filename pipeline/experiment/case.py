@@ -5,7 +5,7 @@ It validates one top-level key at a time, so a rule between such keys belongs in
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
@@ -207,13 +207,13 @@ class Settings(Section):
         return *self.mpi.launch, *to_card, *self.command
 
 
-class Case(BaseModel):
-    """One combination of the axes."""
+class OfCase:
+    """Anything that has the `params` of a case."""
 
-    params: dict[str, str] = Field(description="The value of each axis, as text.")
-    settings: Settings = Field(description="The keys of the file, with those values filled in.")
-    secrets: SkipJsonSchema[dict[str, str]] = Field(default_factory=dict, exclude=True, repr=False)
-    """The secrets that were typed, by the variable that stands for each in `settings`. They are never stored."""
+    if TYPE_CHECKING:
+
+        @property
+        def params(self) -> dict[str, str]: ...
 
     @property
     def identity(self) -> Identity:
@@ -222,6 +222,15 @@ class Case(BaseModel):
     @property
     def label(self) -> str:
         return label_of(self.params)
+
+
+class Case(BaseModel, OfCase):
+    """One combination of the axes."""
+
+    params: dict[str, str] = Field(description="The value of each axis, as text.")
+    settings: Settings = Field(description="The keys of the file, with those values filled in.")
+    secrets: SkipJsonSchema[dict[str, str]] = Field(default_factory=dict, exclude=True, repr=False)
+    """The secrets that were typed, by the variable that stands for each in `settings`. They are never stored."""
 
 
 def identity_of(params: dict[str, str]) -> Identity:

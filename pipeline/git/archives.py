@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
 
-from pipeline.git.repository import LINK
-from pipeline.git.trees import FOLDER, File, Repository, Tree
+from pipeline.git.repository import FOLDER, LINK, File, Repository, Tree
 from pipeline.store.record import digest_of
 
 _FILES_PER_ARCHIVE = 256

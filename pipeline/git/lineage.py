@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import UsageError
-from pipeline.git.repository import git, rows
-from pipeline.git.trees import Repository
+from pipeline.git.repository import Repository, git, rows
 
 
 class Commit(NamedTuple):

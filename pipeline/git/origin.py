@@ -8,7 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from pipeline import __version__
+from pipeline.errors import UsageError
 from pipeline.experiment.markers import is_own_folder, own_files
+from pipeline.git.repository import git
 from pipeline.store.summary import Origin
 
 # How many fields come before the path in each kind of row of `git status --porcelain=v2`.
@@ -20,7 +22,7 @@ def origin(folder: Path, *, with_status: bool = True) -> Origin:
     found = Origin(
         perfplan=__version__, python=platform.python_version(), system=f"{platform.system()} {platform.machine()}"
     )
-    with suppress(OSError, subprocess.SubprocessError):
+    with suppress(OSError, UsageError, subprocess.TimeoutExpired):
         if not with_status:
             found.commit = _git(folder, "rev-parse", "--verify", "HEAD").strip()
             return found
@@ -41,5 +43,4 @@ def _any_outside_results(folder: Path, changed: set[str]) -> bool:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    return os.fsdecode(subprocess.run(command, capture_output=True, check=True, timeout=20).stdout)
+    return os.fsdecode(git(folder, *arguments, timeout=20))

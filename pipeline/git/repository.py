@@ -1,35 +1,50 @@
-"""A git repository's files, at a commit or as they are now. Nothing outside it, or ignored in it, can be read."""
+"""The files of a commit or of the working tree, with those of their submodules. The repository is only read."""
 
-import errno
 import hashlib
+import io
 import os
 import subprocess
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import islice, takewhile
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 
-from pipeline.errors import UsageError
-from pipeline.experiment.discovery import SUFFIXES, is_left_out
-from pipeline.experiment.disk import Disk
-from pipeline.experiment.layers import MAX_BYTES
+from pipeline.errors import PerfplanError, UsageError
 from pipeline.experiment.markers import own_files
-from pipeline.store.record import digest_of
 
 LINK = "120000"
-_MOST_LINKS = 20
+FOLDER = "160000"
+"""The mode of a submodule. One that stays in a tree is an empty folder, as it is in a clone without submodules."""
+
+_OF_ENVIRONMENTS = "pyvenv.cfg", "conda-meta/history"
 
 
-def git(folder: Path, *arguments: str, given: bytes = b"", alternates: Sequence[Path] = ()) -> bytes:
+class File(NamedTuple):
+    mode: str
+    blob: str
+    path: Path | None = None
+    """Where it lies, if git does not hold these contents."""
+    is_tracked: bool = True
+
+
+Tree = dict[str, File]
+
+
+class GitError(UsageError):
+    """Its message is a clause, which the caller leads in."""
+
+
+def git(
+    folder: Path, *arguments: str, given: bytes = b"", alternates: Sequence[Path] = (), timeout: float | None = None
+) -> bytes:
     """`alternates` are further object stores to read from."""
     # A partial clone must not go and fetch what it lacks, nor a file system monitor start.
     environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
     if alternates:
         environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(map(str, alternates))
     command = ["git", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "-C", str(folder), *arguments]
-    done = subprocess.run(command, input=given, capture_output=True, env=environment)
+    done = subprocess.run(command, input=given, capture_output=True, env=environment, timeout=timeout)
     if done.returncode:
         raise UsageError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
@@ -39,138 +54,154 @@ def rows(listing: bytes) -> list[str]:
     return [os.fsdecode(row) for row in listing.split(b"\0") if row]
 
 
-class Entry(NamedTuple):
-    mode: str
-    blob: str
+def list_commit(root: Path, commit: str, alternates: Sequence[Path] = ()) -> Tree:
+    listing = git(root, "ls-tree", "-r", "-z", "--full-tree", commit, alternates=alternates)
+    return {
+        name: File(head.split()[0], head.split()[2]) for head, name in (row.split("\t", 1) for row in rows(listing))
+    }
 
 
-class Snapshot(Disk):
-    """A commit. Relative paths start at the repository's root."""
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        try:
+            self.root = Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel")).removesuffix("\n")).resolve()
+        except FileNotFoundError:
+            raise GitError("git is not installed", "Install it here. The machines that measure need none.") from None
+        except UsageError as error:
+            message = f"git finds no repository that it can read around {folder}"
+            raise GitError(message, f"Put the experiment into its project's repository. ({error})") from None
 
-    def __init__(self, root: Path, commit: str) -> None:
-        self.root = root
-        self.entries = self._list(commit)
+    def commit(self, revision: str) -> str:
+        with suppress(UsageError, ValueError):
+            # In two steps, since a search such as `:/text` would take the suffix for more text.
+            name = git(self.root, "rev-parse", "--verify", "--end-of-options", revision).decode().strip()
+            if not name.startswith("^"):
+                return git(self.root, "rev-parse", "--verify", f"{name}^{{commit}}").decode().strip()
+        message = f'there is no commit "{revision}"'
+        if git(self.root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+            fix = "Run `git fetch --unshallow`. In a GitHub workflow, check out with fetch-depth: 0."
+            raise GitError(f"{message} in this shallow clone", fix)
+        if remote := git(self.root, "for-each-ref", "--format=%(refname:short)", f"refs/remotes/*/{revision}").split():
+            raise GitError(message, f"Did you mean {os.fsdecode(remote[0])}?")
+        raise GitError(message, "Write a branch, a tag or a commit. `git fetch` brings a remote's.")
 
-    def _list(self, commit: str) -> dict[str, Entry]:
-        listed = (row.split("\t", 1) for row in rows(git(self.root, "ls-tree", "-r", "-z", "--full-tree", commit)))
-        return {name: Entry(head.split()[0], head.split()[2]) for head, name in listed}
-
-    def yaml_files(self) -> list[Path]:
-        paths = (PurePosixPath(name) for name in self._without_results(".") if name.endswith(SUFFIXES))
-        return [Path(path) for path in paths if not any(map(is_left_out, path.parent.parts))]
-
-    def name_of(self, path: Path | str) -> str | None:
-        """Its name in the repository, with links followed, or None outside it."""
-        real = self.real(Path(path))
-        return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
-
-    def digest(self, name: str) -> str:
-        """Of a file, or of all that is in a folder."""
-        return digest_of([(inner[len(name) :], self.entries[inner]) for inner in self._without_results(name)])
-
-    def links_out(self, name: str) -> list[str]:
-        links = (inner for inner in self._without_results(name) if self.entries[inner].mode == LINK)
-        return [link for link in links if not self.name_of(link)]
-
-    def real(self, path: Path) -> Path:
-        path = Path(os.path.normpath(self.root / path))
-        for _ in range(_MOST_LINKS):
-            inside = (one for one in (*reversed(path.parents), path) if one.is_relative_to(self.root))
-            link = next((one for one in inside if self._entry(one).mode == LINK), None)
-            if not link:
-                break
-            target = os.fsdecode(self._contents(link.relative_to(self.root).as_posix(), 4096))
-            path = Path(os.path.normpath(link.parent / target / path.relative_to(link)))
-        return path
-
-    def read(self, path: Path, limit: int) -> bytes:
-        if not self.is_file(path):
-            raise FileNotFoundError(errno.ENOENT, "there is no such file in the repository")
-        return self._contents(self.name_of(path) or "", limit)
-
-    def is_file(self, path: Path) -> bool:
-        if self.name_of(path) is None:
-            raise PermissionError(errno.EACCES, "it lies outside the repository, and is not read")
-        return self._entry(self.real(path)).mode.startswith("100")
-
-    def exists(self, path: str) -> bool:
-        """A program that is built by hand is not in git, and what lies outside is not looked at."""
-        return True
-
-    def _entry(self, path: Path) -> Entry:
-        return self.entries.get(path.relative_to(self.root).as_posix(), Entry("", ""))
+    def tree(self, commit: str, prefix: str = "") -> Tree:
+        tree = {prefix + name: file for name, file in list_commit(self.root, commit, self._alternates).items()}
+        for name in [name for name, file in tree.items() if file.mode == FOLDER]:
+            try:
+                tree |= self.tree(tree[name].blob, f"{name}/")
+            except GitError:
+                raise
+            except UsageError:
+                if (self.root / name / ".git").exists():
+                    message = f"the submodule {name} lacks its commit {tree[name].blob[:12]}"
+                    raise GitError(message, f"Fetch it: git -C {name} fetch origin {tree[name].blob}") from None
+            else:
+                del tree[name]
+        return tree if prefix else _without_results(tree)
 
     @cached_property
-    def _names(self) -> list[str]:
-        return sorted(self.entries)
+    def working_tree(self) -> Tree:
+        """What is tracked, and what is neither tracked nor ignored."""
+        return self._working_tree(self.root)
 
-    def under(self, name: str) -> list[str]:
-        if name in self.entries:
-            return [name]
-        prefix = "" if name == "." else f"{name}/"
-        later = islice(self._names, bisect_left(self._names, prefix), None)
-        return list(takewhile(lambda inner: inner.startswith(prefix), later))
-
-    def _without_results(self, name: str) -> list[str]:
-        start = 0 if name == "." else len(name) + 1
-        inside = {inner[start:]: inner for inner in self.under(name)}
-        results = own_files(inside)
-        return [inner for relative, inner in inside.items() if relative not in results]
-
-    @cached_property
-    def _small_blobs(self) -> dict[str, bytes]:
-        """All that the loader is likely to ask for, from two calls of git."""
-        wanted = {entry.blob for name, entry in self.entries.items() if name.endswith(SUFFIXES) or entry.mode == LINK}
-        sizes = git(self.root, "cat-file", "--batch-check", given="\n".join(wanted).encode()).decode().splitlines()
-        small = [row.split()[0] for row in sizes if " blob " in row and int(row.split()[2]) <= MAX_BYTES]
-        stream, blobs, start = git(self.root, "cat-file", "--batch", given="\n".join(small).encode()), {}, 0
-        for blob in small:
-            body = stream.index(b"\n", start) + 1
-            end = body + int(stream[start:body].split()[2])
-            blobs[blob], start = stream[body:end], end + 1
-        return blobs
-
-    def _contents(self, name: str, limit: int) -> bytes:
-        blob = self.entries[name].blob
-        return (self._small_blobs[blob] if blob in self._small_blobs else git(self.root, "cat-file", "blob", blob))[
-            :limit
-        ]
-
-
-class WorkingTree(Snapshot):
-    def __init__(self, root: Path) -> None:
-        super().__init__(root, "")
-
-    def _list(self, commit: str) -> dict[str, Entry]:
-        listed = (row.split("\t", 1) for row in rows(git(self.root, "ls-files", "--stage", "-z")))
-        entries = {name: Entry(*head.split()[:2]) for head, name in listed}
-        changed = rows(git(self.root, "ls-files", "--modified", "--others", "--exclude-standard", "-z"))
-        results = own_files({*entries, *changed})
-        for name in changed:
-            path = self.root / name
-            entries.pop(name, None)
-            if os.path.realpath(path.parent) != str(path.parent):
+    def _working_tree(self, folder: Path) -> Tree:
+        tree: Tree = {}
+        changed = set(rows(git(folder, "ls-files", "-z", "--modified")))
+        # Of these, git holds only a pointer.
+        changed.update(rows(git(folder, "ls-files", "-z", ":(attr:filter=lfs)")))
+        for row in rows(git(folder, "ls-files", "-z", "--stage", "-v")):
+            head, name = row.split("\t", 1)
+            tag, mode, blob, _ = head.split()
+            tree[name] = File(mode, blob)
+            # Git was told not to look at the file.
+            if tag != "H" and os.path.lexists(folder / name):
+                changed.add(name)
+        untracked = {name.rstrip("/") for name in rows(git(folder, "ls-files", "-z", "--others", "--exclude-standard"))}
+        environments = tuple(name.removesuffix(mark) for name in untracked for mark in _marks(name))
+        untracked = {name for name in untracked if not name.startswith(environments) and "__pycache__/" not in name}
+        submodules = {name for name, file in tree.items() if file.mode == FOLDER}
+        results = own_files({*tree, *untracked})
+        for name in (changed | untracked | submodules) - results:
+            path = folder / name
+            known = tree.pop(name, None)
+            if path.parent.resolve() != path.parent:
                 continue
-            if path.is_symlink():
-                entries[name] = Entry(LINK, blob_name(os.fsencode(path.readlink())))
-            elif path.is_file():
-                # Results can be large, and never count as changes.
-                blob = blob_name(b"") if name in results else blob_name_of_file(path)
-                entries[name] = Entry("100755" if path.stat().st_mode & 0o100 else "100644", blob)
-        return entries
+            if file := read_file(path, is_tracked=bool(known)):
+                tree[name] = file
+            elif (path / ".git").exists():
+                tree |= {f"{name}/{inner}": file for inner, file in self._working_tree(path).items()}
+            elif known and name in submodules:
+                tree[name] = known
+        return {name: file for name, file in tree.items() if name not in results}
 
-    def _contents(self, name: str, limit: int) -> bytes:
-        path = self.root / name
-        if self.entries[name].mode == LINK and path.is_symlink():
-            return os.fsencode(path.readlink())
-        return Disk().read(path, limit)
+    @cached_property
+    def environments(self) -> list[str]:
+        """The virtual environments in the working tree. What is installed there belongs to no revision."""
+        names = (name.rstrip("/") for name in rows(git(self.root, "ls-files", "-z", "--others", "--directory")))
+        folders = (self.root / name for name in names)
+        # Some tools keep several in one folder.
+        nearby = (one for folder in folders for depth in ("", "*/", "*/*/") for one in _environments_in(folder, depth))
+        return sorted(path.relative_to(self.root).as_posix() for path in nearby)
+
+    def contents(self, files: Iterable[File]) -> Iterator[IO[bytes]]:
+        """Each file's, in their order. A link's is its target."""
+        files = list(files)
+        wanted = "".join(f"{file.blob}\n" for file in files if not file.path and file.mode != FOLDER).encode()
+        blobs = io.BytesIO(git(self.root, "cat-file", "--batch", given=wanted, alternates=self._alternates))
+        for file in files:
+            if file.mode == FOLDER:
+                yield io.BytesIO()
+            elif not file.path:
+                if not (size := blobs.readline().split()[-1]).isdigit():
+                    raise PerfplanError(f"This partial clone lacks the file {file.blob}.", "Clone without --filter.")
+                yield io.BytesIO(blobs.read(int(size) + 1)[:-1])
+            elif read_file(file.path, is_tracked=file.is_tracked) != file:
+                raise PerfplanError(f"{file.path} changed while it was being copied.", "Give the command again.")
+            elif file.mode == LINK:
+                yield io.BytesIO(os.fsencode(file.path.readlink()))
+            else:
+                with file.path.open("rb") as stream:
+                    yield stream
+
+    @cached_property
+    def _alternates(self) -> list[Path]:
+        """The object stores of the submodules, also of those that have since been moved or removed."""
+        folders = os.fsdecode(git(self.root, "rev-parse", "--git-dir", "--git-common-dir")).splitlines()
+        index = (row.split("\t", 1) for row in rows(git(self.root, "ls-files", "-z", "--stage")))
+        tops = {self.root / folder / "modules" for folder in folders}
+        tops |= {self.root / name / ".git" for head, name in index if head.startswith(FOLDER)}
+        stores = []
+        for parent, children, names in (step for top in tops for step in os.walk(top)):
+            if "HEAD" in names and "objects" in children:
+                stores.append(Path(parent, "objects"))
+                children[:] = {"modules"}.intersection(children)
+        return stores
 
 
-def blob_name_of_file(path: Path) -> str:
-    header = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+def read_file(path: Path, *, is_tracked: bool = True) -> File | None:
+    if path.is_symlink():
+        return File(LINK, _blob_name(io.BytesIO(os.fsencode(path.readlink()))), path, is_tracked)
+    if not path.is_file():
+        return None
     with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: header).hexdigest()
+        return File("100755" if path.stat().st_mode & 0o100 else "100644", _blob_name(file), path, is_tracked)
 
 
-def blob_name(contents: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%s" % (len(contents), contents), usedforsecurity=False).hexdigest()
+def _blob_name(contents: io.BytesIO | io.BufferedReader) -> str:
+    header = hashlib.sha1(b"blob %d\0" % contents.seek(0, os.SEEK_END), usedforsecurity=False)
+    contents.seek(0)
+    return hashlib.file_digest(contents, lambda: header).hexdigest()
+
+
+def _without_results(tree: Tree) -> Tree:
+    results = own_files(tree)
+    return {name: file for name, file in tree.items() if name not in results}
+
+
+def _marks(name: str) -> Iterator[str]:
+    return (mark for mark in _OF_ENVIRONMENTS if name.endswith(f"/{mark}"))
+
+
+def _environments_in(folder: Path, depth: str) -> Iterator[Path]:
+    return (path.parents[mark.count("/")] for mark in _OF_ENVIRONMENTS for path in folder.glob(depth + mark))

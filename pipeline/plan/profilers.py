@@ -54,15 +54,8 @@ def _verdict(settings: Settings, python: bool | None) -> tuple[list[str], list[O
     if python is None:
         python = _looks_like_python(settings)
     attach = settings.attach and settings.attach == "system"
-    key: tuple[object, ...] = (
-        settings.profiler,
-        settings.analysis,
-        tuple(settings.knobs.items()),
-        settings.target,
-        attach,
-        python,
-    )
-    key += (bool(settings.region), bool(settings.load), bool(settings.delay), settings.profiler_args)
+    key: tuple[object, ...] = settings.profiler, settings.analysis, tuple(settings.knobs.items()), settings.target
+    key += attach, python, bool(settings.region), bool(settings.load), bool(settings.delay), settings.profiler_args
     if key not in _verdicts:
         _verdicts[key] = _judge(settings, python)
     return _verdicts[key]

@@ -17,8 +17,7 @@ from pipeline.experiment.discovery import SUFFIXES, has_only_our_keys
 from pipeline.experiment.layers import MAX_BYTES
 from pipeline.experiment.loader import Experiment
 from pipeline.git.archives import Archive, split
-from pipeline.git.repository import LINK
-from pipeline.git.trees import FOLDER, GitError, Repository, Tree, read_file
+from pipeline.git.repository import FOLDER, LINK, GitError, Repository, Tree, read_file
 from pipeline.plan.sources import read_source
 from pipeline.store.record import Checkout, digest_of
 from pipeline.store.watch import looks_like_document

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
+from pipeline.grouping import add_up
+
 UNKNOWN = "[unknown]"
 KERNEL = "[kernel]"
 GENERATED = "[generated code]"
@@ -280,16 +282,17 @@ class Profile:
     @property
     def lines(self) -> dict[Line, float]:
         """The self weight of each source line."""
-        weights: dict[int, float] = defaultdict(float)
         stacks, frames, lines = list(self.call_stacks), list(self.frames), dict(self.loose_lines)
-        for sample, weight in self.values.get(self.main_kind, {}).items():
-            weights[stacks[sample.stack][-1]] += weight
-        for index, weight in weights.items():
-            function, number, _, file = frames[index]
+        for index, weight in self.stack_weights([self.main_kind]).items():
+            function, number, _, file = frames[stacks[index][-1]]
             if number:
                 line = Line(function, file or function.file, number)
                 lines[line] = lines.get(line, 0) + weight
         return lines
+
+    def stack_weights(self, kinds: Iterable[str]) -> dict[int, float]:
+        """By the index of each stack."""
+        return add_up((sample.stack, weight) for kind in kinds for sample, weight in self.values.get(kind, {}).items())
 
     def stacks(self) -> dict[Stack, float]:
         """The weight of each stack, over all threads. A wait ends in a function that names its kind."""

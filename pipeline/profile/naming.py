@@ -1,12 +1,13 @@
 """The names of functions: how symbols read, and which functions of several profiles are one."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from pipeline.grouping import group_by
 from pipeline.profile.model import NOT_SAMPLED, Function, Profile
 
 _LONGEST_NAME = 60
@@ -145,10 +146,7 @@ def _merge(
     same: dict[Function, Function], sides: list[set[Function]], key: Callable[[Function], object]
 ) -> dict[Function, Function]:
     """Functions with one key are one if no profile has two of them, and they can't be told apart by what they have."""
-    groups: dict[object, set[Function]] = defaultdict(set)
-    for function in set(same.values()):
-        groups[key(function)].add(function)
-    alike = [group for group in groups.values() if len(group) > 1]
+    alike = [set(group) for group in group_by(set(same.values()), key).values() if len(group) > 1]
     present = [{same[one] for one in side} for side in sides] if alike else []
     merged: dict[Function, Function] = {}
     for group in alike:
@@ -169,10 +167,8 @@ def join_inlined(functions: Iterable[Function]) -> dict[Function, Function]:
 
     It is the function of that name in its file, if there is just one.
     """
-    groups: dict[tuple[str, str, str], list[Function]] = defaultdict(list)
-    for function in functions:
-        if function.file and function.name != "operator()":
-            groups[function.module, function.file, _bare_name(function).rstrip("_")].append(function)
+    named = (one for one in functions if one.file and one.name != "operator()")
+    groups = group_by(named, lambda one: (one.module, one.file, _bare_name(one).rstrip("_")))
     joined = {}
     for group in groups.values():
         bare = [one for one in group if not one.signature and "::" not in one.name and not one.name.endswith("_")]
@@ -183,9 +179,7 @@ def join_inlined(functions: Iterable[Function]) -> dict[Function, Function]:
 
 def _name_apart(functions: set[Function]) -> dict[Function, Function]:
     """Namesakes in one file get their parameters, or else all of their signature, or else a short hash of it."""
-    groups: dict[tuple[str, str], list[Function]] = defaultdict(list)
-    for function in functions:
-        groups[function.module, function.name].append(function)
+    groups = group_by(functions, lambda one: (one.module, one.name))
     named = {function: function for function in functions}
     for group in (group for group in groups.values() if len({one.signature for one in group}) > 1):
         signatures = {one.signature or one.name for one in group}

@@ -1,10 +1,10 @@
 """The ranks of an MPI run: their sum, their own work, and their imbalance."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from pipeline.grouping import add_up
 from pipeline.profile.activity import Activity, activity
 from pipeline.profile.model import Function, Labels, Profile, Sample
 from pipeline.profile.naming import unify
@@ -29,11 +29,8 @@ class Imbalance:
 
 def own_work(profile: Profile) -> dict[Function, float]:
     """Self weights of useful work. A worker that waits spins, so with that time every rank looks equally busy."""
-    own: dict[Function, float] = defaultdict(float)
-    for stack, weight in profile.running_stacks().items():
-        if activity(stack) == "work":
-            own[stack[-1]] += weight
-    return own
+    stacks = profile.running_stacks().items()
+    return add_up((stack[-1], weight) for stack, weight in stacks if activity(stack) == "work")
 
 
 def weight_in(profile: Profile, kind: Activity) -> float:

@@ -109,13 +109,10 @@ def line_weights(profile: Profile, functions: Collection[Function]) -> dict[Line
         for frame, at in profile.frames.items()
         if frame.line and frame.function in functions
     }
-    weights: dict[int, float] = defaultdict(float)
-    for kind in profile.counted_kinds:
-        for sample, weight in profile.values[kind].items():
-            weights[sample.stack] += weight
+    weights = profile.stack_weights(profile.counted_kinds)
     totals = defaultdict(float, profile.loose_lines)
     for stack, at in profile.call_stacks.items():
-        for line in {lines[frame] for frame in lines.keys() & stack} if weights[at] else ():
+        for line in {lines[frame] for frame in lines.keys() & stack} if weights.get(at) else ():
             totals[line] += weights[at]
     own = profile.lines
     return {

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
+from pipeline.grouping import add_up
 from pipeline.profile.activity import activity, in_parallel_region
 from pipeline.profile.model import NOT_SAMPLED, RUNNING, Labels, Profile
 
@@ -32,10 +33,7 @@ def threads_seen(profile: Profile, elapsed: float) -> int:
 
 
 def _side_by_side(slots: dict[int, Weights], team: set[Thread], elapsed: float) -> int:
-    totals: Weights = defaultdict(float)
-    for weights in slots.values():
-        for thread, weight in weights.items():
-            totals[thread] += weight
+    totals = add_up(pair for weights in slots.values() for pair in weights.items())
     whole, busiest = sum(totals.values()), sorted(totals.values(), reverse=True)
     at_least = max(1, math.ceil(whole / elapsed - 0.2))
     # A runtime's compiler or a timer does little beside the main thread, and makes no program parallel.

@@ -1,10 +1,10 @@
 """Stacks as a tree: from the start down to the callees, or from one function up to its callers."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from pipeline.grouping import group_by
 from pipeline.profile.model import Function, Stack
 
 
@@ -37,10 +37,7 @@ _Weighted = list[tuple[Stack, float]]
 
 
 def _children(stacks: _Weighted, depth: int, least: float) -> list[tuple[Node, _Weighted]]:
-    groups: dict[Function, _Weighted] = defaultdict(list)
-    for stack, weight in stacks:
-        if len(stack) > depth:
-            groups[stack[depth]].append((stack, weight))
+    groups = group_by((one for one in stacks if len(one[0]) > depth), lambda one: one[0][depth])
     children = []
     for function, group in groups.items():
         if (total := sum(weight for _, weight in group)) >= least and total:

@@ -29,9 +29,6 @@ class AllocationProfiler(Profiler):
         """What a server holds under its load includes what it took as it started."""
         return True
 
-    def commands(self, settings: Settings) -> dict[str, list[str]]:
-        return {}
-
     def peak_memory(self, facts: Facts) -> int | None:
         """It lives in the program's process, and has noted what it takes there."""
         return max(0, (facts.peak_memory or 0) - 1024 * int(facts.noted.get("profiler-memory", 0))) or None

@@ -55,7 +55,7 @@ SWITCH = ("true", "false")
 _VARIABLE = re.compile(r'( ?)"?\$\{?pp_(\w+)(?:[^ }]*\}"?)?')
 _TRIAL_SECONDS = 60
 _NOT_IN_TRIAL = (
-    *("stdin", "inputs", "environment", "before", "after", "exit_codes", "data_limit", "mpi"),
+    *("stdin", "inputs", "outputs", "environment", "before", "after", "exit_codes", "data_limit", "mpi"),
     *("delay", "region", "load"),
 )
 
@@ -252,7 +252,6 @@ class Profiler(ABC):
         return settings.model_copy(
             update={
                 **{key: Settings.model_fields[key].default for key in _NOT_IN_TRIAL},
-                "outputs": (),
                 "command": () if system_wide else ("awk", "BEGIN { while (i < 100000) i++ }"),
                 "attach": "system" if system_wide else None,
                 "duration": 0.1 if system_wide else None,
@@ -285,9 +284,9 @@ class Profiler(ABC):
             elif expected := known[name].expected(text):
                 yield Objection(("knobs", name), f'"{text}" is not {expected}', known[name].meaning)
 
-    @abstractmethod
     def commands(self, settings: Settings) -> dict[str, list[str]]:
         """The case's command lines, by the name of the shell function that runs them."""
+        return {}
 
     @abstractmethod
     def read(self, folder: Path, settings: Settings) -> Reading:

@@ -1,18 +1,20 @@
 """A result as terminal text."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from textwrap import indent
 
 from pipeline.analysis.scaling import Scaling, scaling_of
 from pipeline.analysis.weights import weight_name
-from pipeline.experiment.case import Identity, Settings, label_of
-from pipeline.profile.model import MEMORY, NOT_SAMPLED, OTHERS, Function
+from pipeline.experiment.case import Identity, Settings
+from pipeline.grouping import add_up
+from pipeline.profile.model import MEMORY, NOT_SAMPLED, OTHERS, Function, FunctionCost
 from pipeline.profile.naming import display_names
 from pipeline.reports.findings import causes
 from pipeline.reports.memory import memory_text
 from pipeline.reports.regions import regions_table
 from pipeline.reports.sentences import NOTABLY_UNSEEN, hot_spot, mostly_waits, names_of, parallel_time
-from pipeline.reports.text import indent, printable, seconds, shorten, size, table
+from pipeline.reports.text import printable, seconds, shorten, size, table
 from pipeline.store.cases import CaseRuns, cases_of, ok, typical
 from pipeline.store.summary import RunSummary, Summary
 
@@ -56,16 +58,11 @@ def _failures(summary: Summary) -> str:
 def _function_table(case: CaseRuns) -> str:
     """The functions with a hundredth or more of the weight. A failed program's profile is worth a look."""
     runs = ok(case.runs) or [run for run in case.runs if run.findings and run.findings[0].code == "program-failed"]
-    weight = sum(run.total or 0 for run in runs)
-    own: Counter[Function] = Counter()
-    total: Counter[Function] = Counter()
-    for cost in (cost for run in runs for cost in run.functions if weight):
-        own.update({cost.function: cost.self / weight})
-        total.update({cost.function: cost.total / weight})
+    own, total = _mean_shares(runs, lambda cost: cost.self), _mean_shares(runs, lambda cost: cost.total)
     names = display_names(own, shows_module=True)
     rows = [
         [f"{share:6.1%}", f"{total[one]:6.1%}", shorten(one.name) + names[one].removeprefix(one.name), one.module]
-        for one, share in own.most_common(_MOST_FUNCTIONS)
+        for one, share in Counter(own).most_common(_MOST_FUNCTIONS)
         if share >= 0.01 and one != OTHERS
     ]
     return table(["  self", " total", "function", "module" * any(row[3] for row in rows)], rows) if rows else ""
@@ -113,7 +110,7 @@ def _explanations(cases: list[CaseRuns], *, with_slowest: bool) -> Iterator[str]
         yield printable(f"In {case.label or 'this profile'}, {text}")
     if parallel := [run for case in profiled if (run := typical(ok(case.runs))).parallel]:
         run = max(parallel, key=lambda one: (one.workers, one.elapsed))
-        yield printable(" ".join([f"{label_of(run.params)}:"] * bool(run.params) + list(parallel_time(run))))
+        yield printable(" ".join([f"{run.label}:"] * bool(run.params) + list(parallel_time(run))))
 
 
 def _what_functions_miss(case: CaseRuns) -> str:
@@ -127,7 +124,7 @@ def status_table(summary: Summary) -> str:
     rows = (
         [
             run.name,
-            label_of(run.params),
+            run.label,
             f"{run.status}, {steps[run.step]}" if run.step in steps else run.status,
             str(run.attempt or ""),
             "" if run.elapsed is None else seconds(run.elapsed),
@@ -147,16 +144,20 @@ def troubles(summary: Summary, last_output: Callable[[RunSummary], str]) -> Iter
             untold[finding.code] += len(runs)
             continue
         output = last_output(runs[0]) if finding.effect == "failed" else ""
-        lines = [f"{_name_runs(runs)}: {printable(finding.message)} [{finding.code}]", indent(output), finding.fix]
+        lines = [
+            f"{_name_runs(runs)}: {printable(finding.message)} [{finding.code}]",
+            indent(output, "    "),
+            finding.fix,
+        ]
         yield "\n".join(filter(None, lines))
     yield from (f"{count} more run(s) have the finding {code}." for code, count in untold.items())
     unjudged = [run for run in summary.runs if run.status == "failed" and not run.findings]
     for run in unjudged[:_MOST_MESSAGES]:
-        yield "\n".join(filter(None, [f"{_name_runs([run])} failed.", indent(last_output(run))]))
+        yield "\n".join(filter(None, [f"{_name_runs([run])} failed.", indent(last_output(run), "    ")]))
 
 
 def name_run(run: RunSummary) -> str:
-    return printable(f"run {run.name} ({label_of(run.params)})" if run.params else f"run {run.name}")
+    return printable(f"run {run.name} ({run.label})" if run.params else f"run {run.name}")
 
 
 def _name_runs(runs: list[RunSummary]) -> str:
@@ -205,11 +206,12 @@ def _mpi(case: CaseRuns) -> list[str]:
 
 def _shares(case: CaseRuns) -> dict[Function, float]:
     """Each function's share of the case's profiles, by self weight."""
-    total = sum(run.total or 0 for run in ok(case.runs))
-    shares: dict[Function, float] = defaultdict(float)
-    for function in (function for run in ok(case.runs) for function in run.functions if total):
-        shares[function.function] += function.self / total
-    return shares
+    return _mean_shares(ok(case.runs), lambda cost: cost.self)
+
+
+def _mean_shares(runs: list[RunSummary], weight: Callable[[FunctionCost], float]) -> dict[Function, float]:
+    whole = sum(run.total or 0 for run in runs)
+    return add_up((cost.function, weight(cost) / whole) for run in runs for cost in run.functions if whole)
 
 
 def _hottest(case: CaseRuns) -> str:

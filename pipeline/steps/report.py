@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pipeline.experiment.loader import moved_yaml
 from pipeline.store.result import Result, write_file
-from pipeline.work.status import summarize
+from pipeline.work.status import view_of
 
 
 def is_reported(result: Result) -> bool:
@@ -13,15 +13,13 @@ def is_reported(result: Result) -> bool:
 
 def report(result: Result) -> None:
     from pipeline.reports.html.page import render
-    from pipeline.store.view import view_of
 
-    summary = summarize(result)
-    view, here = view_of(result, summary), result.path.resolve()
+    view, here = view_of(result), result.path.resolve()
     if view.experiment_yaml:
         # A reader saves it beside the original, where its command finds the program.
         home = here / (result.record.way_to_folder or result.record.folder)
         view = replace(view, experiment_yaml=moved_yaml(view.experiment_yaml, here, home))
     write_file(result.report_file, render(view).encode(errors="replace"))
-    result.write_summary(summary)
-    result.record.reported, result.record.finished = True, summary.status == "ok"
+    result.write_summary(view.summary)
+    result.record.reported, result.record.finished = True, view.summary.status == "ok"
     result.save()

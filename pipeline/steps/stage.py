@@ -9,6 +9,7 @@ from pipeline.jobs.transfer import mirror, send_archives
 from pipeline.plan.plan import Plan
 from pipeline.plan.sources import read_source
 from pipeline.profilers.registry import PROFILERS
+from pipeline.reports.text import name_some
 from pipeline.steps.check.inspector import Inspector
 from pipeline.store.record import PlannedCase, SourceFile, copied_files, digest_of
 from pipeline.work.machine_work import MachineWork
@@ -54,7 +55,7 @@ def _fill_work_folders(work: MachineWork, plan: Plan, cases: list[PlannedCase]) 
     sent = mirror(work.job, "files", wanted, {case.work for case in here if case.work}, work.note_waiting)
 
     if left_out := sorted({name for path in paths for name in plan.sources[path].left_out}):
-        work.note(f"stage: left out {', '.join(left_out[:8])}{' and more' * (len(left_out) > 8)}")
+        work.note(f"stage: left out {name_some(left_out)}")
     builders = {case.work: case for case in reversed(cases) if case.work}
     archives = _send_revisions(work, plan, [planned[case.identity] for case in work.cases])
     scripts = {

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from pipeline.experiment.case import Identity, identity_of, label_of
+from pipeline.experiment.case import OfCase
+from pipeline.grouping import group_by
 from pipeline.profile.model import FunctionCost, Labels, Profile
 from pipeline.profile.naming import unify
 from pipeline.store.summary import RunStatus, RunSummary, Summary
@@ -22,7 +23,7 @@ class Spread(NamedTuple):
 
 
 @dataclass
-class CaseRuns:
+class CaseRuns(OfCase):
     """All runs of one case. Its figures come from the `ok` runs alone."""
 
     runs: list[RunSummary]
@@ -33,14 +34,6 @@ class CaseRuns:
     @property
     def params(self) -> dict[str, str]:
         return self.runs[0].params
-
-    @property
-    def identity(self) -> Identity:
-        return identity_of(self.params)
-
-    @property
-    def label(self) -> str:
-        return label_of(self.params)
 
     @property
     def statuses(self) -> Counter[RunStatus]:
@@ -75,15 +68,11 @@ class CaseRuns:
 
 
 def cases_of(summary: Summary, profile_of: ProfileOf) -> list[CaseRuns]:
-    groups: dict[Identity, list[RunSummary]] = defaultdict(list)
-    for run in summary.runs:
-        groups[identity_of(run.params)].append(run)
-    return [gather(runs, profile_of) for runs in groups.values()]
-
-
-def gather(runs: list[RunSummary], profile_of: ProfileOf) -> CaseRuns:
-    profiles = [profile for run in ok(runs) if (profile := profile_of(run))]
-    return CaseRuns(runs, mean_profile(profiles), len(profiles))
+    cases = []
+    for runs in group_by(summary.runs, lambda run: run.identity).values():
+        profiles = [profile for run in ok(runs) if (profile := profile_of(run))]
+        cases.append(CaseRuns(runs, mean_profile(profiles), len(profiles)))
+    return cases
 
 
 def ok(runs: list[RunSummary]) -> list[RunSummary]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pipeline.experiment.case import OfCase
 from pipeline.experiment.sections import REGION_METRIC
 from pipeline.profile.details import HotLine, ThreadTimes, Wait
 from pipeline.profile.findings import Finding
@@ -50,7 +51,7 @@ class MemorySummary(Stored):
     functions: list[FunctionCost] = Field(description="The top 50 by self and by total, sorted by self.")
 
 
-class RunSummary(Stored):
+class RunSummary(Stored, OfCase):
     """One repetition of one case."""
 
     name: str = Field(description="The run's folder under `runs/`: the number of its case, then its repetition.")

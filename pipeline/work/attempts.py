@@ -7,13 +7,13 @@ from pipeline.jobs.transfer import receive
 from pipeline.profile.model import Profile
 from pipeline.store import checksums
 from pipeline.store.record import Attempt, AttemptRecord
+from pipeline.store.texts import Texts
 from pipeline.work.machine_work import MachineWork
 
 
 def bring(work: MachineWork, attempts: list[Attempt]) -> Iterator[tuple[Attempt, AttemptRecord, Profile | None]]:
     """Each attempt as it lies in the result's incoming folder, judged."""
     from pipeline.analysis.judging.assess import assess
-    from pipeline.store.texts import Texts
     from pipeline.work.sources import keep_texts
 
     result, texts = work.result, Texts(work.result)

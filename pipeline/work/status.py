@@ -1,15 +1,22 @@
 """Where a result's runs stand, from what is fetched and what the machines tell."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from pipeline.analysis.inputs import changed_paths, last_seen, true_inputs
 from pipeline.analysis.judging.noise import scattered
+from pipeline.grouping import group_by
 from pipeline.jobs.job import JobState
 from pipeline.profile.findings import Finding
+from pipeline.reports.text import name_some
+from pipeline.store.facts import read_log
 from pipeline.store.record import COPY, Attempt, AttemptRecord, Run, runs_of
 from pipeline.store.result import Result
 from pipeline.store.summary import MachineFacts, Provenance, RunSummary, Summary
+from pipeline.store.texts import Texts
+from pipeline.store.view import View
 
+_OUTPUT_BYTES = 16_000
 _PROGRAMS_FAULTS = "program-failed", "program-crashed", "unexpected-output", "timeout", "time-limit", "out-of-memory"
 
 
@@ -39,6 +46,24 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
             files={name: digest for case in record.cases for name, digest in case.contents.items() if name != COPY},
         ),
         runs=[runs[run] for run in sorted(runs)],
+    )
+
+
+def view_of(result: Result, summary: Summary | None = None) -> View:
+    read, texts = lru_cache(maxsize=256)(result.profile), Texts(result)
+
+    def last_output(run: RunSummary) -> str:
+        folder = result.folder(Attempt.of(run))
+        return read_log(folder, "stderr", _OUTPUT_BYTES).strip() or read_log(folder, "stdout", _OUTPUT_BYTES)
+
+    return View(
+        summary or summarize(result),
+        lambda run: read(Attempt.of(run)) if run.step == "fetch" else None,
+        {case.identity: case.settings for case in result.record.cases},
+        result.experiment_file.read_text(encoding="utf-8"),
+        last_output,
+        result.record.gate_failure,
+        lambda runs: texts.code_of(Attempt.of(run) for run in runs if run.step == "fetch"),
     )
 
 
@@ -94,13 +119,15 @@ def measured_on(result: Result, machine: str) -> dict[Attempt, AttemptRecord]:
 
 
 def _note_scatter(runs: dict[Run, RunSummary]) -> None:
-    timed: dict[int, dict[Run, float]] = {}
-    for run, summary in runs.items():
-        if summary.status == "ok" and summary.elapsed is not None and not summary.cut:
-            timed.setdefault(run.case, {})[run] = summary.elapsed
-    for times in timed.values():
-        if finding := scattered(list(times.values())):
-            runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in times}
+    timed = (run for run, one in runs.items() if one.status == "ok" and one.elapsed is not None and not one.cut)
+    for alike in group_by(timed, lambda run: run.case).values():
+        if finding := scattered([runs[run].elapsed or 0 for run in alike]):
+            _add_finding(runs, alike, finding)
+
+
+def _add_finding(runs: dict[Run, RunSummary], some: Iterable[Run], finding: Finding) -> None:
+    """To copies, since the summaries are the stored ones."""
+    runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in some}
 
 
 def _note_failed_attempts(result: Result, runs: dict[Run, RunSummary]) -> None:
@@ -109,11 +136,9 @@ def _note_failed_attempts(result: Result, runs: dict[Run, RunSummary]) -> None:
         run, causes = runs[attempt.run], [one for one in record.summary.findings if one.code in _PROGRAMS_FAULTS]
         if causes and run.status == "ok" and attempt.number < (run.attempt or 0):
             message = f"An earlier attempt failed: {causes[0].message}"
-            finding = Finding(
-                "retried", message, "The times are those of the lucky attempts. Mend it, and `run --fresh`."
-            )
-            update = {"failed_attempts": [*run.failed_attempts, causes[0].code], "findings": [*run.findings, finding]}
-            runs[attempt.run] = run.model_copy(update=update)
+            fix = "The times are those of the lucky attempts. Mend it, and `run --fresh`."
+            _add_finding(runs, [attempt.run], Finding("retried", message, fix))
+            runs[attempt.run].failed_attempts = [*run.failed_attempts, causes[0].code]
 
 
 def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:
@@ -127,14 +152,11 @@ def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:
     message = "Cases whose `build` differs ran the same program, byte for byte."
     fix = "If the build found nothing to do, keep built files out of `files`, or force it, as with make -B."
     for alike in (alike for alike in builds.values() if len(set(alike.values())) > 1):
-        finding = Finding("same-program", message, fix)
-        runs |= {run: runs[run].model_copy(update={"findings": [*runs[run].findings, finding]}) for run in alike}
+        _add_finding(runs, alike, Finding("same-program", message, fix))
 
 
 def _outdated(summary: RunSummary, paths: list[str]) -> RunSummary:
-    message = (
-        f"{', '.join(paths[:5])}{' and more' * (len(paths) > 5)} changed after this run began, and before a later one."
-    )
+    message = f"{name_some(paths, 5)} changed after this run began, and before a later one."
     fix = "Measure again, and leave the file alone meanwhile. If it is the runs' output, delete it first."
     finding = Finding("input-changed", message, f"{fix} If it changes no measurement, give --assume-unchanged.")
     return summary.model_copy(update={"status": "invalid", "findings": [finding, *summary.findings]})

@@ -12,7 +12,7 @@ from pipeline.analysis.judging.launchers import launcher_only
 from pipeline.experiment.case import Settings
 from pipeline.experiment.conflicts import conflicts
 from pipeline.git.origin import origin
-from pipeline.git.repository import Snapshot, WorkingTree
+from pipeline.git.snapshot import Snapshot, WorkingTree
 from pipeline.jobs.calls import library
 from pipeline.plan.profilers import objections
 from pipeline.plan.sources import read_source

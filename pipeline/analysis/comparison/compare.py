@@ -1,6 +1,5 @@
 """Pairs up cases, and compares each pair."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from pipeline.analysis.comparison.differences import differences
@@ -12,7 +11,8 @@ from pipeline.analysis.comparison.verdict import SECOND_OPINION, judge
 from pipeline.analysis.weights import weight_name
 from pipeline.experiment.case import Identity, identity_of, label_of
 from pipeline.experiment.sections import Compare
-from pipeline.store.cases import ProfileOf, metrics_in
+from pipeline.grouping import group_by
+from pipeline.store.cases import ProfileOf, metrics_in, ok
 from pipeline.store.view import View
 
 _DRIFT = (
@@ -47,18 +47,15 @@ def compare_runs(
         judge(old_runs, new_runs, gate, metric, profile, paired=bool(pairs), looks=looks * share)
         for metric, share in shares.items()
     ]
-    cases[0].unit, cases[0].functions, cases[0].weight = (
-        profile.unit,
-        profile.functions,
-        weight_name(old_runs + new_runs),
-    )
+    cases[0].unit, cases[0].functions = profile.unit, profile.functions
+    cases[0].weight = weight_name(old_runs + new_runs)
     return cases
 
 
 def compare_results(old: View, new: View, gate: Compare) -> Comparison:
     """Cases are matched by their params. A case that only the old result has measured leaves the new one partial."""
     before = _runs_by_case(old)
-    is_partial = any(run.status in _UNMEASURED and identity_of(run.params) in before for run in new.summary.runs)
+    is_partial = any(run.status in _UNMEASURED and run.identity in before for run in new.summary.runs)
     return compare_with_earlier(dict.fromkeys([*_runs_by_case(new), *before], old), new, gate, is_partial=is_partial)
 
 
@@ -106,7 +103,7 @@ def _first_metric(cases: list[CaseChange], gate: Compare) -> str | None:
 def _compare(
     old: View, old_runs: Runs, new: View, new_runs: Runs, gate: Compare, *, interleaved: bool
 ) -> list[CaseChange]:
-    settings = new.settings.get(identity_of(new_runs[0].params)) if new_runs and interleaved else None
+    settings = new.settings.get(new_runs[0].identity) if new_runs and interleaved else None
     looks = len(settings.rounds) if settings else 1
     cases = compare_runs(old_runs, new_runs, old.profile_of, new.profile_of, gate, interleaved=interleaved, looks=looks)
     cases[0].differences = differences(old, old_runs, new, new_runs)
@@ -114,17 +111,12 @@ def _compare(
 
 
 def _noise(*views: View) -> list[str]:
-    runs = [run for view in views for run in view.summary.runs if run.status == "ok"]
+    runs = [run for view in views for run in ok(view.summary.runs)]
     noisy = sum(any(finding.code == "noisy" for finding in run.findings) for run in runs)
-    return [f"The machine was noisy in {noisy} of {len(runs)} runs, so a small change may have gone unseen."] * bool(
-        noisy
-    )
+    caveat = f"The machine was noisy in {noisy} of {len(runs)} runs, so a small change may have gone unseen."
+    return [caveat] if noisy else []
 
 
 def _runs_by_case(view: View) -> dict[Identity, Runs]:
     """Without the runs that were not measured, such as those that `--only` left out."""
-    groups: dict[Identity, Runs] = defaultdict(list)
-    for run in view.summary.runs:
-        if run.status not in _UNMEASURED:
-            groups[identity_of(run.params)].append(run)
-    return groups
+    return group_by((run for run in view.summary.runs if run.status not in _UNMEASURED), lambda run: run.identity)

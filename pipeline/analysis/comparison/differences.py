@@ -7,7 +7,6 @@ from typing import Any
 
 from pipeline.analysis.comparison.model import Difference
 from pipeline.analysis.comparison.sides import Runs
-from pipeline.experiment.case import identity_of
 from pipeline.store.cases import ok
 from pipeline.store.summary import MachineFacts, RunSummary
 from pipeline.store.view import View
@@ -39,7 +38,7 @@ def _circumstances(view: View, runs: Runs) -> dict[Any, dict[str, str]]:
     """By kind. A kind that was not recorded is left out, since nothing is known to differ."""
     run, provenance = (ok(runs) or runs)[-1], view.summary.provenance
     known: dict[Any, dict[str, str]] = {}
-    if settings := view.settings.get(identity_of(run.params)):
+    if settings := view.settings.get(run.identity):
         known["setting"] = _flat(settings.model_dump(mode="json", exclude=_NO_CAUSE))
     if run.inputs:
         known["program"], known["input"] = _digests(run)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pipeline.experiment.case import label_of
+from pipeline.experiment.case import OfCase
 from pipeline.profile.model import Function
 
 CONFIDENCE = 0.99
@@ -67,7 +67,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Side:
+class Side(OfCase):
     params: dict[str, str]
     repetitions: int
     """Those that are `ok` and have a value."""
@@ -81,7 +81,7 @@ class Side:
 
 
 @dataclass
-class CaseChange:
+class CaseChange(OfCase):
     params: dict[str, str]
     old: Side
     new: Side
@@ -110,10 +110,6 @@ class CaseChange:
     functions: list[FunctionChange] = field(default_factory=list)
     """All of them: first those whose self change is significant, then by its size."""
     differences: list[Difference] = field(default_factory=list)
-
-    @property
-    def label(self) -> str:
-        return label_of(self.params)
 
     @property
     def is_worse(self) -> bool:

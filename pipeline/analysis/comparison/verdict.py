@@ -40,10 +40,7 @@ def judge(
 
     case.paired = paired and new.repetitions >= _FEWEST_PAIRS
     estimate, confidence = _estimate(old_runs, new_runs, metric, case.paired), 1 - (1 - CONFIDENCE) / looks
-    is_rate, margin = (
-        gate.higher_is_better and not is_built_in(metric),
-        gate.fail_above or _USUAL_MARGIN,
-    )
+    is_rate, margin = gate.higher_is_better and not is_built_in(metric), gate.fail_above or _USUAL_MARGIN
     change, low, high = own = _relative(estimate, confidence)
     if low > 0 or high < 0:
         _decide(case, "own", own, is_rate=is_rate)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pipeline.analysis.judging.evidence import Evidence
+from pipeline.grouping import group_by
 from pipeline.profile.findings import Finding
 from pipeline.store.summary import RegionSummary, RunSummary
 
@@ -16,10 +17,8 @@ def regions_of(evidence: Evidence) -> list[RegionSummary]:
 
 
 def summarize_regions(summary: RunSummary, run: Evidence) -> None:
-    longest: dict[str, RegionSummary] = {}
-    for region in (region for _, part in _parts(run) for region in regions_of(part)):
-        longest[region.name] = max(longest.get(region.name, region), region, key=lambda one: one.elapsed)
-    summary.regions = list(longest.values())
+    found = group_by((region for _, part in _parts(run) for region in regions_of(part)), lambda one: one.name)
+    summary.regions = [max(regions, key=lambda one: one.elapsed) for regions in found.values()]
 
 
 def missing_region(run: Evidence) -> Finding | None:

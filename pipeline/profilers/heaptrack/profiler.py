@@ -1,19 +1,18 @@
 """heaptrack: a native program's allocations, by stack."""
 
 from pathlib import Path
-from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
 from pipeline.profilers.allocations import AllocationProfiler
 from pipeline.profilers.messages.message import Message
-from pipeline.profilers.profiler import Knob, Reading
+from pipeline.profilers.profiler import Reading
 
 
 class Heaptrack(AllocationProfiler):
     name = "heaptrack"
     how_to_install = "Install the package heaptrack there."
-    analyses: ClassVar[dict[str, dict[str, Knob]]] = {"memory-consumption": {}}
+    analyses = {"memory-consumption": {}}
 
     why_unseen = (
         "heaptrack sees malloc and new. It misses mmap, static arrays, an allocator of the program's own, "

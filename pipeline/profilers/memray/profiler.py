@@ -4,7 +4,6 @@ import json
 import shlex
 from importlib.util import find_spec
 from pathlib import Path
-from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
@@ -21,7 +20,7 @@ _OBJECTS = Knob("Record each Python object. If false, small ones show as the poo
 class Memray(AllocationProfiler):
     name = "memray"
     how_to_install = _INSTALL
-    analyses: ClassVar[dict[str, dict[str, Knob]]] = {"memory-consumption": {"python-objects": _OBJECTS}}
+    analyses = {"memory-consumption": {"python-objects": _OBJECTS}}
 
     reads_binaries = False
     why_unseen = "Memray misses a child that is not Python, and does not count what the allocator keeps in reserve."

@@ -1,15 +1,14 @@
 """No profiler: times only."""
 
 from pathlib import Path
-from typing import ClassVar
 
 from pipeline.experiment.case import Settings
-from pipeline.profilers.profiler import Knob, Profiler, Reading
+from pipeline.profilers.profiler import Profiler, Reading
 
 
 class NoProfiler(Profiler):
     name = "none"
-    analyses: ClassVar[dict[str, dict[str, Knob]]] = {"hotspots": {}}
+    analyses = {"hotspots": {}}
 
     attaches_to = ()
 
@@ -21,9 +20,6 @@ class NoProfiler(Profiler):
 
     def trial(self, settings: Settings) -> None:
         return None
-
-    def commands(self, settings: Settings) -> dict[str, list[str]]:
-        return {}
 
     def read(self, folder: Path, settings: Settings) -> Reading:
         return Reading()

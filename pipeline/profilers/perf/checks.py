@@ -13,13 +13,8 @@ def is_user_only(facts: Facts) -> bool:
 
 
 def hidden_kernel(settings: Settings, facts: Facts, profile: Profile) -> Iterator[Finding]:
-    if (
-        not facts.cpu_time
-        or settings.delay
-        or settings.has_ranks
-        or profile.unit != "seconds"
-        or not is_user_only(facts)
-    ):
+    is_whole_run = not settings.delay and not settings.has_ranks
+    if not facts.cpu_time or not is_whole_run or profile.unit != "seconds" or not is_user_only(facts):
         return
     if facts.system_time > 0.04 and (share := facts.system_time / facts.cpu_time) >= 0.25:
         message = f"{share:.0%} of the program's CPU time was in the kernel, which this user may not sample."

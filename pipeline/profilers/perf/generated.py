@@ -6,6 +6,7 @@ from bisect import bisect_right
 from pathlib import Path
 from urllib.parse import unquote
 
+from pipeline.grouping import group_by
 from pipeline.profile.model import GENERATED, UNKNOWN, Function
 from pipeline.profile.naming import relative_to_project
 
@@ -66,10 +67,8 @@ def generated_function(symbol: str, projects: list[str]) -> Function:
 
 def without_places(functions: set[Function]) -> dict[Function, Function]:
     """A JavaScript function keeps its place only to tell it from a namesake in its file, since edits move it."""
-    namesakes: dict[tuple[str, str], list[Function]] = {}
-    for one in functions:
-        if one.module == GENERATED and one.signature.startswith(f"{one.name} at "):
-            namesakes.setdefault((one.name, one.file), []).append(one)
+    placed = (one for one in functions if one.module == GENERATED and one.signature.startswith(f"{one.name} at "))
+    namesakes = group_by(placed, lambda one: (one.name, one.file))
     return {
         one: one._replace(name=one.signature if group[1:] else one.name, signature="")
         for group in namesakes.values()

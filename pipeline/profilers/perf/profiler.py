@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
@@ -48,7 +47,7 @@ class Perf(Profiler):
         "A process that ends within one sampling-interval gets no sample: lower it. Or the kernel throttled perf."
     )
     exports = "samples.txt", "symbols.txt", "piece-*"
-    analyses: ClassVar[dict[str, dict[str, Knob]]] = {
+    analyses = {
         "hotspots": _SAMPLING
         | {"event": Knob("What to sample. Any but a clock gives counts in place of seconds.", "cpu-clock")},
         "threading": _SAMPLING,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from pipeline.grouping import add_up
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import KERNEL, RUNNING, UNKNOWN, WAITS, Frame, Function, Labels, Profile, Sample, Site
 from pipeline.profile.naming import join_inlined, unify
@@ -125,9 +126,7 @@ def _profiles(
 def _hot_sites(leaves: dict[tuple[Address, Labels], float], symbols: Symbols) -> dict[Site, float]:
     """Those of the symbols that hot.sh may have disassembled."""
     holders = {one: one.holder for one, _ in leaves if one.within and one.path in symbols.captured}
-    weights: dict[str | None, float] = defaultdict(float)
-    for (address, _), weight in leaves.items():
-        weights[holders.get(address)] += weight
+    weights = add_up((holders.get(address), weight) for (address, _), weight in leaves.items())
     least = sum(weights.values()) / 101
     frames = {one: tuple(symbols.frames(one, is_caller=False)) for one in holders if weights[holders[one]] >= least}
     return {

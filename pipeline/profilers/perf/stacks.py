@@ -30,14 +30,11 @@ def copied_bytes(call_graph: str) -> int:
 def broken_stacks(profile: Profile, call_graph: str, facts: Facts) -> Iterator[Finding]:
     if not call_graph.startswith(("dwarf", "fp")):
         return
-    weights: dict[int, float] = defaultdict(float)
-    for sample, weight in profile.values.get(RUNNING, {}).items():
-        weights[sample.stack] += weight
     frames, stacks = list(profile.frames), list(profile.call_stacks)
     roots = {at for at, frame in enumerate(frames) if _ROOTS.fullmatch(frame.function.name)}
     fixes: dict[str, float] = defaultdict(float)
     total = 0.0
-    for index, weight in weights.items():
+    for index, weight in profile.stack_weights([RUNNING]).items():
         first = frames[stacks[index][0]].function
         total += weight * (first != NOT_SAMPLED)
         if roots.isdisjoint(stacks[index]) and not _is_start(first, has_callees=len(stacks[index]) > 1):

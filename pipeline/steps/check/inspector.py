@@ -10,6 +10,7 @@ from pipeline import shell
 from pipeline.errors import Obstructed, PerfplanError
 from pipeline.experiment.secrets import short_hash
 from pipeline.experiment.sections import Setup
+from pipeline.grouping import group_by
 from pipeline.jobs.case_script import case_script, inherited_variables
 from pipeline.jobs.survey import Survey, survey
 from pipeline.machines.machine import Machine
@@ -63,21 +64,19 @@ class Inspector:
     with_dependencies: bool = True
 
     def inspect(self) -> Inspection:
-        groups: dict[str, list[PlannedCase]] = {}
-        for case in self.cases:
-            groups.setdefault(_needs(case), []).append(case)
-        found = self._survey(list(groups.values()))
+        groups = list(group_by(self.cases, _needs).values())
+        found = self._survey(groups)
         inspection = Inspection(self._describe(found))
-        probes = {case.number: found.cases[group[0].number] for group in groups.values() for case in group}
+        probes = {case.number: found.cases[group[0].number] for group in groups for case in group}
         options: dict[int, list[str]] = {}
-        for group in groups.values():
+        for group in groups:
             probe = probes[group[0].number]
             choice.count_in_absent(group[0], probe, inspection.machine.facts)
             options |= {case.number: choice.present(case, probe, self.earlier.get(case.number)) for case in group}
             self._record_surroundings(group[0], probe, inspection.machine)
         self._try_out(options, probes, inspection)
 
-        for group in groups.values():
+        for group in groups:
             probe = probes[group[0].number]
             declared = {path: digest for digest, path in probe.nested("declared").lines}
             for case in group:
