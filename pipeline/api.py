@@ -10,6 +10,7 @@ from pipeline.formats.writers.rows import Row, function_rows, with_axes, with_sa
 from pipeline.profile.model import Profile
 from pipeline.profile.naming import unify
 from pipeline.profile.source import Annotated, annotate
+from pipeline.store.cases import ok
 from pipeline.store.record import Attempt
 from pipeline.store.result import Result
 from pipeline.store.series import find_result
@@ -19,7 +20,7 @@ from pipeline.work.status import view_of
 
 __all__ = ["LoadedResult", "PerfplanError", "load"]
 
-_RUN_FIELDS = "repetition", "status", "machine", "profiler", "started", "exit_code", "elapsed", "cpu_time", "cut"
+_RUN_FIELDS = "status", "machine", "profiler", "started", "exit_code", "elapsed", "cpu_time", "cut"
 _PROFILE_FIELDS = "unit", "samples", "total", "peak_memory"
 
 
@@ -34,31 +35,27 @@ class LoadedResult:
 
     def runs(self) -> list[Row]:
         """A row for each run, whatever its status."""
-        return with_same_keys([with_axes(run.params, _run_fields(run)) for run in self.summary.runs])
+        return with_same_keys([_row(run, _run_fields(run)) for run in self.summary.runs])
 
     def regions(self) -> list[Row]:
         """A row for each marked region of each `ok` run."""
-        rows = []
-        for run in (run for run in self.summary.runs if run.status == "ok"):
-            origin = {"run": run.name, "repetition": run.repetition}
-            for one in run.regions:
-                rows.append(
-                    with_axes(run.params, origin | {"region": one.name, "count": one.count, "elapsed": one.elapsed})
-                )
-        return rows
+        return [
+            _row(run, {"region": one.name, "count": one.count, "elapsed": one.elapsed})
+            for run in ok(self.summary.runs)
+            for one in run.regions
+        ]
 
     def functions(self, region: str | None = None) -> list[Row]:
         """A row for each function of each `ok` run, or of a region of it. A function has the same name in all."""
         if region is not None and region not in (known := {row["region"] for row in self.regions()}):
             raise UsageError(f"{self.summary.path} has no region {region}.", suggest(region, sorted(known)))
-        runs = [run for run in self.summary.runs if run.status == "ok"]
+        runs = ok(self.summary.runs)
         profiles = unify([self._view.profile_of(run) or Profile() for run in runs])
         rows = []
         for run, entire in zip(runs, profiles, strict=True):
             profile = entire if region is None else entire.within(region)
             if profile.total:
-                origin = {"run": run.name, "repetition": run.repetition}
-                rows += [with_axes(run.params, origin | fields) for fields in function_rows(profile)]
+                rows += [_row(run, fields) for fields in function_rows(profile)]
         return with_same_keys(rows)
 
     def profile(self, run: str) -> Profile | None:
@@ -102,9 +99,12 @@ def load(path: str | PathLike[str], results: str | PathLike[str] | None = None) 
     return LoadedResult(view_of(result), result)
 
 
+def _row(run: RunSummary, fields: Row) -> Row:
+    return with_axes(run.params, {"run": run.name, "repetition": run.repetition} | fields)
+
+
 def _run_fields(run: RunSummary) -> Row:
     return {
-        "run": run.name,
         **{name: getattr(run, name) for name in _RUN_FIELDS + _PROFILE_FIELDS},
         **{f"memory.{kind}": part.total for kind, part in run.memory.items()},
         "findings": " ".join(finding.code for finding in run.findings),

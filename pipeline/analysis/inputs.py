@@ -1,7 +1,7 @@
 """Which files a result's runs read, as opposed to wrote, and whether they are still the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Protocol
 
 from pipeline.store.record import Attempt, InputFile
@@ -37,8 +37,3 @@ def changed_paths(inputs: Mapping[str, InputFile], now: Mapping[str, tuple[str, 
         for path, file in inputs.items()
         if path not in now or (now[path][0] != file.signature and now[path][1] != file.digest)
     ]
-
-
-def last_seen(inputs: Iterable[Mapping[str, InputFile]]) -> dict[str, tuple[str, str]]:
-    """Each path as the last of these runs found it."""
-    return {path: (file.signature, file.digest) for files in inputs for path, file in files.items()}

@@ -1,5 +1,6 @@
 """How `run`, `record`, `report` and `import` end: the answer, the comparisons and the gate."""
 
+from dataclasses import asdict
 from textwrap import indent
 
 from pipeline.cli.console import Console
@@ -7,7 +8,7 @@ from pipeline.cli.outcome import show_summary, tell_troubles
 from pipeline.commands.comparing import against_baseline, against_previous, stored_gate
 from pipeline.engine.active import ActiveResult
 from pipeline.reports import terminal
-from pipeline.reports.comparison import as_answer, as_brief_text, as_json, as_markdown, as_short_text
+from pipeline.reports.comparison import as_answer, as_brief_text, as_markdown, as_short_text
 from pipeline.reports.text import printable
 from pipeline.store.result import Result
 from pipeline.store.summary import Summary
@@ -62,7 +63,7 @@ class _Comparisons:
         if (previous := made.get("previous")) and previous.gate and previous.gate.status == "regression":
             console.note(f"If that is intended, `accept {result}` makes it the yardstick.")
         if made and console.as_json:
-            console.documents[-1]["comparison"] = {name: as_json(comparison) for name, comparison in made.items()}
+            console.documents[-1]["comparison"] = {name: asdict(comparison) for name, comparison in made.items()}
         if not made and stored_gate(result).fail_above is not None:
             console.note(
                 f"\nGate failed. There is nothing to compare: no result before {result} has `ok` runs.\n"

@@ -98,9 +98,7 @@ def command(*options: str, dry: Body | None = None, paths: dict[str, str] | None
     The first is the session's. A function that names `words` gets the command that follows the options.
     """
     positional = {"path": "The experiment file."} if paths is None else paths
-    common = (
-        [*["results"] * bool(paths), "json"] if paths is not None else ["results", "set", "ssh_config", "json", "also"]
-    )
+    common = ["results", "set", "ssh_config", "json", "also"] if paths is None else ["results"] * bool(paths) + ["json"]
 
     def register(body: Body) -> Body:
         task_name = body.__name__.removesuffix("_")

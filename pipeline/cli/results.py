@@ -33,7 +33,7 @@ def compare(
 ) -> int:
     """Tell what changed between two results, and whether it is real. Touches no machine."""
     from pipeline.commands.comparing import compare_named
-    from pipeline.reports.comparison import as_json, as_markdown, as_text
+    from pipeline.reports.comparison import as_markdown, as_text
 
     if markdown and console.as_json:
         raise UsageError("--markdown and --json both need standard output.", "Choose one, or call `compare` twice.")
@@ -41,7 +41,7 @@ def compare(
     comparison = compare_named((request.path, Path(new)), request.results, fail_above, metric, higher_is_better)
     console.note(as_markdown(comparison) if markdown else as_text(comparison))
     if console.as_json:
-        console.documents.append(as_json(comparison))
+        console.documents.append(asdict(comparison))
     return comparison.exit_status
 
 

@@ -76,7 +76,7 @@ def import_profile(session: Session) -> ActiveResult:
         adopt_elapsed(summary, reading)
         summarize_profile(summary, reading.profile)
         conclude(summary, _findings(folder, found.source, reading))
-        result.admit(attempt, AttemptRecord(summary=summary), reading.profile)
+        result.add_attempt(attempt, AttemptRecord(summary=summary), reading.profile)
     report.report(result)
     return ActiveResult(result, {})
 

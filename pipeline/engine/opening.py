@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.engine.active import ActiveResult
-from pipeline.engine.reuse import adopt_adjustable, overrule, take_over
+from pipeline.engine.reuse import adopt_adjustable, assume_unchanged, take_over
 from pipeline.engine.selector import ResultSelector
 from pipeline.errors import PerfplanError
 from pipeline.git.origin import origin
@@ -32,14 +32,14 @@ def resume(selector: ResultSelector, result: Result) -> ActiveResult:
     adopt_adjustable(result, selector.plan.cases, with_repeat=True)
     result.record.description = selector.plan.experiment.description
     if selector.session.request.assume_unchanged:
-        overrule(selector, result)
+        assume_unchanged(selector, result)
     return _open(selector, result, selector.states)
 
 
 def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
     request, note, latest = selector.session.request, selector.session.progress.note, selector.latest
     if latest:
-        _wind_up(selector, latest)
+        _fetch_leftovers(selector, latest)
     if changes:
         note(f"Changed since {latest}: {name_some(changes)}")
     if may_overrule := bool(latest and changes and _could_be_kept(selector, latest)):
@@ -96,7 +96,7 @@ def _spares(selector: ResultSelector, result: Result, attempt: Attempt) -> bool:
     return bool(changes and changes.spares(attempt))
 
 
-def _wind_up(selector: ResultSelector, result: Result) -> None:
+def _fetch_leftovers(selector: ResultSelector, result: Result) -> None:
     """Brings home what an older result left on its machines, before its work folders are replaced."""
     for name, machine in result.record.machines.items():
         state = selector.states.get(name)

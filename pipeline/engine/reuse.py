@@ -12,7 +12,7 @@ from pipeline.store.texts import Texts, is_version
 from pipeline.work.status import summarize_runs
 
 
-def overrule(selector: ResultSelector, result: Result) -> None:
+def assume_unchanged(selector: ResultSelector, result: Result) -> None:
     """The result goes on from the machines as they are now, with the runs of one that it needlessly replaced."""
     record, overruled = result.record, []
     for name, changes in selector.changes.items():

@@ -21,8 +21,8 @@ from pipeline.work.status import measured_on
 
 _WORK_FOLDER = re.compile(r"-[0-9a-f]{12}/work/[0-9a-f]{12}/")
 # These differ between two terminals of one user, and change no measurement.
-_PASSING_FACTS = {"limit-open-files", "limit-locked-memory"}
-_PASSING_VARIABLES = re.compile(
+_TRANSIENT_FACTS = {"limit-open-files", "limit-locked-memory"}
+_TRANSIENT_VARIABLES = re.compile(
     r"_|PATH|PWD|OLDPWD|SHLVL|COLUMNS|LINES|DISPLAY|HOSTNAME|VIRTUAL_ENV|(TERM|TMUX|PERFPLAN_|SSH_|XDG_SESSION|SLURM).*"
 )
 
@@ -145,7 +145,7 @@ class Staleness:
                 yield name.partition("#")[0]
         # Under Slurm these are the facts of a login node, which measures nothing.
         if not any(case.settings.slurm for case in self.result.record.cases if case.settings.machine == self.name):
-            for name in sorted(before.facts.keys() & now.facts.keys() - _PASSING_FACTS):
+            for name in sorted(before.facts.keys() & now.facts.keys() - _TRANSIENT_FACTS):
                 if not _is_same_fact(name, old := before.facts[name], new := now.facts[name]):
                     yield f"the machine's {name} ({old}, now {new})"
 
@@ -157,7 +157,7 @@ class Staleness:
             name
             for name in sorted(old.keys() | new.keys() if old else ())
             if old.get(name) != new.get(name)
-            and not _PASSING_VARIABLES.fullmatch(name)
+            and not _TRANSIENT_VARIABLES.fullmatch(name)
             and not all(name in settings.environment for settings in cases)
         ]
         stored = *self.machine.environment.items(), *now.environment.items()

@@ -21,7 +21,7 @@ SUFFIXES = ".yaml", ".yml"
 _KEYS = *EXPERIMENT_KEYS, *FIELD_NAMES, "env", "cmd", "fail-above", "baseline"
 _TELLING = {"command", "attach", "profiler", "knobs", "warmup"}
 # The keys are found in the text, since a broken experiment must be recognised too.
-_TOP_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
+_TOP_KEY = re.compile(r"""^[\ufeff{"']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 _FLOW_KEY = re.compile(r"""(?:^\{|,|^)[ \t]*+["']?(command|attach|extends)["']?\s*:""", re.MULTILINE)
 _EXTENDS = re.compile(r"""^extends[ \t]*:\s*+["']?([^#\n"']+\.ya?ml)""", re.MULTILINE)
 
@@ -64,7 +64,8 @@ def discover(
 def has_only_our_keys(text: str) -> bool:
     """Stricter than `discover`, which must find broken experiments too: this file is surely no program's input."""
     keys = set(_TOP_KEY.findall(text))
-    return keys.issubset(_KEYS) and not keys.isdisjoint({*_TELLING, "extends", "machine", "slurm"})
+    is_telling = not keys.isdisjoint({"command", "attach", "extends", "machine", "profiler", "slurm"})
+    return is_telling and keys <= {*EXPERIMENT_KEYS, *FIELD_NAMES}
 
 
 def _looks_like_ours(text: str) -> bool:

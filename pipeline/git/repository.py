@@ -56,9 +56,8 @@ def rows(listing: bytes) -> list[str]:
 
 def list_commit(root: Path, commit: str, alternates: Sequence[Path] = ()) -> Tree:
     listing = git(root, "ls-tree", "-r", "-z", "--full-tree", commit, alternates=alternates)
-    return {
-        name: File(head.split()[0], head.split()[2]) for head, name in (row.split("\t", 1) for row in rows(listing))
-    }
+    listed = (row.split("\t", 1) for row in rows(listing))
+    return {name: File(head.split()[0], head.split()[2]) for head, name in listed}
 
 
 class Repository:

@@ -2,8 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from pipeline.analysis.comparison.model import CaseChange, Comparison, Difference, FunctionChange, Shift
 from pipeline.profile.model import NOT_SAMPLED
@@ -37,10 +36,6 @@ def as_text(comparison: Comparison) -> str:
 
 def as_markdown(comparison: Comparison) -> str:
     return "\n\n".join(_paragraphs(comparison, _MARKDOWN))
-
-
-def as_json(comparison: Comparison) -> dict[str, Any]:
-    return asdict(comparison)
 
 
 def as_answer(comparison: Comparison) -> str:

@@ -144,12 +144,8 @@ def troubles(summary: Summary, last_output: Callable[[RunSummary], str]) -> Iter
             untold[finding.code] += len(runs)
             continue
         output = last_output(runs[0]) if finding.effect == "failed" else ""
-        lines = [
-            f"{_name_runs(runs)}: {printable(finding.message)} [{finding.code}]",
-            indent(output, "    "),
-            finding.fix,
-        ]
-        yield "\n".join(filter(None, lines))
+        headline = f"{_name_runs(runs)}: {printable(finding.message)} [{finding.code}]"
+        yield "\n".join(filter(None, [headline, indent(output, "    "), finding.fix]))
     yield from (f"{count} more run(s) have the finding {code}." for code, count in untold.items())
     unjudged = [run for run in summary.runs if run.status == "failed" and not run.findings]
     for run in unjudged[:_MOST_MESSAGES]:

@@ -17,15 +17,15 @@ def fetch(work: MachineWork) -> int:
     if any(state.verdict != "unfinished" and not state.sealed for state in states):
         raise MissingStep(work.result, "resolve")
     for attempt, record, profile in bring(work, attempts):
-        work.result.admit(attempt, record, profile)
-    _forgive_touches(work)
+        work.result.add_attempt(attempt, record, profile)
+    _forget_unchanged_saves(work)
     if not work.result.is_copy():
         repair(work)
     tidy(work)
     return len(attempts)
 
 
-def _forgive_touches(work: MachineWork) -> None:
+def _forget_unchanged_saves(work: MachineWork) -> None:
     """A file that was saved once in mid-job with the contents that it had before has not been edited."""
     watch = work.result.record.machines[work.name].watch
     once = [path for path in watch.edits() if sum(watch.history[path].changes.values()) == 1]
@@ -45,4 +45,4 @@ def verify(result: Result) -> None:
         message = "\n    ".join([f"{result} is damaged. These files differ from what was fetched:", *files[:10]])
         raise Unreadable(message, "The machine keeps no copy. Restore them, or measure again.")
     for attempt, names in damaged.items():
-        result.condemn(attempt, names)
+        result.mark_damaged(attempt, names)

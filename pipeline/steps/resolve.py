@@ -79,7 +79,7 @@ def _resolve_fetched(work: MachineWork, attempts: list[Attempt]) -> list[str]:
         else:
             record.summary.reused_from = result.attempts[attempt].summary.reused_from
             record.repair = "done" if result.attempts[attempt].repair else record.repair
-            result.admit(attempt, record, profile)
+            result.add_attempt(attempt, record, profile)
     return refusals
 
 

@@ -71,18 +71,11 @@ def read_log(folder: Path, name: str, last_bytes: int = 1 << 30) -> str:
 def read_facts(read: Callable[[str], str]) -> Facts:
     """`read` gives an attempt's file by its name, or nothing."""
     said = Answer.parse(read("facts"))
-    facts = Facts(chosen=said.table("chosen"))
-    for key, value in said.lines:
-        facts.noted[key] = value
-        if key == "phase":
-            facts.phases.append(value)
-        elif key == "timeout":
-            facts.timed_out = facts.phase
-        elif key == "written":
-            facts.written.add(value)
-        elif key == "declared":
-            facts.declared.add(value)
-    noted = facts.noted
+    noted = dict(said.lines)
+    facts = Facts(phases=said.all("phase"), chosen=said.table("chosen"), noted=noted)
+    facts.written, facts.declared = set(said.all("written")), set(said.all("declared"))
+    for phase, during in said.sections("phase"):
+        facts.timed_out = (phase or "start") if during.all("timeout") else facts.timed_out
     facts.peak_memory = max((1024 * int(size) for size in said.all("peak-memory") if size.isdigit()), default=None)
     facts.cut, facts.program = "duration" in noted, noted.get("program") or None
     if {"start", "end", "exit"} <= noted.keys():

@@ -159,7 +159,7 @@ class Result:
         finding = Finding("unreadable", f"{', '.join(files)} of this run is damaged.", "Check the disk, and run again.")
         return AttemptRecord(summary=summary.model_copy(update={"status": "invalid", "findings": [finding]}))
 
-    def condemn(self, attempt: Attempt, files: list[str]) -> None:
+    def mark_damaged(self, attempt: Attempt, files: list[str]) -> None:
         """Records an attempt as damaged. Nothing is expected of its other files from then on."""
         folder, self.attempts[attempt] = self.folder(attempt), self.damaged_attempt(attempt, files)
         write_file(folder / "run.json", self.attempts[attempt].model_dump_json(indent=1).encode())
@@ -175,7 +175,7 @@ class Result:
     def text_file(self, version: str) -> Path:
         return self.texts_folder / f"{quote(version[:32], safe='')}.json.gz"
 
-    def admit(self, attempt: Attempt, record: AttemptRecord, profile: Profile | None) -> None:
+    def add_attempt(self, attempt: Attempt, record: AttemptRecord, profile: Profile | None) -> None:
         """Moves a verified attempt in, all at once."""
         arrived, attempts = self.incoming / attempt.name, self.attempts
         (arrived / "run.json").write_text(record.model_dump_json(indent=1), encoding="utf-8")
@@ -205,7 +205,7 @@ class Result:
         checksums.add(self.folder(attempt), ["run.json"])
         self.record.reported = False
 
-    def secure(self, attempts: Iterable[Attempt]) -> None:
+    def flush(self, attempts: Iterable[Attempt]) -> None:
         """Waits until these attempts would outlast a power cut."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -218,7 +218,7 @@ class Result:
     def take_over(self, attempt: Attempt, record: AttemptRecord, source: Path) -> None:
         """Copies an attempt's folder from another result."""
         shutil.copytree(source, self.incoming / attempt.name, dirs_exist_ok=True)
-        self.admit(attempt, record, None)
+        self.add_attempt(attempt, record, None)
 
     def profile(self, attempt: Attempt) -> Profile | None:
         file = self.folder(attempt) / "profile.json.gz"

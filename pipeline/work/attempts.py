@@ -49,7 +49,7 @@ def tidy(work: MachineWork, *, work_folders: bool = False) -> None:
         return
     fetched = work.state.attempts.keys() & result.attempts.copy().keys()
     if result.record.machines[work.name].in_use or work_folders:
-        result.secure(fetched)
+        result.flush(fetched)
         work.job.discard(fetched, work_folders=work_folders)
     for attempt in fetched:
         del work.state.attempts[attempt]

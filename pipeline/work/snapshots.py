@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES
+from pipeline.experiment.discovery import has_only_our_keys
 from pipeline.jobs.job import Job
 from pipeline.jobs.listing import (
     MARKERS,
@@ -25,8 +25,6 @@ from pipeline.store.watch import FileHistory, Listed, Snapshot, Watch
 _LARGEST_HASHED = 64 << 20
 _MOST_HASHED = 1 << 30
 _PACKAGE = re.compile(r".*/([^/]+?)-(\d[^/-]*)(?:-py[\d.]+)?\.(?:dist-info/RECORD|egg-info/PKG-INFO)")
-_KEYS = {*EXPERIMENT_KEYS, *FIELD_NAMES}
-_TELLING_KEYS = {"command", "attach", "extends", "machine", "profiler", "slurm"}
 
 
 def take_snapshot(job: Job, watch: Watch, known: Snapshot, *, after_build: bool = False) -> Snapshot:
@@ -79,8 +77,8 @@ def differences(job: Job, watch: Watch, before: Snapshot, *, rebooted: bool, in_
     """What is not as it was, apart from what the runs wrote, documents that they did not read, and experiment files."""
     watch = watch.model_copy(update={"logs": [*watch.logs, *own_logs()]})
     listing = _list(job, watch, patched=in_depth)
-    now, texts = _describe(job, watch, listing.files, before)
-    found, of_experiments = Differences(now=now), "\n".join(texts)
+    now, of_experiments = _describe(job, watch, listing.files, before)
+    found = Differences(now=now)
     skipped = tuple(f"{marked_folder(marker)}/" for marker in watch.markers)
     suspects = [path for path in before.keys() | now.keys() if before.get(path) != now.get(path)]
     for path in sorted({*suspects, *watch.history}):
@@ -147,7 +145,7 @@ def _markers(watch: Watch, files: Mapping[str, Listed]) -> list[str]:
     return sorted(path for path in folders if marked.isdisjoint(map(str, PurePosixPath(folders[path]).parents)))
 
 
-def _describe(job: Job, watch: Watch, files: Mapping[str, Listed], known: Snapshot) -> tuple[Snapshot, list[str]]:
+def _describe(job: Job, watch: Watch, files: Mapping[str, Listed], known: Snapshot) -> tuple[Snapshot, str]:
     """The snapshot of the files, and the lines of the experiment files that are new or changed."""
     snapshot: Snapshot = {}
     unknown, projects = [], tuple(f"{root}/" for root, kind in watch.roots.items() if kind == "project")
@@ -159,10 +157,11 @@ def _describe(job: Job, watch: Watch, files: Mapping[str, Listed], known: Snapsh
         if not snapshot[path][1] and _is_worth_hashing(watch, path, file, projects):
             unknown.append(path)
     digests, yaml_lines = examine(job, _within_budget(files, unknown))
-    experiments = {path: lines for path, lines in yaml_lines.items() if _is_experiment(watch, path, lines)}
+    texts = {path: "\n".join(lines) for path, lines in yaml_lines.items() if watch.roots.get(path) != "file"}
+    experiments = {path: text for path, text in texts.items() if has_only_our_keys(text)}
     watch.experiments = sorted({*watch.experiments, *experiments})
     snapshot |= {path: (snapshot[path][0], digests[path]) for path in digests.keys() & snapshot.keys()}
-    return snapshot, [line for lines in experiments.values() for line in lines]
+    return snapshot, "\n".join(experiments.values())
 
 
 def _is_worth_hashing(watch: Watch, path: str, file: Listed, projects: tuple[str, ...]) -> bool:
@@ -178,11 +177,6 @@ def _within_budget(files: Mapping[str, Listed], paths: list[str]) -> Iterator[st
     for path in sorted(paths, key=lambda path: files[path].size):
         if (spent := spent + files[path].size) <= _MOST_HASHED:
             yield path
-
-
-def _is_experiment(watch: Watch, path: str, lines: list[str]) -> bool:
-    keys = {match[1] for line in lines if (match := re.match(r"""\W?([\w-]+)["']?\s*:""", line))}
-    return watch.roots.get(path) != "file" and keys <= _KEYS and bool(keys & _TELLING_KEYS)
 
 
 def own_logs() -> Iterator[str]:

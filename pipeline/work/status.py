@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from pipeline.analysis.inputs import changed_paths, last_seen, true_inputs
+from pipeline.analysis.inputs import changed_paths, true_inputs
 from pipeline.analysis.judging.noise import scattered
 from pipeline.grouping import group_by
 from pipeline.jobs.job import JobState
@@ -96,7 +96,7 @@ def outdated(result: Result, machine: str) -> dict[Attempt, list[str]]:
     """The attempts after which a file changed that later ones may have read, each with those files."""
     records = measured_on(result, machine)
     inputs, overruled = true_inputs(records), set(result.record.assumed_unchanged)
-    newest = last_seen(inputs.values())
+    newest = {path: (file.signature, file.digest) for files in inputs.values() for path, file in files.items()}
     found = {attempt: sorted(set(changed_paths(files, newest)) - overruled) for attempt, files in inputs.items()}
     starts = {
         attempt: record.summary.started.timestamp() for attempt, record in records.items() if record.summary.started

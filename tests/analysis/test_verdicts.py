@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import asdict
 
 import pytest
 from markdown_it import MarkdownIt
@@ -7,7 +8,7 @@ from markdown_it import MarkdownIt
 from pipeline.analysis.comparison.compare import compare_results, compare_with_baseline
 from pipeline.experiment.sections import Compare
 from pipeline.profile.model import Function, Profile
-from pipeline.reports.comparison import as_brief_text, as_json, as_markdown, as_text
+from pipeline.reports.comparison import as_brief_text, as_markdown, as_text
 from pipeline.store.summary import RegionSummary
 from tests.analysis.sides import STEADY, runs, view
 
@@ -75,7 +76,7 @@ def test_runs_that_would_mislead_give_no_verdict_and_fail_the_gate(new, refusal)
     assert comparison.gate.status == "undecidable"
     assert comparison.cases[0].reason in as_text(comparison)
     assert as_brief_text(comparison) == ""
-    json.dumps(as_json(comparison), allow_nan=False)
+    json.dumps(asdict(comparison), allow_nan=False)
 
 
 def test_a_case_that_now_fails_is_not_hidden_by_one_that_passes():
@@ -145,7 +146,7 @@ def test_users_text_stays_text(name):
     quoted = [piece.content.removesuffix(" in app") for piece in pieces if piece.type == "code_inline"]
     assert (quoted.count(shown), quoted.count(f"v={shown}")) == (3, 3)
     assert (as_text(comparison).count(shown), as_brief_text(comparison).count(shown)) == (6, 3)
-    assert json.loads(json.dumps(as_json(comparison)))["cases"][0]["functions"][0]["name"] == name
+    assert json.loads(json.dumps(asdict(comparison)))["cases"][0]["functions"][0]["name"] == name
 
 
 def test_markdown_of_many_cases_fits_a_comment_and_keeps_the_worst():

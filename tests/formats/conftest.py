@@ -52,6 +52,6 @@ def store(lab):
                 summary.elapsed = repetition
                 summary.status, summary.step = "failed" if summary.name in failed else "ok", "fetch"
                 (result.incoming / attempt.name).mkdir(parents=True)
-                result.admit(attempt, AttemptRecord(summary=summary), profile)
+                result.add_attempt(attempt, AttemptRecord(summary=summary), profile)
 
     return make

@@ -76,6 +76,21 @@ def test_changes_are_named_and_documents_are_none(tmp_path):
     assert describe_changes(edited, plan(tmp_path, keys).cases) == [moved]
 
 
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        ("command: serve\nenv: fast", ["the file other.yaml"]),
+        ("warmup: 5\nrepeat: 9", ["the file other.yaml"]),
+        ("\ufeffcommand: ./other\nrepeat: 9", []),
+    ],
+)
+def test_a_configuration_that_resembles_an_experiment_is_a_change(tmp_path, text, changes):
+    commit(tmp_path, {"a.c": "1"})
+    before = plan(tmp_path, "revision: working-tree").cases
+    write(tmp_path, {"other.yaml": text})
+    assert describe_changes(before, plan(tmp_path, "revision: working-tree").cases) == changes
+
+
 def test_the_next_commit_shares_all_archives_but_one(tmp_path):
     commit(tmp_path, {f"src/{number}.c": "" for number in range(1500)})
     commit(tmp_path, {"src/700.c": "changed"})

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pipeline.analysis.judging.control import blame
+from pipeline.analysis.judging.control import control_run_findings
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
@@ -59,7 +59,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
     if not failed and all(finding.effect == "ok" or finding.code == "no-samples" for finding in findings):
         findings += mostly_waiting(summary, evidence)
         summarize_workers(summary, evidence)
-    conclude(summary, [*findings, *blame(evidence)])
+    conclude(summary, [*findings, *control_run_findings(evidence)])
     summarize_profile(summary, profile)
     if case.settings.outputs and facts.timing:
         from pipeline.analysis.judging.outputs import summarize_outputs

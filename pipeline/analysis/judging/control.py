@@ -6,7 +6,7 @@ from pipeline.analysis.judging.evidence import Evidence
 from pipeline.profile.findings import Finding
 
 
-def blame(evidence: Evidence) -> Iterator[Finding]:
+def control_run_findings(evidence: Evidence) -> Iterator[Finding]:
     control, profiler = Evidence(evidence.folder / "control", evidence.settings, "none"), evidence.profiler
     facts = control.facts
     if not facts.timing:

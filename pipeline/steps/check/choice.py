@@ -24,7 +24,7 @@ def is_python(probe: Answer) -> bool | None:
     return {"yes": True, "no": False}.get(probe.last("python") or "")
 
 
-def count_in_absent(case: PlannedCase, probe: Answer, facts: Mapping[str, str]) -> None:
+def count_as_present(case: PlannedCase, probe: Answer, facts: Mapping[str, str]) -> None:
     """We can lend some tools to a machine like ours, and what a login node lacks may be on the compute nodes."""
     is_alike = (facts["system"], facts["architecture"]) == (platform.system(), platform.machine())
     for name in probe.table("lacks") if is_alike else ():

@@ -23,7 +23,7 @@ from pipeline.steps.check.obstacles import obstacles
 from pipeline.steps.check.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
 
-_PASSING_FACTS = "variable", "inherited", "clock", "load"
+_TRANSIENT_FACTS = "variable", "inherited", "clock", "load"
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Inspector:
         options: dict[int, list[str]] = {}
         for group in groups:
             probe = probes[group[0].number]
-            choice.count_in_absent(group[0], probe, inspection.machine.facts)
+            choice.count_as_present(group[0], probe, inspection.machine.facts)
             options |= {case.number: choice.present(case, probe, self.earlier.get(case.number)) for case in group}
             self._record_surroundings(group[0], probe, inspection.machine)
         self._try_out(options, probes, inspection)
@@ -174,7 +174,7 @@ class Inspector:
         typed = {name: short_hash(value) for case in self.cases for name, value in case.secrets.items()}
         return MachineRecord(
             site=scratch and f"{scratch}/{scratch_dir_name(self.series, self.machine.name)}",
-            facts={key: value for key, value in found.machine.lines if key not in _PASSING_FACTS},
+            facts={key: value for key, value in found.machine.lines if key not in _TRANSIENT_FACTS},
             surroundings={f"${name}": digest for name, digest in (found.machine.table("variable") | typed).items()},
             inherited=found.machine.table("inherited"),
         )

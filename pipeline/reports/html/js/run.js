@@ -45,7 +45,7 @@ function decode(data, name) {
 export const stretchName = (run, stretch) => `${secondsOf(run, stretch).join("-")}@${run.name}`;
 
 /** @type {(run: Run, stretch: Stretch) => number[]} */
-export const secondsOf = (run, stretch) => stretch.map((slot) => +(slot * run.slotSeconds).toPrecision(4));
+const secondsOf = (run, stretch) => stretch.map((slot) => +(slot * run.slotSeconds).toPrecision(4));
 
 // What the run does not have is no restriction.
 /** @type {(run: Run, names: Record<"lane" | "region" | "stretch", string>) => Part} */
