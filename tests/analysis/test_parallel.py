@@ -10,7 +10,7 @@ from pipeline.profile.model import KERNEL, UNKNOWN, Function, Labels, Profile
 from pipeline.profile.parallel import Parallel, split_time
 from pipeline.profile.ranks import imbalance, merge, own_work
 from pipeline.profile.threads import threads_seen
-from pipeline.store.cases import gather
+from pipeline.store.cases import CaseRuns
 from tests.reports.results import run
 
 MAIN, GOMP = Function("main", "app"), Function(UNKNOWN, "libgomp.so.1.0.0")
@@ -93,7 +93,7 @@ def test_threads_that_follow_one_another_or_only_help_are_one_worker(profile):
 
 
 def efficiencies(runs, settings=lambda params: {}):
-    cases = [gather([summary], lambda _: None) for summary, _ in runs]
+    cases = [CaseRuns([summary], Profile(), 0) for summary, _ in runs]
     gains = scaling_of(cases, {case.identity: Settings.model_validate(settings(case.params)) for case in cases}).gains
     return [gains[case.identity].efficiency for case in cases if gains]
 
