@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import NamedTuple, TypeVar
 
 from pipeline.grouping import add_up
@@ -188,11 +189,13 @@ class Profile:
     def absorb(self, other: "Profile", relabel: Callable[[Sample], tuple[Labels, int]], scale: float = 1) -> None:
         """Adds another profile's values. `relabel` gives each of its samples the labels and the slot for this one."""
         frames = list(map(self.frame_index, other.frames))
-        stacks = [self.stack_index(tuple(map(frames.__getitem__, stack))) for stack in other.call_stacks]
+        is_same = frames == list(range(len(frames)))
+        stacks = [self.stack_index(one if is_same else tuple(map(frames.__getitem__, one))) for one in other.call_stacks]
         for kind, values in other.values.items():
-            self.values.setdefault(kind, {})
+            sums = self.values.setdefault(kind, {})
             for sample, weight in values.items():
-                self.add_value(Sample(stacks[sample.stack], *relabel(sample)), weight * scale, kind)
+                sample = Sample(stacks[sample.stack], *relabel(sample))
+                sums[sample] = sums.get(sample, 0) + weight * scale
         for line, weight in other.loose_lines.items():
             self.loose_lines[line] = self.loose_lines.get(line, 0) + weight * scale
         for site, weight in other.instructions.items():
@@ -271,6 +274,12 @@ class Profile:
         return sum(sum(self.values[kind].values()) for kind in self.counted_kinds)
 
     @property
+    def sampled(self) -> float:
+        """The sum of `running_stacks`."""
+        unseen = self.call_stacks.get((self.frames.get(Frame(NOT_SAMPLED), -1),))
+        return sum(weight for sample, weight in self.values.get(self.main_kind, {}).items() if sample.stack != unseen)
+
+    @property
     def threads(self) -> dict[str, dict[Stack, float]]:
         """The weight of each stack in each thread."""
         threads: dict[str, dict[Stack, float]] = {}
@@ -323,21 +332,39 @@ class Profile:
     def all_functions(self) -> set[Function]:
         return {frame.function for frame in self.frames} | {WAITS[kind] for kind in self.values if kind in WAITS}
 
-    def functions(self) -> list[FunctionCost]:
-        """Every function, by falling self weight, with OTHERS last. A recursive one counts once in a stack."""
-        own: dict[Function, float] = defaultdict(float)
-        total: dict[Function, float] = defaultdict(float)
-        for stack, weight in self.stacks().items():
+    def numbered_stacks(self, numbers: Mapping[Function, int]) -> dict[tuple[int, ...], float]:
+        """Like `stacks`, with a number in place of each function, which is far quicker to hash."""
+        number_of, stacks = [numbers[frame.function] for frame in self.frames].__getitem__, list(self.call_stacks)
+        weights: dict[tuple[int, ...], float] = {}
+        for kind in self.counted_kinds:
+            sums: dict[int, float] = defaultdict(float)
+            for sample, weight in self.values[kind].items():
+                sums[sample.stack] += weight
+            end = (numbers[WAITS[kind]],) if kind in WAITS else ()
+            for index, weight in sums.items():
+                stack = (*map(number_of, stacks[index]), *end)
+                weights[stack] = weights.get(stack, 0) + weight
+        return weights
+
+    def costs(self) -> dict[Function, tuple[float, float]]:
+        """The self weight and the total of every function. A recursive one counts once in a stack."""
+        numbers: dict[Function, int] = defaultdict(count().__next__)
+        own: dict[int, float] = defaultdict(float)
+        total: dict[int, float] = defaultdict(float)
+        for stack, weight in self.numbered_stacks(numbers).items():
             own[stack[-1]] += weight
-            for function in set(stack):
-                total[function] += weight
-        total |= {one: known[CUMULATIVE] for one, known in self.function_metrics.items() if CUMULATIVE in known}
-        costs = [
-            FunctionCost(one.name, one.module, round(own[one], 9), round(weight, 9), one.file, one.signature)
-            for one, weight in total.items()
-        ]
-        costs.sort(key=lambda cost: (-cost.self, -cost.total, cost.name, cost.module, cost.file))
-        return sorted(costs, key=lambda cost: cost.function == OTHERS)
+            for number in set(stack):
+                total[number] += weight
+        costs = {one: (round(own[at], 9), round(total[at], 9)) for one, at in numbers.items() if at in total}
+        for one, known in self.function_metrics.items():
+            if CUMULATIVE in known:
+                costs[one] = costs.get(one, (0.0, 0.0))[0], round(known[CUMULATIVE], 9)
+        return costs
+
+    def functions(self) -> list[FunctionCost]:
+        """Every function, by falling self weight, with OTHERS last."""
+        costs = sorted(self.costs().items(), key=lambda item: (item[0] == OTHERS, -item[1][0], -item[1][1], item[0]))
+        return [FunctionCost(one.name, one.module, *weights, one.file, one.signature) for one, weights in costs]
 
 
 def top_functions(functions: list[FunctionCost], count: int = 50) -> list[FunctionCost]:

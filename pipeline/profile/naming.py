@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from hashlib import sha256
-from pathlib import PurePosixPath
 
 from pipeline.grouping import group_by
 from pipeline.profile.model import NOT_SAMPLED, Function, Profile
@@ -106,8 +105,9 @@ def unify(profiles: Sequence[Profile], modules: dict[str, str] | None = None) ->
     if any(profile.format_1 for profile in profiles) and not all(profile.format_1 for profile in profiles):
         profiles = list(map(_like_format_1, profiles))
     sides = [profile.all_functions() | profile.function_metrics.keys() for profile in profiles]
-    same = {one: _plain(one, modules or {}) for side in sides for one in side}
-    for key in _LOOSER_KEYS:
+    same = {one: _plain(one, modules or {}) for one in set[Function]().union(*sides)}
+    # Two functions of one profile are never merged, so there is nothing to find if a profile has them all.
+    for key in _LOOSER_KEYS if all(len(side) < len(same) for side in sides) else ():
         same = _merge(same, sides, key)
     named = _name_apart(set(same.values()))
     changes = {one: named[other] for one, other in same.items() if named[other] != one}
@@ -126,11 +126,11 @@ def _like_format_1(profile: Profile) -> Profile:
 
 def _plain(function: Function, modules: dict[str, str]) -> Function:
     name = short_name(function.signature) if function.signature else function.name
-    return function._replace(name=name, module=modules.get(function.module, function.module))
+    return Function(name, modules.get(function.module, function.module), function.file, function.signature)
 
 
 def _base(path: str) -> str:
-    return PurePosixPath(path).name
+    return path.rpartition("/")[2]
 
 
 _LOOSER_KEYS: list[Callable[[Function], object]] = [
@@ -181,7 +181,7 @@ def _name_apart(functions: set[Function]) -> dict[Function, Function]:
     """Namesakes in one file get their parameters, or else all of their signature, or else a short hash of it."""
     groups = group_by(functions, lambda one: (one.module, one.name))
     named = {function: function for function in functions}
-    for group in (group for group in groups.values() if len({one.signature for one in group}) > 1):
+    for group in (group for group in groups.values() if group[1:] and len({one.signature for one in group}) > 1):
         signatures = {one.signature or one.name for one in group}
         for spell in _SPELLINGS:
             if len(set(map(spell, signatures))) == len(signatures) and max(map(len, map(spell, signatures))) < 160:

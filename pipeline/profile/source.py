@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from pipeline.profile.model import Function, Line, Profile
+from pipeline.profile.model import Function, FunctionCost, Line, Profile
 
 Rows = Mapping[int, str]
 """The known part of a text: a file's lines by number, or a symbol's instructions by offset, as "SIZE ADDRESS TEXT"."""
@@ -86,9 +86,14 @@ def hottest_lines(profile: Profile, code: Code, count: int) -> list[HotLine]:
     return [HotLine(*one, code.texts.get(one.file, {}).get(one.number), round(weight, 9)) for one, weight in hottest]
 
 
-def annotate(profile: Profile, code: Code, functions: Iterable[Function]) -> list[Annotated]:
-    """Each function's lines and instructions. The profile is gone through once for them all."""
-    functions, costs = list(functions), {cost.function: cost for cost in profile.functions()}
+def annotate(
+    profile: Profile, code: Code, functions: Iterable[Function], known: Iterable[FunctionCost] = ()
+) -> list[Annotated]:
+    """Each function's lines and instructions. The profile is gone through once for them all.
+
+    `known` are their costs, if the caller has them already.
+    """
+    functions, costs = list(functions), {cost.function: (cost.self, cost.total) for cost in known} or profile.costs()
     lines: dict[Function, dict[str, dict[int, tuple[float, float]]]] = defaultdict(lambda: defaultdict(dict))
     for line, weights in line_weights(profile, set(functions)).items():
         lines[line.function][line.file][line.number] = weights
@@ -96,7 +101,7 @@ def annotate(profile: Profile, code: Code, functions: Iterable[Function]) -> lis
     for function in functions:
         files = sorted(lines[function], key=lambda file: (file != function.file, file))
         listings = [_listing(function, file, lines[function][file], code) for file in files]
-        own, total = (cost.self, cost.total) if (cost := costs.get(function)) else (0, 0)
+        own, total = costs.get(function, (0, 0))
         instructions = _instructions(profile, function, code)
         annotated.append(Annotated(function, profile.unit, own, total, listings, instructions))
     return annotated

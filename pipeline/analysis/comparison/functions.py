@@ -97,9 +97,8 @@ def _series(profiles: list[Profile], old: int) -> list[dict[Function, _Series]]:
     own: dict[Function, list[float]] = defaultdict(lambda: [0.0] * len(profiles))
     total: dict[Function, list[float]] = defaultdict(lambda: [0.0] * len(profiles))
     for place, profile in enumerate(profiles):
-        for cost in profile.functions():
-            own[cost.function][place] += cost.self
-            total[cost.function][place] += cost.total
+        for function, weights in profile.costs().items():
+            own[function][place], total[function][place] = weights
     return [{one: (tuple(row[:old]), tuple(row[old:])) for one, row in rows.items()} for rows in (own, total)]
 
 
@@ -220,11 +219,10 @@ def _measured_alike(old_runs: Runs, new_runs: Runs) -> bool:
 
 def _grain(profile: Profile) -> float:
     """The weight of one sample. A function that has one in every run is not known any better than that."""
-    sampled = list(filter(None, profile.running_stacks().values()))
     if profile.samples:
-        return sum(sampled) / profile.samples
+        return profile.sampled / profile.samples
     if profile.memory_kinds:
         # Allocations are counted and not sampled, but a change of a few bytes is of no interest.
         return profile.total / 1000
     # Some reports don't count samples. The lightest stack has at least one, and may have thousands.
-    return min([*sampled, profile.total / 100])
+    return min([*filter(None, profile.running_stacks().values()), profile.total / 100])

@@ -22,7 +22,7 @@ def findings(settings: Settings, facts: Facts, profile: Profile) -> Iterator[Fin
         yield Finding("short-region", message, "Mark a region around many of them.")
     if not facts.cpu_time or not facts.timing or settings.delay or settings.has_ranks:
         return
-    sampled, cpu_time = sum(profile.running_stacks().values()), facts.cpu_time
+    sampled, cpu_time = profile.sampled, facts.cpu_time
     if sampled > 2 * cpu_time and any(one.module == FORK_SERVER for one in profile.all_functions()):
         message = (
             f"The profile has {sampled:.2f} s, but `cpu_time` is {cpu_time:.2f} s: it lacks a fork server's workers."

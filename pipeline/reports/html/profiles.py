@@ -13,7 +13,7 @@ from pipeline.reports.sentences import describe_imbalance, parallel_time
 def profile_data(shown: Shown, code: Code, frames: Frames, room: int) -> dict[str, object]:
     """`room` is in bytes. The functions' figures are taken before any stack is shortened."""
     profile, run, total = shown.profile, shown.typical, shown.profile.total
-    stacks = pack_stacks(profile.stacks(), frames, room // 2)
+    stacks = pack_stacks(profile, frames, room // 2)
     functions = _fitting(shown.functions, frames, room // 4)
     most_rows = max(4, room // 1500)
     limits = []

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from itertools import chain, count
 
-from pipeline.profile.model import Function
+from pipeline.profile.model import FunctionCost
 from pipeline.profile.source import Annotated, Code, annotate
 from pipeline.reports.html.shown import Shown
 from pipeline.reports.html.stacks import Frames, short
@@ -24,8 +24,8 @@ class Texts:
 
 def source_data(shown: Shown, code: Code, frames: Frames, texts: Texts, room: int) -> dict[int, object]:
     """The hottest by self and by total in turn, as far as they fit."""
-    functions, found = _hot_functions(shown)[: room // _LEAST_BYTES], {}
-    for one in annotate(shown.profile, code, functions) if functions else ():
+    hot, found = _hot_functions(shown)[: room // _LEAST_BYTES], {}
+    for one in annotate(shown.profile, code, (cost.function for cost in hot), hot) if hot else ():
         listed = [_json([(line.number, clipped(line.text)) for line in each.lines]) for each in one.listings]
         listings = [
             {
@@ -49,13 +49,13 @@ def clipped(text: str | None) -> str | None:
     return text if text is None or len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…"
 
 
-def _hot_functions(shown: Shown) -> list[Function]:
+def _hot_functions(shown: Shown) -> list[FunctionCost]:
     profile = shown.profile
     known = {frame.function for frame in profile.frames if frame.line} | {one.function for one in profile.loose_lines}
     known |= {frame.function for site in profile.instructions for frame in site.frames}
     by_self = [one for one in shown.functions if one.function in known]
     in_turn = chain(*zip(by_self, sorted(by_self, key=lambda one: -one.total), strict=True))
-    return list(dict.fromkeys(one.function for one in in_turn))[:_MOST_FUNCTIONS]
+    return list(dict.fromkeys(in_turn))[:_MOST_FUNCTIONS]
 
 
 def _instructions(function: Annotated) -> list[list[tuple[str, str | None, float, int]]]:

@@ -1,15 +1,18 @@
 """Stacks in the compact form that the page reads, shortened where they would make it too large."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
-from pipeline.profile.model import Function, Stack
+from pipeline.profile.model import Function, Profile
 from pipeline.profile.naming import display_names
 
 OMITTED = Function("[omitted]", "")
 _FRAMES_KEPT_AT_EACH_END = (8, 4, 2, 1, 0)
+_ROW_BYTES, _FRAME_BYTES = 20, 6
 
 _Weights = dict[tuple[int, ...], float]
 Row = tuple[int, tuple[int, ...], float]
@@ -49,19 +52,18 @@ class Packed(NamedTuple):
     """The weight of the stacks that have lost frames."""
 
 
-def pack_stacks(stacks: dict[Stack, float], frames: Frames, room: int) -> Packed:
+def pack_stacks(profile: Profile, frames: Frames, room: int) -> Packed:
     """Past `room` bytes the lightest stacks lose their middle, so both ends and the sum of the weights stay right."""
-    weights = {tuple(map(frames.indices.__getitem__, stack)): weight for stack, weight in stacks.items() if weight}
-    packed = Packed(_rows(weights), 0)
-    if _bytes(packed.rows, frames) > room:
-        whole, light = _split(weights, list(map(bytes_of, frames.indices)), room // 2)
+    weights = {stack: weight for stack, weight in profile.numbered_stacks(frames.indices).items() if weight}
+    rows, shortened = _rows(weights, frames, room), 0.0
+    if rows is None:
+        whole, light = _split(weights, list(frames.indices), room // 2)
         for kept in _FRAMES_KEPT_AT_EACH_END:
             cut, shortened = _without_middles(light, kept, frames.indices[OMITTED])
-            packed = Packed(_rows(whole | cut), shortened)
-            if _bytes(packed.rows, frames) <= room:
+            if rows := _rows(whole | cut, frames, room if kept else math.inf):
                 break
-    frames.use_indices(_indices(packed.rows))
-    return packed
+    frames.use_indices(_indices(rows or []))
+    return Packed(rows or [], shortened)
 
 
 def bytes_of(frame: Function) -> int:
@@ -72,34 +74,29 @@ def short(weight: float) -> float:
     return float(f"{weight:.6g}")
 
 
-def _rows(weights: _Weights) -> list[Row]:
-    rows = []
+def _rows(weights: _Weights, frames: Frames, room: float) -> list[Row] | None:
+    """None as soon as it is clear that they don't fit."""
+    rows, room = [], room - _ROW_BYTES * len(weights)
     previous: tuple[int, ...] = ()
     for stack in sorted(weights):
-        shared = next((depth for depth, frame in enumerate(previous) if frame != stack[depth]), len(previous))
+        shared = next(compress(count(), map(ne, previous, stack)), len(previous))
+        if (room := room - _FRAME_BYTES * (len(stack) - shared)) < 0:
+            return None
         rows.append((shared, stack[shared:], short(weights[stack])))
         previous = stack
-    return rows
+    return rows if frames.bytes_to_add(_indices(rows)) <= room else None
 
 
 def _indices(rows: list[Row]) -> set[int]:
     return set().union(*(further for _, further, _ in rows))
 
 
-def _row_bytes(further: tuple[int, ...]) -> int:
-    return 20 + 6 * len(further)
-
-
-def _bytes(rows: list[Row], frames: Frames) -> int:
-    return sum(_row_bytes(further) for _, further, _ in rows) + frames.bytes_to_add(_indices(rows))
-
-
-def _split(weights: _Weights, name_bytes: list[int], room: int) -> tuple[_Weights, _Weights]:
+def _split(weights: _Weights, functions: list[Function], room: int) -> tuple[_Weights, _Weights]:
     """The heaviest stacks that fit, and the others."""
     whole: _Weights = {}
     named: set[int] = set()
     for stack in sorted(weights, key=weights.__getitem__, reverse=True):
-        room -= _row_bytes(stack) + sum(name_bytes[index] for index in set(stack) - named)
+        room -= _ROW_BYTES + _FRAME_BYTES * len(stack) + sum(bytes_of(functions[at]) for at in set(stack) - named)
         if room < 0:
             break
         whole[stack] = weights[stack]

@@ -17,6 +17,7 @@ _MOST_THREADS = 512
 _MOST_SLOTS = 128
 _FEWEST_SLOTS = 8
 _SAMPLE_BYTES = 6
+_LEAST_STACK_BYTES = 12
 
 
 class _Doing(NamedTuple):
@@ -55,6 +56,8 @@ def timeline_data(run: Profile, mean: Profile, frames: Frames, room: int) -> tup
         slots = max(slots, round(run.elapsed / run.slot_seconds))
     common = {"threads": list(names), "paths": paths, "intervals": _intervals(run, room // 8)}
     for kept, merged, lost in _ever_smaller(samples, slots, len(places) - 1, room):
+        if _LEAST_STACK_BYTES * len(kept) > room:
+            continue
         packed, used = _packed(kept, merged)
         functions = [frames.indices[places[at].function] for at in used]
         files = {file: at for at, file in enumerate(dict.fromkeys(_file(places[at]) for at in used))}
