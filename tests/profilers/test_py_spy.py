@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -136,3 +137,23 @@ def test_python_behind_uv_run_is_profiled_as_python(lab):
     outcome = lab.do()
     [run] = outcome.runs
     assert (run["profiler"], run["functions"][0]["name"], "with -g" in outcome.output) == ("py-spy", "leaf", False)
+
+
+CORES = """import os, pathlib, time
+def spies(pid=os.getpid()):
+    while pid > 1:
+        stat = pathlib.Path(f"/proc/{pid}/stat").read_text()
+        if "(py-spy)" in stat: yield pid
+        pid = int(stat.rpartition(")")[2].split()[1])
+while len(list(spies())) < 2: time.sleep(0.01)
+with open("cores", "w") as file:
+    for pid in 0, *spies(): print(len(os.sched_getaffinity(pid)), file=file)
+"""
+
+
+def test_py_spy_leaves_a_core_to_the_program_which_keeps_all_of_them(lab):
+    lab.write("app.py", CORES)
+    lab.experiment(profiler="py-spy", command=[sys.executable, "app.py"])
+    lab.do(status=None)
+    cores = len(os.sched_getaffinity(0))
+    assert lab.lines("cores") == [str(count) for count in (cores, max(1, cores - 1), max(1, cores - 1))]

@@ -68,6 +68,26 @@ note_interpreter() {
     ! grep -Eqs 'python(2\.|3\.([0-9]|10)([^0-9]|$))' "/proc/$pp_root/maps" || { pp_is_old=yes && pp_note old-python; }
 }
 
+list_cores() {
+    awk -F '[\t,]' '/^Cpus_allowed_list/ {
+        for (i = 2; i <= NF; i++) {
+            last = split($i, ends, "-")
+            for (core = ends[1] + 0; core <= ends[last] + 0; core++) print core
+        }
+    }' /proc/self/status
+}
+
+# leave_core PID...: keeps them off Python's core. The kernel would put one py-spy there while the other has the only
+# free core, even at idle priority.
+leave_core() {
+    read -r pp_stat <"/proc/$pp_root/stat" || return 0
+    # shellcheck disable=SC2086 # the fields after the name
+    set -- "$*" ${pp_stat##*) }
+    pp_others=
+    for pp_core in $pp_cores; do [ "$pp_core" = "${38}" ] || pp_others=$pp_others${pp_others:+,}$pp_core; done
+    for pp_member in ${pp_others:+$1}; do taskset -pc "$pp_others" "$pp_member"; done
+} >/dev/null 2>&1
+
 # py-spy ends with the last Python that it knows, but a wrapper may start another. So it also gets one that sleeps.
 watch_wrapper() {
     pp_root=$pp_timer
@@ -132,7 +152,9 @@ write_outline() {
 profile_program() {
     pp_note "project $(pwd -P)"
     mkfifo "$pp_dir/pid.fifo" "$pp_dir/timer.fifo" "$pp_dir/root.fifo" "$pp_dir/sampled.fifo" || exit
+    pp_cores=$(list_cores)
     (
+        read -r pp_timeline _ </proc/self/stat
         sample_program 4>"$pp_dir/sampled.fifo" &
         read -r pp_root <"$pp_dir/root.fifo"
         # py-spy keeps a trace in memory, and must not take the program's.
@@ -162,6 +184,7 @@ sample_program() {
         read -r pp_pid <"$pp_dir/pid.fifo"
         [ -z "$pp_delay" ] || sleep "$pp_delay"
         await_python
+        leave_core "$pp_profiler_pid" "$pp_timeline"
         note_interpreter
         [ "$pp_root" = "$pp_pid" ] || watch_wrapper
         echo "$pp_root" >"$pp_dir/root.fifo"
