@@ -122,6 +122,15 @@ def test_a_launcher_that_refuses_is_explained(lab, mpi):
     assert (outcome.codes, "--oversubscribe" in outcome.output) == (["launcher-failed"], True)
 
 
+@pytest.mark.parametrize("passing", ["", 'env -i PATH="$PATH"'], ids=["with the environment", "without"])
+def test_itt_can_be_switched_off_in_the_ranks(lab, passing):
+    lab.script("launch", f'shift 2; for rank in 0 1; do {passing} env PMIX_RANK=$rank "$@"; done')
+    lab.script("app", 'echo "[${INTEL_LIBITTNOTIFY64-unset}]" >>collectors')
+    lab.experiment(environment={"INTEL_LIBITTNOTIFY64": ""}, command="./app", mpi={"ranks": 2, "launcher": "./launch"})
+    lab.do()
+    assert lab.lines("collectors") == ["[]", "[]"]
+
+
 def test_a_node_that_gets_no_environment_runs_init_itself(lab):
     lab.script("forgetful", 'shift 2; for rank in 0 1; do (cd /; env -i PATH="$PATH" PMIX_RANK=$rank "$@"); done')
     lab.experiment(
