@@ -190,7 +190,9 @@ class Profile:
         """Adds another profile's values. `relabel` gives each of its samples the labels and the slot for this one."""
         frames = list(map(self.frame_index, other.frames))
         is_same = frames == list(range(len(frames)))
-        stacks = [self.stack_index(one if is_same else tuple(map(frames.__getitem__, one))) for one in other.call_stacks]
+        stacks = [
+            self.stack_index(one if is_same else tuple(map(frames.__getitem__, one))) for one in other.call_stacks
+        ]
         for kind, values in other.values.items():
             sums = self.values.setdefault(kind, {})
             for sample, weight in values.items():

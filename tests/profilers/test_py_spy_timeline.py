@@ -94,3 +94,24 @@ def test_stretches_that_are_too_short_to_place_samples_in_are_told():
 def test_a_window_without_a_whole_trace_gives_no_profile(tmp_path, timeline):
     reading = read(tmp_path, [(1, "load", 100)], timeline, **WINDOW)
     assert (reading.profile, [finding.code for finding in reading.findings]) == (None, ["unreadable"])
+
+
+def test_a_busy_thread_has_no_gaps_and_a_sleep_stays_one(tmp_path):
+    # The trace happened to see `rare` for long, and `common` hardly at all.
+    changes = [(0, "solve;other"), (1, "solve;rare"), (1.3, "solve;common"), (1.31, "solve;other"), (2, "sleep")]
+    timeline = trace(*((time, 1, stack) for time, stack in [*changes, (3, "save"), (4, "exit")]))
+    samples = [(1, "solve;other", 169), (1, "solve;rare", 1), (1, "solve;common", 30), (1, "save", 100)]
+    profile = read(tmp_path, samples, timeline).profile
+    slots = profile.stacks_by(lambda sample: sample.slot)
+    busy = [sum(slots.get(slot, {}).values()) / profile.slot_seconds for slot in range(64)]
+    assert all(0.6 < share < 1.4 for share in busy[:32] + busy[48:])
+    assert not any(busy[32:48])
+    assert when(profile)[1, "common"][0] <= {0, 1}
+
+
+def test_a_thread_that_gets_its_name_late_is_one_thread(tmp_path):
+    nameless = 'process 1:"python";thread (1);early (/p/m.py:1) 5\n'
+    read(tmp_path, [(1, "late", 10)], "")
+    with (tmp_path / "raw/py-spy.txt").open("a") as file:
+        file.write(nameless)
+    assert list(PySpy().read(tmp_path, Settings()).profile.threads) == ["T (1)"]

@@ -16,6 +16,8 @@ _LIBRARY = re.compile(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)")
 _BINARY = re.compile(r".*\.so(\.[\d.]+)?|.*/python[\d.]*t?")
 _ANONYMOUS = re.compile(r"(.*\.)?<(lambda|genexpr|(list|set|dict)comp)>")
 
+NAMELESS = "thread"
+
 
 class Place(NamedTuple):
     """A frame in the tool's own words."""
@@ -111,7 +113,7 @@ def _name_anonymous(places: Iterable[Place]) -> Mapping[Place, Place]:
 
 def thread_labels(name: str | None, number: str, process: int | None = None) -> Labels:
     return Labels(
-        name or "thread",
+        name or NAMELESS,
         int(number, 16 if number.startswith("0x") else 10) if re.fullmatch(r"\d+|0x[0-9a-fA-F]+", number) else None,
         process,
     )

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.formats.readers.folded import read_rows
-from pipeline.formats.readers.frames import Row, build_profile
+from pipeline.formats.readers.frames import NAMELESS, Row, build_profile
 from pipeline.formats.readers.speedscope import parse_speedscope
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import RUNNING, Profile
@@ -29,7 +29,7 @@ def read_recording(folder: Path, mode: Mode, timeline_interval: float) -> Readin
     # py-spy writes nothing when the program ends before it has attached.
     rows = read_rows(read_log(folder, "raw/py-spy.txt"))
     rows = [row for row in rows if row.stack and str(row.labels.process) != noted.last("sleeper")]
-    rows = [row._replace(weight=row.weight / mode.rate) for row in rows]
+    rows = [row._replace(weight=row.weight / mode.rate) for row in _name_threads(rows)]
     if mode.stops:
         rows = list(tell_waits(rows, facts.system_time if facts.cpu_time and not facts.marks.window else None))
     if timeline := read_timeline(folder, facts, timeline_interval):
@@ -55,6 +55,12 @@ def named_profile(rows: Sequence[Row], unit: str, projects: list[str], outlines:
     named = name_places((place for row in rows for place in row.stack), outlines)
     rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
     return build_profile(rows, unit, [*projects, *_packages_outside(projects, outlines)])
+
+
+def _name_threads(rows: Sequence[Row]) -> Iterator[Row]:
+    """A thread has no name until the program has imported `threading`."""
+    named = {row.labels._replace(thread=NAMELESS): row.labels for row in rows if row.labels.thread != NAMELESS}
+    return (row._replace(labels=named.get(row.labels, row.labels)) for row in rows)
 
 
 def _read_format_1(text: str, projects: list[str], facts: Facts) -> Profile:

@@ -2,6 +2,7 @@
 
 The raw recording tells how long each stack ran. A second, sparser one tells when each thread was in which stack. A
 stack's samples are spread over those moments, and those of a stack that the trace missed over its nearest caller's.
+What a thread has no time for in a slot then moves to the other slots of its callers.
 """
 
 import json
@@ -13,10 +14,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.formats.readers.folded import read_thread
 from pipeline.formats.readers.frames import Place, Row
@@ -26,14 +27,17 @@ from pipeline.store.facts import Facts, read_log
 
 _Thread = tuple[int | None, int | None]
 _Stack = tuple[Place, ...]
-_Cell = tuple[int, tuple[str, ...]] | None
-"""A slot and the open regions. None is all that lies outside the window."""
-_Cells = dict[_Cell, float]
+_Cell = tuple[int, tuple[str, ...]]
+"""A slot and the open regions."""
+_Cells = dict[_Cell | None, float]
+"""Seconds by cell. None is all that lies outside the window."""
 
+_SLACK = 0.1
+"""py-spy samples at random moments, so a full slot may have this much more than its length."""
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
-@dataclass
+@dataclass(eq=False)
 class _Node:
     """A stack, and the seconds that it was seen in each cell."""
 
@@ -48,20 +52,33 @@ class _Node:
             nodes += node.callees.values()
         return cells
 
+    @cached_property
+    def seconds(self) -> float:
+        return sum(self.total.values())
+
     def add(self, stack: _Stack, cells: _Cells) -> None:
         node = self
         for place in stack:
             node = node.callees.get(place) or node.callees.setdefault(place, _Node())
         _add(node.own, cells)
 
-    def find(self, stack: _Stack) -> tuple[int, _Cells]:
-        """How many of its frames were seen, and where."""
-        node = self
-        for depth, place in enumerate(stack):
-            if place not in node.callees:
-                return depth, node.total
-            node = node.callees[place]
-        return len(stack), node.own or node.total
+    def path(self, stack: _Stack) -> list["_Node"]:
+        """The root, and the stack's frames as far as they were seen."""
+        nodes = [self]
+        for place in stack:
+            if place not in nodes[-1].callees:
+                break
+            nodes.append(nodes[-1].callees[place])
+        return nodes
+
+
+class _Dealt(NamedTuple):
+    """Some of a row's samples."""
+
+    row: Row
+    cell: _Cell
+    weight: float
+    path: list[_Node]
 
 
 class Timeline:
@@ -85,22 +102,57 @@ class Timeline:
         weights: dict[_Thread, dict[_Stack, float]] = defaultdict(lambda: defaultdict(float))
         for row in rows:
             weights[_thread(row.labels)][python_part(row.stack)] += row.weight
-        trees, anyone = defaultdict[_Thread, _Node](_Node), _Node()
+        trees, anyone, rooms = defaultdict[_Thread, _Node](_Node), _Node(), defaultdict[_Thread, _Cells](dict)
         for thread in self._stays:
             for stack, cells in self._cells_of(thread, weights[thread]).items():
                 trees[thread].add(stack, cells)
                 anyone.add(stack, cells)
+                _add(rooms[thread], cells, self._busy_share(sum(cells.values()), weights[thread][stack]))
+        dealt: dict[_Thread, list[_Dealt]] = defaultdict(list)
         for number, row in enumerate(rows):
-            stack = python_part(row.stack)
+            stack, thread = python_part(row.stack), _thread(row.labels)
+            own = trees[thread].path(stack)
             # A thread may have been too short for the trace, while others did the same work.
-            depth, cells = trees[_thread(row.labels)].find(stack)
-            if not depth:
-                depth, cells = anyone.find(stack)
+            path = own if own[1:] else anyone.path(stack)
+            is_seen = len(path) > len(stack) and bool(path[-1].own)
             # A stack that has nothing in common with the trace ran before that had attached.
-            cells = cells if depth else {self._cell(0): 1}
+            cells = {self._cell(0): 1.0} if not path[1:] else path[-1].own if is_seen else path[-1].total
             for cell, weight in _deal(row.weight, grain, cells, number * _GOLDEN_RATIO % 1):
                 if cell:
-                    yield row._replace(labels=row.labels._replace(region=cell[1]), weight=weight, slot=cell[0])
+                    dealt[thread].append(_Dealt(row, cell, weight, own))
+        for thread, of_thread in dealt.items():
+            for row, (slot, region), weight, _ in self._level(of_thread, rooms[thread], grain):
+                yield row._replace(labels=row.labels._replace(region=region), weight=weight, slot=slot)
+
+    def _level(self, dealt: list[_Dealt], room: _Cells, grain: float) -> Iterator[_Dealt]:
+        """By chance the trace sees one stack too briefly and another too long, which would give heaps and gaps."""
+        free, near = defaultdict(float, room), cache(self._near)
+        for one in dealt:
+            free[one.cell] -= one.weight
+        # Those move first whose times rest on the fewest of their frames.
+        for one in sorted(dealt, key=lambda one: len(one.path) - len(one.row.stack)):
+            left = max(1, round(one.weight / grain))
+            sample = one.weight / left
+            while left and -free[one.cell] > _SLACK * room.get(one.cell, 0) + grain / 2:
+                well_seen = next((node for node in one.path[::-1] if node.seconds > 4 * self._interval), one.path[0])
+                cell = max(near(well_seen, one.cell[1]), key=free.__getitem__, default=one.cell)
+                if free[cell] < grain / 2:
+                    break
+                free[one.cell], free[cell], left = free[one.cell] + sample, free[cell] - sample, left - 1
+                yield one._replace(cell=cell, weight=sample)
+            if left:
+                yield one._replace(weight=sample * left)
+
+    def _near(self, node: _Node, region: tuple[str, ...]) -> list[_Cell]:
+        """The cells of the region in which the node was seen, or may have been missed."""
+        reach = round(2 * self._interval / self.slot_seconds)
+        slots = {cell[0] + step for cell in node.total if cell for step in range(-reach, reach + 1)}
+        return [(slot, region) for slot in sorted(slots)]
+
+    def _busy_share(self, seen: float, sampled: float) -> float:
+        """A stack that was seen for longer than it ran was waiting, unless the trace's random intervals explain it."""
+        chance = 4 * self._interval + 3 * math.sqrt(2 * self._interval * sampled)
+        return sampled / seen if seen > sampled + chance else 1
 
     def _cells_of(self, thread: _Thread, weights: dict[_Stack, float]) -> dict[_Stack, _Cells]:
         found: dict[_Stack, _Cells] = defaultdict(lambda: defaultdict(float))
@@ -112,14 +164,14 @@ class Timeline:
                 end = min(end, max(self._ended, start + self._interval))
             # The thread has left the stack a little before the trace shows it.
             sure = max(0, end - start - 3 * self._interval)
-            count = 1 + int((end - start) / min(self._interval, self.slot_seconds / 2))
+            count = 1 + int((end - start) / min(self._interval, self.slot_seconds / 8))
             for step in range(count):
                 early, late = (self._cell(start + length * step / count) for length in (sure, end - start))
                 # That decides the regions. Within them the stay fills all its slots, or the timeline would have holes.
                 found[stack][late if early and late and early[1] == late[1] else early] += (end - start) / count
         return found
 
-    def _cell(self, time: float) -> _Cell:
+    def _cell(self, time: float) -> _Cell | None:
         label = self._labels[max(0, bisect_right(self._times, time) - 1)] if self._times else ""
         slot = min(self._last_slot, max(0, int((time - self.started) / self.slot_seconds)))
         return None if label == "-" else (slot, self._marks.path(label))
@@ -141,9 +193,9 @@ def read_timeline(folder: Path, facts: Facts, interval: float) -> Timeline | Non
     return timeline if timeline.is_whole else None
 
 
-def _add(cells: _Cells, further: _Cells) -> None:
+def _add(cells: _Cells, further: _Cells, share: float = 1) -> None:
     for cell, seconds in further.items():
-        cells[cell] = cells.get(cell, 0) + seconds
+        cells[cell] = cells.get(cell, 0) + seconds * share
 
 
 def _thread(labels: Labels) -> _Thread:
@@ -191,7 +243,7 @@ def _replay(trace: str) -> Iterator[tuple[float, _Thread, _Stack | None]]:
         yield time / 1e6, _thread(labels or Labels()), python_part(tuple(stack)) if labels else None
 
 
-def _deal(weight: float, grain: float, cells: _Cells, phase: float) -> Iterable[tuple[_Cell, float]]:
+def _deal(weight: float, grain: float, cells: _Cells, phase: float) -> Iterable[tuple[_Cell | None, float]]:
     """Deals out whole samples, so that a rare stack does not become a sliver in every slot."""
     count, whole = max(1, round(weight / grain)), sum(cells.values())
     seen, dealt = 0.0, 0
