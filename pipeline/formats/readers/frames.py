@@ -9,14 +9,13 @@ from typing import NamedTuple
 from pipeline.profile.model import RUNNING, Frame, Function, Labels, Profile, Sample
 from pipeline.profile.naming import relative_to_project
 
-_NO_STACK = Function("[no stack]", "")
+NO_STACK = Function("[no stack]", "")
+NAMELESS = "thread"
 
 _SOURCES = ".py", ".js", ".mjs", ".cjs"
 _LIBRARY = re.compile(r".*/(?:(?:site|dist)-packages|python\d\.\d+t?)/(.+)")
 _BINARY = re.compile(r".*\.so(\.[\d.]+)?|.*/python[\d.]*t?")
 _ANONYMOUS = re.compile(r"(.*\.)?<(lambda|genexpr|(list|set|dict)comp)>")
-
-NAMELESS = "thread"
 
 
 class Place(NamedTuple):
@@ -41,15 +40,20 @@ class Row(NamedTuple):
 
 def build_profile(rows: Sequence[Row], unit: str, roots: Sequence[str] | None = None) -> Profile:
     """Paths start at one of `roots`. Without any, they start at the folder that all of the program's files share."""
-    named = _name_anonymous(place for row in rows for place in row.stack)
-    frames, profile = frames_of(named.values(), roots), Profile(unit)
+    frames, profile = named_frames((place for row in rows for place in row.stack), roots), Profile(unit)
     stacks: dict[tuple[Place, ...], int] = {}
     for stack, labels, weight, kind, slot in rows:
         if (index := stacks.get(stack)) is None:
-            found = [frames[named[place]] for place in stack] or [Frame(_NO_STACK)]
+            found = [frames[place] for place in stack] or [Frame(NO_STACK)]
             index = stacks[stack] = profile.stack_index(tuple(map(profile.frame_index, found)))
         profile.add_value(Sample(index, labels, slot), weight, kind)
     return profile
+
+
+def named_frames(places: Iterable[Place], roots: Sequence[str] | None) -> dict[Place, Frame]:
+    named = _name_anonymous(places)
+    frames = frames_of(named.values(), roots)
+    return {place: frames[one] for place, one in named.items()}
 
 
 def frames_of(places: Iterable[Place], roots: Sequence[str] | None = None) -> dict[Place, Frame]:

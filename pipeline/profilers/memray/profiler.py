@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipeline import shell
 from pipeline.experiment.case import Settings
-from pipeline.profile.model import MEMORY
+from pipeline.profile.model import MEMORY, Frame, Labels, Profile, Sample
 from pipeline.profilers.allocations import AllocationProfiler
 from pipeline.profilers.messages.message import Message, losing
 from pipeline.profilers.profiler import SWITCH, Knob, Reading
@@ -57,17 +57,18 @@ class Memray(AllocationProfiler):
         return ["PYTHONPATH=RUN/site PROGRAM  # The sitecustomize.py there starts memray in each Python process."]
 
     def read(self, folder: Path, settings: Settings) -> Reading:
-        from pipeline.formats.readers.frames import Place, Row
-        from pipeline.profile.model import Labels
-        from pipeline.profilers.py_spy.recording import named_profile
+        from pipeline.formats.readers.frames import NO_STACK, Place
+        from pipeline.profilers.py_spy.recording import python_frames
 
         folded = json.loads((folder / "raw/allocations.json").read_bytes())
-        rows = [
-            Row(tuple(Place(*frame) for frame in stack), Labels(process=process), size, kind)
-            for process, stack, sizes in folded["stacks"]
-            for kind, size in zip(MEMORY, sizes, strict=True)
-            if size
-        ]
-        profile = named_profile(rows, "bytes", projects_of(folder), folded["outlines"])
-        profile.values = {kind: profile.values.get(kind, {}) for kind in MEMORY}
+        profile = Profile("bytes", values={kind: {} for kind in MEMORY})
+        places = {number: Place(*frame) for number, *frame in folded["frames"]}
+        named = python_frames(places.values(), projects_of(folder), folded["outlines"])
+        frames = {number: profile.frame_index(named[place]) for number, place in places.items()}
+        for process, stack, sizes in folded["stacks"]:
+            indices = tuple(map(frames.__getitem__, stack)) or (profile.frame_index(Frame(NO_STACK)),)
+            sample = Sample(profile.stack_index(indices), Labels(process=process), 0)
+            for kind, size in zip(MEMORY, sizes, strict=True):
+                if size:
+                    profile.add_value(sample, size, kind)
         return Reading(profile)

@@ -1,15 +1,15 @@
 """The profile in what py-spy and its shell left in an attempt's folder."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from pipeline.formats.readers.folded import read_rows
-from pipeline.formats.readers.frames import NAMELESS, Row, build_profile
+from pipeline.formats.readers.frames import NAMELESS, Place, Row, build_profile, named_frames
 from pipeline.formats.readers.speedscope import parse_speedscope
 from pipeline.profile.findings import Finding
-from pipeline.profile.model import RUNNING, Profile
+from pipeline.profile.model import RUNNING, Frame, Profile
 from pipeline.profilers.profiler import Reading
 from pipeline.profilers.py_spy.mode import Mode
 from pipeline.profilers.py_spy.names import Outline, name_places
@@ -43,7 +43,7 @@ def read_recording(folder: Path, mode: Mode, timeline_interval: float) -> Readin
     if mode.stops and not mode.native:
         rows = [row._replace(stack=python_part(row.stack)) for row in rows]
 
-    profile = named_profile(rows, "seconds", projects, _read_outlines(folder))
+    profile = _named_profile(rows, projects, _read_outlines(folder))
     profile.samples = round(counts)
     if timeline:
         profile.started, profile.slot_seconds = timeline.started, timeline.slot_seconds
@@ -51,10 +51,16 @@ def read_recording(folder: Path, mode: Mode, timeline_interval: float) -> Readin
     return Reading(profile)
 
 
-def named_profile(rows: Sequence[Row], unit: str, projects: list[str], outlines: dict[str, Outline]) -> Profile:
+def python_frames(places: Iterable[Place], projects: list[str], outlines: dict[str, Outline]) -> dict[Place, Frame]:
+    named = name_places(places, outlines)
+    frames = named_frames(named.values(), [*projects, *_packages_outside(projects, outlines)])
+    return {place: frames[one] for place, one in named.items()}
+
+
+def _named_profile(rows: Sequence[Row], projects: list[str], outlines: dict[str, Outline]) -> Profile:
     named = name_places((place for row in rows for place in row.stack), outlines)
     rows = [row._replace(stack=tuple(map(named.__getitem__, row.stack))) for row in rows]
-    return build_profile(rows, unit, [*projects, *_packages_outside(projects, outlines)])
+    return build_profile(rows, "seconds", [*projects, *_packages_outside(projects, outlines)])
 
 
 def _name_threads(rows: Sequence[Row]) -> Iterator[Row]:
