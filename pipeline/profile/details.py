@@ -5,7 +5,18 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pipeline.profile.activity import is_system
-from pipeline.profile.model import NOT_SAMPLED, OFF_CPU, RUNNABLE, UNKNOWN, WAITING, WAITING_FOR_GIL, Function, Profile
+from pipeline.profile.model import (
+    NOT_SAMPLED,
+    OFF_CPU,
+    RUNNABLE,
+    UNKNOWN,
+    WAITING,
+    WAITING_FOR_GIL,
+    Function,
+    Profile,
+    Stack,
+)
+from pipeline.profile.naming import display_names
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,25 @@ class Wait:
     function: str
     module: str
     seconds: float
+
+
+@dataclass(frozen=True)
+class StackEnd:
+    """The last few functions of some stacks, callers first, and the weight of those stacks."""
+
+    functions: list[str]
+    weight: float
+
+
+def largest_stack_ends(profile: Profile, count: int = 4, depth: int = 4) -> list[StackEnd]:
+    """Many programs allocate all through one function of their own, so only its callers tell what the bytes are for."""
+    functions, stacks = [frame.function for frame in profile.frames], list(profile.call_stacks)
+    ends: dict[Stack, float] = defaultdict(float)
+    for sample, weight in profile.values[profile.main_kind].items():
+        ends[tuple(map(functions.__getitem__, stacks[sample.stack][-depth:]))] += weight
+    largest = [end for end in heapq.nlargest(count, ends, key=ends.__getitem__) if ends[end] > 0.05 * profile.total]
+    names = display_names({function for end in largest for function in end})
+    return [StackEnd([names[function] for function in end], ends[end]) for end in largest]
 
 
 def longest_waits(profile: Profile, count: int = 5) -> list[Wait]:

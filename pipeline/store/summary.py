@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pipeline.experiment.case import OfCase
 from pipeline.experiment.sections import REGION_METRIC
-from pipeline.profile.details import HotLine, ThreadTimes, Wait
+from pipeline.profile.details import HotLine, StackEnd, ThreadTimes, Wait
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import FunctionCost
 from pipeline.profile.parallel import Parallel
@@ -49,6 +49,7 @@ class MemorySummary(Stored):
 
     total: float
     functions: list[FunctionCost] = Field(description="The top 50 by self and by total, sorted by self.")
+    stacks: list[StackEnd] = Field([], description="The ends of the largest stacks.")
 
 
 class RunSummary(Stored, OfCase):

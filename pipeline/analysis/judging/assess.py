@@ -15,7 +15,7 @@ from pipeline.analysis.judging.servers import slow_to_stop
 from pipeline.analysis.judging.waiting import mostly_waiting
 from pipeline.analysis.judging.workers import summarize_workers
 from pipeline.jobs.slurm_states import ending_in
-from pipeline.profile.details import hot_lines, longest_waits, thread_times
+from pipeline.profile.details import hot_lines, largest_stack_ends, longest_waits, thread_times
 from pipeline.profile.findings import Finding, worst_effect
 from pipeline.profile.ledger import close_ledger
 from pipeline.profile.model import Profile, top_functions
@@ -93,7 +93,9 @@ def summarize_profile(summary: RunSummary, profile: Profile | None) -> None:
         summary.waits = longest_waits(profile)
         for kind in profile.memory_kinds:
             part = profile.of_kind(kind)
-            summary.memory[kind] = MemorySummary(total=part.total, functions=top_functions(part.functions()))
+            summary.memory[kind] = MemorySummary(
+                total=part.total, functions=top_functions(part.functions()), stacks=largest_stack_ends(part)
+            )
         if summary.memory:
             # These two speak of time.
             summary.threads, summary.imbalance = [], None
