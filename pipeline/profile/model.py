@@ -339,11 +339,8 @@ class Profile:
         number_of, stacks = [numbers[frame.function] for frame in self.frames].__getitem__, list(self.call_stacks)
         weights: dict[tuple[int, ...], float] = {}
         for kind in self.counted_kinds:
-            sums: dict[int, float] = defaultdict(float)
-            for sample, weight in self.values[kind].items():
-                sums[sample.stack] += weight
             end = (numbers[WAITS[kind]],) if kind in WAITS else ()
-            for index, weight in sums.items():
+            for index, weight in self.stack_weights([kind]).items():
                 stack = (*map(number_of, stacks[index]), *end)
                 weights[stack] = weights.get(stack, 0) + weight
         return weights
