@@ -28,11 +28,11 @@ an installed VTune, and it is incomplete, so it refuses only what it is sure of:
 
 | the file has | outcome |
 |---|---|
-| a wrong value, or a near miss of a listed name | an error at its line |
+| a wrong value, or a misspelt analysis | an error at its line |
 | an analysis or a value that the target can't take | an error at its line |
 | user-mode sampling with `attach: system` | an error at its line |
-| an analysis or a knob that the installed version lacks | an error once the version is known |
-| an unlisted analysis or knob, or anything marked unconfirmed | a note; the installed VTune decides |
+| a listed analysis or knob that the installed version lacks | an error once the version is known |
+| an unlisted analysis or knob, or anything marked unconfirmed | a note, with a hint; the installed VTune decides |
 
 ## Analyses
 

@@ -14,7 +14,7 @@ from tests.support.places import alone
 from tests.support.servers import busybox_server, openssh_server
 
 # What no machine that we can set up has.
-MAY_BE_ABSENT = "real VTune", "../shared"
+MAY_BE_ABSENT = ("../shared",)
 
 _turns = os.open(__file__, os.O_RDONLY)
 

@@ -110,6 +110,17 @@ def check(session: Session, console: Console, bundle: bool = False) -> int:
     return show_check(selector, write_bundle(selector) if bundle else None, console)
 
 
+@command("set", "ssh_config", paths={"profiler": "The installed profiler to try: vtune."})
+def selftest(session: Session, console: Console) -> int:
+    """Check all that perfplan relies on in an installed VTune, and write a report that is safe to send."""
+    from pipeline.commands.selftest import selftest
+
+    report = selftest(session, str(session.request.path))
+    console.note(f"\n{report['status']}: {report['report']}\nIt holds no name, path, variable or log text.")
+    console.documents.append(report)
+    return int(report["status"] != "ok")
+
+
 @command("only", "redo", dry=plan)
 def driver(session: Session, console: Console) -> int:
     """Build and load VTune's drivers, or install them for the card, as `setup` allows."""

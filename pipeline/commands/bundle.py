@@ -68,7 +68,7 @@ def write_bundle(selector: ResultSelector) -> Path:
     texts = {
         "controller.json": json.dumps({"system": platform.platform(), "python": platform.python_version(), **versions}),
         "settings.yaml": yaml.safe_dump(json.loads(json.dumps(cases)), sort_keys=False),
-        "obstacles.txt": "\n\n".join(_safe_obstacle(str(error)) for error in session.errors),
+        "obstacles.txt": "\n\n".join(safe_obstacle(str(error)) for error in session.errors),
     }
     for name, files in machines.items():
         texts |= {f"machines/of-case-{first_cases[name].number}/{file}": text for file, text in files.items()}
@@ -115,7 +115,7 @@ def _safe_output(lines: list[str]) -> str:
     return "\n".join([*shown, _safe_messages("\n".join(line for line in lines if not line.startswith("shown ")))])
 
 
-def _safe_obstacle(error: str) -> str:
+def safe_obstacle(error: str) -> str:
     return "\n".join([*dict.fromkeys(re.findall(_OBSTACLES, error)), _safe_messages(error)])
 
 

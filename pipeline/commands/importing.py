@@ -75,6 +75,7 @@ def import_profile(session: Session) -> ActiveResult:
         summary = case.blank_summary(attempt, found.source)
         adopt_elapsed(summary, reading)
         summarize_profile(summary, reading.profile)
+        summary.regions = reading.regions
         conclude(summary, _findings(folder, found.source, reading))
         result.add_attempt(attempt, AttemptRecord(summary=summary), reading.profile)
     report.report(result)

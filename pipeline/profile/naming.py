@@ -26,7 +26,8 @@ def from_symbol(symbol: str, module: str, file: str = "") -> Function:
 
 @cache
 def demangle(symbol: str) -> str:
-    symbol, stub, _ = _SUFFIX.sub("", symbol).partition("@plt")
+    # These patterns take a name's length squared, and what they look for is short.
+    symbol, stub, _ = (symbol[:-200] + _SUFFIX.sub("", symbol[-200:])).partition("@plt")
     if symbol.startswith(("_Z", "_R")):
         import pycxxfilt
 
@@ -36,7 +37,7 @@ def demangle(symbol: str) -> str:
             return symbol + stub
         if _RUST_HASH.search(symbol):
             symbol = re.sub(r"\$(\w+)\$", _unescape_rust, re.sub(r"(^|::)_\$", r"\1$", symbol)).replace("..", "::")
-    elif fortran := _FORTRAN.fullmatch(symbol):
+    elif len(symbol) < 200 and (fortran := _FORTRAN.fullmatch(symbol)):
         symbol = "::".join(filter(None, fortran.groups()))
     return symbol + stub
 

@@ -15,8 +15,10 @@ from pipeline.experiment.case import Objection, Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profilers.messages.message import Message
+from pipeline.profilers.selftest import Measure, Verdict
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
+from pipeline.store.summary import RegionSummary
 
 
 class Draft(NamedTuple):
@@ -68,7 +70,8 @@ class Reading:
     """If not set, the analysis only counts, and a profile without samples is in order."""
     elapsed: float | None = None
     """The program's wall time, from a profiler that starts the program itself."""
-
+    regions: list[RegionSummary] = field(default_factory=list)
+    """The regions that the profiler has timed itself."""
     needs_repair: bool = False
     """Whether the raw data must go through the profiler's `repair` and be resolved again."""
     why_nameless: dict[str, str] = field(default_factory=dict)
@@ -209,6 +212,10 @@ class Profiler(ABC):
 
     def translate(self, words: list[str]) -> Draft | None:
         """The experiment that equals one of its own command lines."""
+        return None
+
+    def selftest(self, measure: Measure) -> Iterator[Verdict] | None:
+        """Checks all that perfplan relies on it for, if our own tests can't run the real tool."""
         return None
 
     def target(self, settings: Settings) -> Target | None:

@@ -70,7 +70,9 @@ def _read(folder: Path) -> list[_Text]:
 
 def _by_file(captured: list[_Text], profile: Profile, projects: list[str]) -> dict[str, _Text]:
     """The profile names a file from its project on, or else by enough of the end of its path."""
-    names = {frame.file or frame.function.file for frame in profile.frames}
+    names = {frame.file or frame.function.file for frame in profile.frames} | {
+        line.file for line in profile.loose_lines
+    }
     files: dict[str, _Text] = {}
     for text in (one for one in captured if one.kind == "file"):
         parts = (path := posixpath.normpath(text.name)).split("/")
@@ -90,6 +92,8 @@ def _hot_lines(profile: Profile) -> Iterator[tuple[Function, str, set[int]]]:
     for function, number, _, file in profile.frames:
         if number:
             lines[function][file or function.file].add(number)
+    for function, file, number in profile.loose_lines:
+        lines[function][file].add(number)
     hot: list[Function] = []
     for part in list(map(profile.of_kind, profile.memory_kinds)) or [profile]:
         least = _LEAST_SHARE * sum(part.running_stacks().values())

@@ -22,6 +22,21 @@ class Installation:
         need("/usr/bin/python3")
         self.init = f"export PATH={folder}/bin64:{folder}/system:$PATH"
 
+    def add_itt(self):
+        """Its header also makes a program that spins until some time sleep instead."""
+        for folder in "include", "lib64":
+            (self.folder / "sdk" / folder).mkdir(parents=True)
+        (self.folder / "sdk/lib64/libittnotify.a").write_text("!<arch>\n")
+        (self.folder / "sdk/include/ittnotify.h").write_text(
+            "#include <unistd.h>\n#define clock_gettime(...) (usleep(30000), clock_gettime(__VA_ARGS__))\n"
+            "#define __itt_domain void\n#define __itt_domain_create(name) 0\n"
+            "#define __itt_task_begin(...)\n#define __itt_task_end(...)\n"
+        )
+
+    def add_launcher(self):
+        """An mpirun of two ranks that opens no port."""
+        self._script("system/mpirun", '[ "$1" = -n ] || exit\nshift 2\nPMI_RANK=0 "$@" &\nPMI_RANK=1 "$@"\nwait $!')
+
     def add_card(self, server):
         """`ssh mic0` then reaches it. Its root is a folder here."""
         self.card_root = server.folder / "root"

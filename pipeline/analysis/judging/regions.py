@@ -13,7 +13,8 @@ _HOW_TO_MARK = "Write the lines `begin NAME` and `end NAME` to the path in $PERF
 
 def regions_of(evidence: Evidence) -> list[RegionSummary]:
     regions = (one for one in evidence.facts.marks.regions if one.entries)
-    return [RegionSummary(name=one.name, count=one.entries, elapsed=one.elapsed) for one in regions]
+    marked = [RegionSummary(name=one.name, count=one.entries, elapsed=one.elapsed) for one in regions]
+    return list({one.name: one for one in (*evidence.reading.regions, *marked)}.values())
 
 
 def summarize_regions(summary: RunSummary, run: Evidence) -> None:

@@ -392,5 +392,8 @@ CATALOGUE: dict[str, Analysis] = {
 CUSTOM = ("runsa", "runsa-knc", "runss")
 """These analyses are started with `-collect-with`, and all others with `-collect`."""
 
+WHOLE_RUN = ("performance-snapshot", "system-overview", "io", "disk-io", "throttling")
+"""These analyses use hardware events, and may yet name no function."""
+
 FOREIGN_ANALYSES = {"counters": "perf", "page-faults": "perf"}
 FOREIGN_KNOBS = {"call-graph": "perf", "event": "perf", "native": "py-spy"}

@@ -34,13 +34,14 @@ _ERRORS = led_by(
     ),
     Message(
         "cannot recognize the processor",
-        "VTune does not know this processor: it is not Intel's, or is newer than VTune.",
-        "Update VTune, or " + _USER_MODE,
+        "VTune does not know this processor: it is not Intel's, or is too new or too old for this version.",
+        "Take a VTune whose release notes list it: a newer one for a new processor, an older one for an old. Or "
+        + _USER_MODE,
     ),
     Message(
         "This analysis type is not applicable to the current machine",
         "This processor lacks the events of the analysis.",
-        "Choose another analysis, update VTune, or " + _USER_MODE,
+        "Choose another analysis, or a newer or older VTune that supports the processor. Or " + _USER_MODE,
         Role.SYMPTOM,
     ),
     Message(

@@ -4,7 +4,6 @@ import math
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +11,8 @@ from typing import ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
-from pipeline.profile.model import RUNNING, Profile
 from pipeline.profilers.profiler import NO_SUDO, Export, Imported, Obstacle, Profiler, Reading, Target
+from pipeline.profilers.selftest import Measure, Verdict
 from pipeline.profilers.vtune import card_messages, rules
 from pipeline.profilers.vtune.messages import MESSAGES
 from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
@@ -21,17 +20,7 @@ from pipeline.profilers.vtune.translation import translate
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
 
-REPORTS = {
-    "summary": ["-report", "summary"],
-    "hotspots": ["-report", "hotspots"],
-    "top-down": ["-report", "top-down", "-call-stack-mode", "all"],
-    "lines": ["-report", "hotspots", "-group-by", "function,source-line"],
-    "hw-events": ["-report", "hw-events"],
-}
-AS_CSV = ["-format", "csv", "-csv-delimiter", "tab"]
-
-_PROCESSES = ["${pp_vtune}", "-report", "hotspots", "-group-by", "process", "-result-dir", "${pp_result}"]
-_WITHOUT_FUNCTIONS = {"performance-snapshot", "platform-profiler", "system-overview", "io", "disk-io", "throttling"}
+_QUIET = re.compile(r"--?q(uiet)?")
 _MOST_CLOCK_DIFFERENCE = 60
 
 
@@ -146,7 +135,7 @@ class VTune(Profiler):
         from pipeline.profilers.vtune.reports.reader import read_report
 
         report = read_report(data)
-        reading = Reading(report.profile, expects_functions=False, elapsed=report.elapsed)
+        reading = Reading(report.profile, expects_functions=False, elapsed=report.elapsed, regions=report.regions)
         return Imported(self.name, [({}, reading)], tuple(report.notes))
 
     def objections(self, settings: Settings, version: str = "") -> list[Objection]:
@@ -161,50 +150,27 @@ class VTune(Profiler):
         curable = uses_driver and (allowed.driver if settings.card is None else allowed.restart_mpss) != "never"
         switches = {"uses_driver": uses_driver, "wants_stacks": rules.wants_stacks(settings), "curable": curable}
         values = {"driver": allowed.driver, "restart_mpss": allowed.restart_mpss, "fatal": FATAL}
+        values["collects_for"] = str(math.ceil(settings.duration) + 1) if settings.delay and settings.duration else ""
         return {name: "yes" * on for name, on in switches.items()} | values | {"driver_fault": DRIVER_FAULT}
 
     def commands(self, settings: Settings) -> dict[str, list[str]]:
         search = [word for path in settings.symbols for word in ("-search-dir", path, "-source-search-dir", path)]
         finalize = shell.expand_all(["${pp_vtune}", "-finalize", "-result-dir", "${pp_result}", *search])
-        reports = [name for name in REPORTS if name != "hw-events" or rules.uses_driver(settings)]
         stdin = f" <{shell.expand(settings.stdin)}" if settings.stdin and not settings.runs_on_card else ""
         return {
             "exec_profiler": [f"exec {shell.expand_all(_collect(settings))}{stdin}"],
             "finalize_result": [f'{finalize} "$@" $pp_in_full'],
-            "list_processes": [shell.expand_all([*_PROCESSES, *AS_CSV])],
-            "write_reports": [f'{shell.expand_all(report_command(name))} "$@"' for name in reports],
         }
 
     def read(self, folder: Path, settings: Settings) -> Reading:
-        from pipeline.profilers.vtune.reports.reader import combine, read_report
+        from pipeline.profilers.vtune.exported import read_exported
 
-        results = sorted((folder / "raw" / "exported").glob("vtune*"))
-        if not results:
-            raise ValueError("VTune left no result directory")
-        summary = results[0] / "summary.csv"
-        reports = [read_report(summary.read_bytes())]
-        for file in sorted(set(results[0].glob("*.csv")) - {summary}):
-            # A report that doesn't fit the analysis comes out empty.
-            with suppress(ValueError):
-                reports.append(read_report(file.read_bytes()))
-        report, expects_functions = combine(reports), settings.analysis not in _WITHOUT_FUNCTIONS
-        if settings.analysis == "memory-consumption":
-            _count_as_bytes(report.profile)
-        return Reading(report.profile, expects_functions=expects_functions, elapsed=report.elapsed)
+        return read_exported(folder, settings)
 
+    def selftest(self, measure: Measure) -> Iterator[Verdict]:
+        from pipeline.profilers.vtune.contract import verdicts
 
-def _count_as_bytes(profile: Profile) -> None:
-    """VTune's reports have the bytes allocated by stack, those not freed by function, and none at the peak."""
-    if profile.unit in ("Allocation Size", "Memory Consumption"):
-        profile.unit, profile.values = "bytes", {"allocated": profile.values.get(RUNNING, {})}
-        for function, figures in profile.function_metrics.items():
-            if (leaked := figures.get("Allocation/Deallocation Delta", 0)) > 0:
-                profile.add([function], leaked, kind="leaked")
-
-
-def report_command(name: str) -> list[str]:
-    output = ["-report-output", f"${{pp_exported}}/{name}.csv"]
-    return ["${pp_vtune}", *REPORTS[name], "-result-dir", "${pp_result}", *AS_CSV, *output]
+        return verdicts(measure)
 
 
 def _collect(settings: Settings) -> list[str]:
@@ -221,7 +187,8 @@ def _collect(settings: Settings) -> list[str]:
         words += ["-duration", str(math.ceil(settings.delay + settings.duration))]
     if settings.delay:
         words.append("-start-paused")
-    words += settings.profiler_args
+    # The delay counts from one of VTune's messages.
+    words += (word for word in settings.profiler_args if not (settings.delay and _QUIET.fullmatch(word)))
     if settings.attach == "system":
         return words
     if settings.attach and settings.runs_on_card:

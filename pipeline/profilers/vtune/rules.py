@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from pipeline.experiment.case import Objection, Settings
 from pipeline.profilers.profiler import SWITCH, Knob
-from pipeline.profilers.vtune.catalogue import CATALOGUE, CUSTOM, FOREIGN_ANALYSES, FOREIGN_KNOBS, Setting
+from pipeline.profilers.vtune.catalogue import CATALOGUE, CUSTOM, FOREIGN_ANALYSES, FOREIGN_KNOBS, WHOLE_RUN, Setting
 
 # A knob's last variant is its widest.
 ANALYSES: dict[str, dict[str, Knob]] = {
     name: {setting.name: setting.knob for setting in analysis.settings} for name, analysis in CATALOGUE.items()
 }
 
-_ALL_KNOBS = {name for knobs in ANALYSES.values() for name in knobs}
 _DECIDES = "The installed VTune decides before the first run."
 _ANALYSIS = ("analysis",)
 
@@ -70,6 +69,14 @@ def wants_stacks(settings: Settings) -> bool:
     return request.value("enable-stack-collection", "true" if unasked else "false") == "true"
 
 
+def must_sample(settings: Settings) -> bool:
+    """Whether a result without functions has failed. The other analyses may give figures of the whole run alone."""
+    analysis = CATALOGUE.get(settings.analysis)
+    if analysis is None or analysis.collector == "other" or settings.analysis in WHOLE_RUN:
+        return False
+    return _Request.of(settings).value("pmu-collection-mode") != "summary"
+
+
 def is_custom(analysis: str) -> bool:
     return analysis in CUSTOM
 
@@ -97,7 +104,7 @@ def _remarks(request: _Request) -> tuple[Objection | str, ...]:
 
 
 def _near_miss(name: str, known: Iterable[str]) -> str | None:
-    """A match refuses the case, so it must be close: VTune's real names share long parts."""
+    """A match must be close, since VTune's real names share long parts."""
     spelt = name.lower().replace("_", "-")
     return next(iter(get_close_matches(spelt, list(known), n=1, cutoff=0.85 if len(name) > 12 else 0.8)), None)
 
@@ -106,21 +113,23 @@ def _near_miss(name: str, known: Iterable[str]) -> str | None:
 def _unlisted_analysis(name: str) -> Objection | str:
     if owner := FOREIGN_ANALYSES.get(name):
         return Objection(_ANALYSIS, f"{name} is an analysis of {owner}, not of VTune", f"Write profiler: {owner}.")
-    if meant := _near_miss(name, [*CATALOGUE, *FOREIGN_ANALYSES]):
+    meant = _near_miss(name, [*CATALOGUE, *FOREIGN_ANALYSES])
+    # VTune names an analysis for one kind of processor by a prefix, as in snb-general-exploration.
+    prefix, _, rest = name.partition("-")
+    if meant and not (len(prefix) <= 4 and rest in (meant, meant.partition("-")[2])):
         return Objection(_ANALYSIS, f'"{name}" is not an analysis', f"Did you mean {meant}?")
-    return f'The analysis "{name}" is not in the catalogue. {_DECIDES}'
+    return f'The analysis "{name}" is not in the catalogue{f", which has {meant}" if meant else ""}. {_DECIDES}'
 
 
 @lru_cache(maxsize=256)
-def _unlisted_knob(analysis: str, name: str) -> Objection | str:
-    key = ("knobs", name)
+def _unlisted_knob(analysis: str, name: str) -> str:
+    """VTune has knobs that differ from listed ones by a word, so a near miss is only a hint."""
+    hint = ""
     if owner := FOREIGN_KNOBS.get(name):
-        fix = f"Remove it, or write profiler: {owner}."
-        return Objection(key, f"{name} is a knob of {owner}, not of VTune", fix, at_key=True)
-    confirmed = (setting.name for setting in CATALOGUE[analysis].settings if setting.confirmed)
-    if name not in _ALL_KNOBS and (meant := _near_miss(name, confirmed)):
-        return Objection(key, f"{analysis} under vtune has no such knob", f"Did you mean {meant}?", at_key=True)
-    return f'The knob "{name}" of {analysis} is not in the catalogue. {_DECIDES}'
+        hint = f" For the knob of {owner}, write profiler: {owner}."
+    elif meant := _near_miss(name, ANALYSES[analysis]):
+        hint = f" Did you mean {meant}?"
+    return f'The knob "{name}" of {analysis} is not in the catalogue.{hint} {_DECIDES}'
 
 
 def _on_version(request: _Request) -> _Remarks:

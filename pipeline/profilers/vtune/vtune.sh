@@ -1,8 +1,8 @@
 # VTune starts the program itself, with no shell between them, so the case's exec_profiler is VTune's command line.
 # It calls show from support.sh; list_cards, on_card, stage_target, write_launcher, finish_on_target from card-host.sh.
-# Inputs from the case's script, with finalize_result, list_processes, write_reports.
+# Inputs from the case's script, with finalize_result.
 : "${pp_target-}" "${pp_curable-}" "${pp_driver_fault-}" "${pp_target_script-}" "${pp_delay-}" "${pp_duration-}" "${pp_fatal-}"
-: "${pp_work-}" "${pp_launcher-}"
+: "${pp_work-}" "${pp_launcher-}" "${pp_uses_driver-}" "${pp_collects_for-}"
 : "${pp_dir-}" "${pp_run_dir-}" "${pp_case-}" "${pp_job-}" "${pp_id-}" "${pp_signature-}" "${pp_task_dir-}" # Inputs from task.sh.
 : "${pp_pid-}" # Inputs from program.sh, with allow_for_start_up, hold_program, release_program, judge_status.
 pp_starts_program=yes pp_receives_itt=yes
@@ -97,11 +97,27 @@ interrupt_profiler() {
     wait
 }
 
-# -resume-after changed its unit in some release, and so is no use.
+# -resume-after changed its unit in some release, and so is no use. A paused VTune may tell of its start in either way.
 resume_after_delay() {
-    { tail -f "$pp_run_dir/stderr" & } | grep -q 'Collection started'
+    pp_begun='(vtune|amplxe): Collection (started|paused)'
+    resume_if_silent &
+    { tail -f "$pp_run_dir/stderr" & } | grep -Eq "$pp_begun"
     sleep "$pp_delay"
+    resume_collection
+}
+
+resume_if_silent() {
+    sleep "$pp_delay"
+    sleep 10
+    grep -Eq "$pp_begun" "$pp_run_dir/stderr" || resume_collection
+}
+
+# -duration includes the delay, which is too much for a VTune that does not count its pauses.
+resume_collection() {
     command_vtune resume 60
+    [ -n "$pp_collects_for" ] || return 0
+    sleep "$pp_collects_for"
+    command_vtune stop 60
 }
 
 card_run_name() {
@@ -170,23 +186,89 @@ export_result() {
         export LC_ALL=C
         [ -n "$pp_launcher" ] || { export_reports "$pp_dir"; exit; }
         # A host's ranks share one result, where each is a process named like "app (rank 3)".
-        list_processes | cut -f 1 | tr -d '"' >"$pp_dir/processes"
+        print_report hotspots -group-by process | cut -f 1 | tr -d '"' >"$pp_dir/processes"
         sed -n 's/.* (rank \([0-9]*\))$/\1/p' "$pp_dir/processes" | sort -u | while read -r pp_rank; do
             # A rank may have several, such as a wrapper. Filters on one column add up.
             set --
             while IFS= read -r pp_process; do
                 case $pp_process in *" (rank $pp_rank)") set -- "$@" -filter "process=$pp_process" ;; esac
             done <"$pp_dir/processes"
-            export_reports "$pp_dir/ranks/$pp_rank" "$@" </dev/null
+            export_reports "$pp_dir/ranks/$pp_rank" "$@"
         done
     )
 }
 
-# Not every analysis has every report.
+# Some versions leave the file of -report-output empty, so a report is taken from standard output.
+print_report() {
+    within 7200 "$pp_vtune" -report "$@" -result-dir "$pp_result" -format csv -csv-delimiter tab </dev/null
+}
+
+# export_reports FOLDER [FILTER...]: not every analysis has every report.
 export_reports() {
     pp_exported=$1/raw/exported/${pp_result##*/}
     shift
     mkdir -p "$pp_exported" || return
-    within 7200 write_reports "$@"
-    [ -s "$pp_exported/summary.csv" ]
+    print_report summary "$@" >"$pp_exported/summary.csv"
+    print_report hotspots "$@" >"$pp_exported/hotspots.csv"
+    print_report top-down -call-stack-mode all "$@" >"$pp_exported/top-down.csv"
+    [ -z "$pp_uses_driver" ] || print_report hw-events "$@" >"$pp_exported/hw-events.csv"
+    [ -s "$pp_exported/summary.csv" ] || return
+    export_details "$@" 2>"$pp_exported/details.log"
+    return 0
+}
+
+# A version that lacks one of these options still gives a right profile, so its complaints are no finding.
+export_details() {
+    [ -s "$pp_exported/hotspots.csv" ] || [ -s "$pp_exported/top-down.csv" ] || return
+    for pp_paths in 'module-path,source-file-path,' ''; do
+        print_report hotspots -group-by "function,${pp_paths}source-line" "$@" >"$pp_exported/lines.csv"
+        ! grep -q 'Source Line' "$pp_exported/lines.csv" || break
+    done
+    print_report top-down -call-stack-mode all -inline-mode off "$@" >"$pp_exported/not-inlined.csv"
+    print_report hotspots -group-by task,thread "$@" >"$pp_exported/tasks.csv"
+    list_longest_tasks >"$pp_exported/task-names"
+    pp_number=0
+    while IFS= read -r pp_task_name; do
+        pp_number=$((pp_number + 1))
+        print_report top-down -call-stack-mode all -filter "task=$pp_task_name" "$@" >"$pp_exported/task-$pp_number.csv"
+    done <"$pp_exported/task-names"
+}
+
+# for_each_row PROGRAM FILE...: awk, in which cell(TITLE) is a column of the row, without its quotes.
+for_each_row() {
+    pp_rows=$1
+    shift
+    LC_ALL=C awk -F '\t' '
+        function cell(title,    text) {
+            text = title in column ? $column[title] : ""
+            if (text ~ /^".*"$/) { text = substr(text, 2, length(text) - 2); gsub(/""/, "\"", text) }
+            return text
+        }
+        FNR == 1 { has_header = 0; split("", column) }
+        NF < 2 { next }
+        !has_header++ { for (i = NF; i; i--) { sub(/:Self$/, "", $i); column[$i] = i }; next }
+        '"$pp_rows" "$@"
+}
+
+# Each costs a report.
+list_longest_tasks() {
+    for_each_row '
+        cell("Task Count") + 0 && cell("Task Type") != "[Outside any task]" { seconds[cell("Task Type")] += cell("Task Time") }
+        END { for (name in seconds) printf "%f %s\n", seconds[name], name }' "$pp_exported/tasks.csv" |
+        sort -rn | head -n 10 | cut -d ' ' -f 2-
+}
+
+# For sources.sh. A file's base name alone might lead to a namesake, so only those with a path count.
+list_hot_code() {
+    for pp_lines in "$pp_dir"/raw/exported/*/lines.csv "$pp_dir"/ranks/*/raw/exported/*/lines.csv; do
+        [ ! -s "$pp_lines" ] || for_each_row '
+            cell("Source File Path") ~ /^\// && cell("Source Line") + 0 && rows++ < 2000 {
+                if (!((key = cell("Module Path") "\t" cell("Source File Path")) in lines)) order[++count] = key
+                lines[key] = lines[key] " " cell("Source Line")
+            }
+            END { for (i = 1; i <= count && i <= 100; i++) print order[i] "\t" lines[order[i]] }' "$pp_lines"
+    done | while IFS='	' read -r pp_module pp_file pp_lines; do
+        [ -f "$pp_module" ] && sign_path "$pp_module" || continue
+        printf 'file\t%s\t%s\t%s\t%s\n' "$pp_file" "$pp_lines" "$pp_job/symbols/$pp_signature" "$pp_module"
+    done
 }

@@ -58,8 +58,6 @@ def test_a_sound_case_passes_in_silence(settings, year):
         (case(knobs={"sampling-interval": "5ms"}), None, "sampling-interval", "from 0.01 to 1000"),
         (case(knobs={"sampling-interval": "nan"}), None, "sampling-interval", "from 0.01 to 1000"),
         (case(knobs={"sampling-interval": "0.5"}), 2015, "sampling-interval", "whole number from 1"),
-        (case(knobs={"sampling_intervall": "1"}), None, "sampling_intervall", "Did you mean sampling-interval?"),
-        (case(knobs={"call-graph": "fp"}), None, "call-graph", "profiler: perf"),
         (case(knobs=HW), 2017, "sampling-mode", "advanced-hotspots"),
         (case("general-exploration", {"enable-vpu-metrics": "true"}), None, "enable-vpu-metrics", "only a Xeon Phi"),
         (
@@ -80,6 +78,11 @@ def test_a_mistake_gets_one_objection_that_says_what_to_write(settings, year, ke
     ("settings", "year", "words"),
     [
         (case("snb-access-contention", {"anything": "1"}), None, "installed VTune decides"),
+        (case("snb-general-exploration"), None, "installed VTune decides"),
+        (case("npu-offload"), 2025, "installed VTune decides"),
+        (case("gpu-hotspots", {"gpu-profiling-mode": "source-analysis"}), 2024, "installed VTune decides"),
+        (case(knobs={"sampling_intervall": "1"}), None, "Did you mean sampling-interval?"),
+        (case(knobs={"call-graph": "fp"}), None, "profiler: perf"),
         (case(knobs={"follow-the-sun": "true"}), None, "installed VTune decides"),
         (case("advanced-hotspots", {"enable-user-sync": "true"}, **CARD), None, "not in the catalogue"),
         (case("advanced-hotspots"), None, "successor is hotspots"),

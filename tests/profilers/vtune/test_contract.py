@@ -1,47 +1,70 @@
-"""What we rely on VTune for. The stand-ins must hold to it, and so must a real one wherever it is installed."""
+"""`selftest` holds what we rely on VTune for. The stand-ins must pass it, and it must notice one that doesn't."""
 
-import shutil
+import getpass
+import json
+import platform
 
 import pytest
 
+from pipeline.profilers.selftest import Seen
+from pipeline.profilers.vtune.contract import verdicts
+from pipeline.store.summary import RunSummary
 from tests.standins.installation import Installation
+from tests.support.needs import need
+from tests.support.places import variant
+
+MEMORY, COUNTS = "Allocations are in bytes, by function", "A result that only counts has figures"
 
 
-@pytest.fixture(params=[2015, 2024, "real"])
-def measure(request, lab):
-    if request.param != "real":
-        init = Installation(lab.root / "intel", request.param).init
-    elif shutil.which("vtune") or shutil.which("amplxe-cl"):
-        init = "true"
-    else:
-        pytest.skip("needs real VTune on the PATH")
-    lab.compile("split.c", "-DLEAF=multiply", output="matrix")
-
-    def measure(command, status=0, **keys):
-        lab.experiment(profiler="vtune", init=init, command=command, **keys)
-        return lab.do(status=status)
-
-    return measure
+def selftest(lab, vtune, status):
+    need("c++")
+    vtune.add_itt()
+    vtune.add_launcher()
+    keys = f"init={vtune.init}; export TOKEN=hunter2hunter2", f"scratch={lab.scratch}"
+    outcome = lab.do("selftest", *(f"--set={key}" for key in keys), path="vtune", status=status)
+    text = (lab.folder / outcome.document["report"]).read_text()
+    for private in "hunter2", str(lab.root), platform.node(), f'"{getpass.getuser()}"':
+        assert private not in text
+    assert ([path.name for path in lab.folder.iterdir()], lab.survivors()) == ([outcome.document["report"]], [])
+    assert not list(lab.scratch.rglob("contract*"))
+    runs = json.loads(text)["runs"]
+    return runs, {claim: verdict for run in runs for claim, verdict in run["claims"].items()}
 
 
-def test_hotspots_name_the_function_with_its_callers_and_leave_a_result_directory(lab, measure):
-    [run] = measure("./matrix 1").runs
-    assert (run["functions"][0]["name"], run["exit_code"]) == ("multiply", 0)
-    assert "main" in [function["name"] for function in run["functions"]]
-    assert run["total"] == pytest.approx(run["elapsed"], rel=0.5)
-    assert list((lab.result() / "runs/001-1/1/raw/vtune").glob("vtune.*"))
+@pytest.mark.timeout(400)
+@pytest.mark.parametrize(("year", "untried"), [(2024, []), variant(2015, [MEMORY, COUNTS])])
+def test_the_stand_in_keeps_the_contract_and_the_report_is_safe_to_send(lab, year, untried):
+    vtune = Installation(lab.root / "intel", year)
+    vtune.set(loaded="yes", habits="pauses-are-free", warning=f"Warning: TOKEN=hunter2hunter2 in {lab.root}")
+    runs, claims = selftest(lab, vtune, status=0)
+    assert {claim: one for claim, one in claims.items() if one != "ok"} == dict.fromkeys(untried, "not tried")
+    assert (len(claims), runs[0]["version"]) == (21, f"{year} (build 1)")
+    assert runs[0]["columns"]["top-down"][0] == "Function Stack"
 
 
-def test_the_programs_exit_status_comes_through(measure):
-    assert measure(["awk", "BEGIN { exit 7 }"], status=1).runs[0]["exit_code"] == 7
+@pytest.mark.variant
+@pytest.mark.timeout(400)
+def test_it_names_just_what_a_vtune_does_otherwise(lab):
+    vtune = Installation(lab.root / "intel", 2024)
+    vtune.set(habits="lacks-inline-mode lacks-source-file-path lacks-filter-task ignores-resume")
+    _, claims = selftest(lab, vtune, status=1)
+    assert [claim.split()[0] for claim, one in claims.items() if one == "failed"] == [
+        *("-inline-mode", "Source", "-filter", "-command")
+    ]
 
 
-def test_duration_ends_the_program_and_leaves_a_profile(lab, measure):
-    [run] = measure("./matrix 600", duration=2).runs
-    assert (run["cut"], run["functions"][0]["name"], lab.survivors()) == (True, "multiply", [])
+def test_a_vtune_that_cannot_collect_ends_it_with_the_cause(lab):
+    vtune = Installation(lab.root / "intel", 2024)
+    vtune.set(always_fails="Error: Cannot start data collection because the scope of ptrace is limited, hunter2.")
+    [run], claims = selftest(lab, vtune, status=1)
+    assert (list(claims.values()), "forbids the ptrace calls" in str(run["messages"])) == (["failed"], True)
 
 
-@pytest.mark.parametrize("keys", [{"knobs": {"quantum-depth": 3}}, {"analysis": "quantum-flux"}])
-def test_what_it_does_not_know_is_refused_before_the_first_run(measure, keys):
-    outcome = measure("./matrix", status=1, **keys)
-    assert (outcome.statuses, "Cannot find" in outcome.output) == (["pending"], True)
+def test_no_claim_holds_for_runs_that_show_nothing():
+    run = RunSummary(name="", params={}, repetition=1, machine="", status="ok")
+    first, *others = verdicts(lambda keys: Seen(run))
+    assert (first.holds, [one.claim for one in others if one.holds is not False]) == (True, [])
+
+
+def test_another_profiler_has_none(lab):
+    assert "Write vtune" in lab.do("selftest", path="perf", status=2).output

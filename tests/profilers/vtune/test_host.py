@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from pipeline.api import load
 from tests.standins.installation import Installation
 from tests.support.lab import wait_until
 from tests.support.needs import need
@@ -60,12 +61,64 @@ def test_the_programs_own_failure_shows(lab, vtune):
     assert "complaint" in outcome.output
 
 
-def test_delay_resumes_a_paused_collection_and_duration_is_a_success(lab, vtune):
-    [run] = measure(lab, vtune, command="sleep 600", delay=0.3, duration=1.7).runs
+@pytest.mark.parametrize("habits", ["pauses-are-free", variant("says-started leaves-program")])
+def test_delay_resumes_a_paused_collection_and_duration_is_a_success(lab, vtune, habits):
+    vtune.set(habits=habits)
+    [run] = measure(lab, vtune, command="sleep 600", delay=2.3, duration=2.7).runs
     assert (run["status"], run["cut"], run["exit_code"]) == ("ok", True, None)
-    assert "-duration 2 -start-paused" in vtune.calls("vtune -collect")[-1]
+    assert run["profiler_metrics"]["Paused Time"] > 2
+    assert "-duration 5 -start-paused" in vtune.calls("vtune -collect")[-1]
     assert len(vtune.calls("vtune -command resume")) == 1
     assert lab.survivors() == []
+
+
+@pytest.mark.parametrize("habits", ["", variant("says-nothing")])
+def test_delay_does_not_wait_for_a_line_that_never_comes(lab, vtune, habits):
+    vtune.set(habits=habits)
+    lab.script("matrix", f'until [ -e "{vtune.state}/resumed" ]; do sleep 0.2; done')
+    assert measure(lab, vtune, delay=0.1, timeout=60, profiler_args=["-quiet"]).statuses == ["ok"]
+    assert "-quiet" not in vtune.calls("vtune -collect")[-1]
+
+
+def test_no_report_depends_on_report_output(lab, vtune):
+    vtune.set(habits="fills-no-file lacks-inline-mode lacks-task")
+    [run] = measure(lab, vtune).runs
+    assert ([one["name"] for one in run["functions"]], run["findings"]) == (["multiply", "prepare", "main"], [])
+
+
+def test_a_result_that_only_counts_is_ok_with_its_metrics(lab, vtune):
+    vtune.set(loaded="yes", habits="bare-tables")
+    outcome = measure(lab, vtune, analysis="uarch-exploration", knobs={"pmu-collection-mode": "summary"})
+    [run] = outcome.runs
+    assert (run["status"], run["findings"], run["functions"]) == ("ok", [], [])
+    assert run["profiler_metrics"]["CPI Rate"] == 0.8
+
+
+def test_a_knob_that_is_nearly_a_listed_one_reaches_vtune(lab, vtune):
+    vtune.set(loaded="yes")
+    outcome = measure(lab, vtune, analysis="gpu-hotspots", knobs={"gpu-profiling-mode": "source-analysis"})
+    assert outcome.statuses == ["ok"]
+    assert "-knob gpu-profiling-mode=source-analysis" in vtune.calls("vtune -collect")[-1]
+
+
+@pytest.mark.parametrize(
+    ("habits", "outer", "file"), [("nests-tasks", 0.9, "src/tasks.c"), ("lacks-source-file-path", 0.6, "tasks.c")]
+)
+def test_a_profile_has_inlined_frames_source_lines_and_tasks(lab, vtune, habits, outer, file):
+    lab.write("src/tasks.c", "// The copy.\n// The step.\n")
+    lab.script("tasks", "sleep 0.3")
+    vtune.set(habits=habits)
+    [run] = measure(lab, vtune, command="./tasks").runs
+    result, whole = load(lab.result()), run["total"]
+    regions = {one["name"]: (one["count"], round(one["elapsed"] / whole, 2)) for one in run["regions"]}
+    assert regions == {"outer": (2, 0.9), 'in,"ner': (2, 0.3)}
+    inner = {row["function"]: round(row["total"] / whole, 2) for row in result.functions('in,"ner')}
+    assert inner == {"main": 0.3, "solve": 0.3, "copy": 0.3}
+    assert result.profile("001-1").within("outer").total == pytest.approx(outer * whole, rel=0.01)
+    assert [one.function.name for one in result.profile("001-1").frames if one.inlined] == ["step"]
+    [listing] = result.source("step").listings
+    texts = [(line.number, line.text) for line in listing.lines if line.self]
+    assert (listing.file, texts) == (file, [(2, "// The step." if "/" in file else None)])
 
 
 def test_ctrl_c_asks_vtune_to_stop_first(lab, vtune):

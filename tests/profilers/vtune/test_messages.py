@@ -112,6 +112,12 @@ def test_lost_data_leads_the_harmless_warnings_and_is_no_failure(log, code):
     assert not grep(FATAL, log)
 
 
+def test_an_unknown_processor_may_need_a_newer_vtune_or_an_older():
+    [found] = alarms("vtune: Error: It is not applicable because VTune Profiler cannot recognize the processor.")
+    assert "too new or too old" in found.cause
+    assert all(words in found.fix for words in ("a newer one", "an older one", "profiler: perf"))
+
+
 def test_every_entry_fills_in_its_texts_and_keeps_to_what_grep_knows():
     for message in MESSAGES:
         groups = ["x"] * re.compile(message.text).groups

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -141,6 +143,31 @@ def test_rows_of_one_function_add_up_but_their_ratios_do_not():
 def test_any_delimiter_is_recognised(delimiter):
     text = HOTSPOTS.replace("CPU Time:Spin Time", '"CPU Time:Spin Time"').replace(", ", "\0")
     assert read(text.replace(",", delimiter).replace("\0", ", ")) == read(HOTSPOTS)
+
+
+@pytest.mark.parametrize("respell", [str.upper, str.lower, str.capitalize, " {} ".format])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("text", [HOTSPOTS, TOP_DOWN.partition("\n")[2], EVENTS, BY_LINE, SUMMARY_CSV], ids=range(5))
+def test_a_header_may_be_respelt_padded_or_reordered(text, respell, step):
+    delimiter = "\t" if "\t" in text else ","
+    header, *rows = (re.split(f"{delimiter}(?! 2>)", line) for line in text.splitlines())
+    rows = [row[: len(header)][::step] + row[len(header) :] for row in [list(map(respell, header)), *rows]]
+    assert read("".join(delimiter.join(row) + "\n" for row in rows)) == read(text)
+
+
+def test_a_row_that_is_listed_for_another_figure_is_left_out_with_a_note():
+    report = read("Function,CPU Time,Wait Time\nmain,1.0,0.0\nsleep,,2.0\n")
+    assert report.profile.total == 1.0
+    assert report.notes == ["1 row(s) have no CPU Time and were left out, such as sleep."]
+
+
+def test_a_task_has_the_time_of_its_longest_thread_and_never_more_than_the_run():
+    top = "Top Tasks\nTask Type  Task Time  Task Count\n---------  ---------  ----------\n"
+    top += "solve         9.000s       1,200\n"
+    summary = read(SUMMARY_TEXT.replace("Collection and", f"\n{top}Collection and"))
+    threads = read("Task Type,Thread,Task Time,Task Count\nsolve,a,2.0,3\nsolve,b,1.5,4\n[Outside any task],a,,0\n")
+    assert [(one.name, one.count, one.elapsed) for one in summary.regions] == [("solve", 1200, 2.5)]
+    assert [(one.name, one.count, one.elapsed) for one in combine([summary, threads]).regions] == [("solve", 7, 2)]
 
 
 def test_a_text_table_is_split_at_its_dashes():
@@ -299,6 +326,10 @@ def test_combining_falls_back_to_the_next_best_report():
         ("Function Stack,CPU Time:Total\nTotal,100\n", "no column of self time"),
         ("Function;CPU Time\nmain;1,234\n", "decimal comma"),
         ("Function,CPU Time\nmain,1,5\n", "doesn't fit"),
+        (HOTSPOTS.replace(",2.0,0.5,", ",,0.5,"), "CPU Time of solve<int, 2> is empty"),
+        ("Function,CPU Time,Module\nmain,,app\nf,1.0,app\n", "CPU Time of main is empty"),
+        (TOP_DOWN.replace(",0.6", ","), "CPU Time of memcpy is empty"),
+        (HOTSPOTS_TEXT.replace("500    1.250s", "  0          "), "CPU Time of memcpy is empty"),
         ("Function,CPU Time\nmain,40.0%\n", "percent"),
         ("Function / Call Stack\tCPU Time\nf\t2s\n  main\t2s\n", "GUI"),
         ("Function,Result 1:CPU Time,Difference:CPU Time\nf,1,1\n", "compares two"),
@@ -324,12 +355,15 @@ def test_a_cut_in_mid_line_never_gives_a_wrong_number(text):
     assert [end for end in range(len(text)) if figures(text[:end]) not in at_line_ends] == []
 
 
+PIECES = [*'\n\t ,;:"-09s²\0', "1e308", "9" * 400, "FUNCTION STACK", "cpu time", "Task Type", "a_mp_" * 2000]
+
+
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.sampled_from(REPORTS), st.integers(0, 600), st.integers(0, 40), st.text('\n\t ,:"-09s²\0', max_size=4))
+@given(st.sampled_from(REPORTS), st.integers(0, 600), st.integers(0, 40), st.lists(st.sampled_from(PIECES), max_size=4))
 def test_damage_gives_sane_weights_or_a_value_error(text, start, length, patch):
     start %= len(text)
     try:
-        profile = read(text[:start] + patch + text[start + length :]).profile
+        profile = read(text[:start] + "".join(patch) + text[start + length :]).profile
     except ValueError as error:
         assert ";" in str(error), "the message says what to do"
     else:

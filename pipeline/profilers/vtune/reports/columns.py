@@ -42,6 +42,10 @@ class Columns:
         self.module = self.find("Module", "Module Path")
         self.full_name = self.find("Function (Full)")
         self.file = self.find("Source File Path", "Source File")
+        self.line, self.line_file = self.find("Source Line"), self.file
+        if self.line is not None and self.names.count("Source File") > 1:
+            # The function's own file comes behind that of the line.
+            self.file = len(self.names) - 1 - self.names[::-1].index("Source File")
         measures = (_measure(index, name) for index, name in enumerate(self.names) if index)
         self.measures = list({measure.name: measure for measure in measures if measure}.values())
         self.weight = self._weight()
@@ -65,16 +69,24 @@ class Columns:
         symbol = (_cell(row, self.full_name) or name).replace("(void)", "()")
         return from_symbol(symbol, module, _cell(row, self.file))
 
-    def weigh(self, row: list[str]) -> float:
+    def weigh(self, row: list[str], *, is_required: bool = True) -> float:
         cell = row[self.weight.index]
         value = self.weight.of(row)
         if cell.endswith("%"):
             raise ValueError(f"{self.weight.name} is in percent; export the report again with -show-as values")
         if self.unit == "seconds" and "," in cell and "." not in cell:
             raise decimal_comma(cell)
+        if not cell and is_required and not self._may_lack_weight(row):
+            raise ValueError(f"{self.weight.name} of {self.frame(row).name} is empty; export the report again")
         if value is None and cell:
             raise ValueError(f'{self.weight.name} of {row[0].strip()} is "{cell}", not a number; export it again')
         return max(value or 0, 0)
+
+    def _may_lack_weight(self, row: list[str]) -> bool:
+        """VTune may list a row for another figure alone, such as its waits, but not for a part of its weight."""
+        figures = [measure.name for measure in self.measures if measure.of(row)]
+        is_task = self.names[0].startswith("Task")
+        return (is_task or bool(figures)) and not any(name.startswith(f"{self.weight.name}:") for name in figures)
 
     def _weight(self) -> Measure:
         amounts = [measure for measure in self.measures if measure.adds_up and "%" not in measure.name]

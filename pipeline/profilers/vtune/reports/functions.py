@@ -10,6 +10,7 @@ from pipeline.profilers.vtune.reports.cells import indent, number
 from pipeline.profilers.vtune.reports.columns import Columns, Measure
 from pipeline.profilers.vtune.reports.report import Kind, Report
 from pipeline.profilers.vtune.reports.tables import Table
+from pipeline.profilers.vtune.reports.tasks import read_tasks
 
 Rows = list[list[str]]
 _ROUNDING = 0.0005
@@ -41,7 +42,12 @@ def read_table(table: Table) -> Report:
     for stack, weight in stacks:
         if weight:
             profile.add(stack, weight)
-    return Report(kind, unify([profile])[0], by_function=columns.function is not None)
+    notes = []
+    if blank := [row for row in rows if not row[columns.weight.index]]:
+        first = columns.frame(blank[0]).name
+        notes = [f"{len(blank)} row(s) have no {columns.weight.name} and were left out, such as {first}."]
+    by_function = columns.function is not None
+    return Report(kind, unify([profile])[0], notes=notes, by_function=by_function, tasks=read_tasks(table))
 
 
 def _top_down(columns: Columns, rows: Rows) -> Iterator[tuple[Stack, float]]:
@@ -90,7 +96,7 @@ def _callstacks(columns: Columns, rows: Rows, callers: int) -> Iterator[tuple[St
         if row and not row[callers]:
             functions.append((columns.frame(row), columns.weigh(row), []))
         elif row and functions:
-            stacks, weight = functions[-1][2], columns.weigh(row)
+            stacks, weight = functions[-1][2], columns.weigh(row, is_required=False)
             if weight or after_blank or not stacks:
                 stacks.append(([], weight))
             stacks[-1][0].append(columns.frame(row, callers))
@@ -107,7 +113,7 @@ def _callstacks(columns: Columns, rows: Rows, callers: int) -> Iterator[tuple[St
 
 
 def _lines(columns: Columns, rows: Rows) -> dict[Line, float]:
-    file, line = columns.find("Source File", "Source File Path"), columns.find("Source Line")
+    file, line = columns.line_file, columns.line
     weights: dict[Line, float] = defaultdict(float)
     if file is not None and line is not None:
         for row in rows:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pipeline.formats.text import decode
 from pipeline.profilers.vtune.reports.cells import report_lines
 from pipeline.profilers.vtune.reports.functions import read_table
+from pipeline.profilers.vtune.reports.headers import restored
 from pipeline.profilers.vtune.reports.outlines import outline_at
 from pipeline.profilers.vtune.reports.report import Report, combine
 from pipeline.profilers.vtune.reports.summary import read_summary
@@ -13,7 +14,7 @@ from pipeline.profilers.vtune.reports.tables import table_at
 
 __all__ = ["Report", "combine", "read_report"]
 
-_EXPORT = "export one with vtune -report top-down -r RESULT -format csv -report-output FILE"
+_EXPORT = "export one with vtune -report top-down -r RESULT -format csv >FILE"
 _UNKNOWN = "this is not a VTune report, nor of another known format; if speedscope opens it, import what that exports"
 _COMPLAINT = re.compile(r"^(?:amplxe|vtune): ((?:Fatal error|Error|Warning: Skipped generation)[^\r\n]*)", re.MULTILINE)
 _OTHER_FILES = {
@@ -30,7 +31,7 @@ def read_report(data: bytes) -> Report:
     """The report in a file. Raises ValueError, with the cause and what to do, where there is none to trust."""
     text = decode(data)
     reports: list[Report] = []
-    for line, report in _reports(report_lines(text)):
+    for line, report in _reports(restored(report_lines(text))):
         if report in reports:
             continue
         if any(_shape(report) == _shape(earlier) for earlier in reports):

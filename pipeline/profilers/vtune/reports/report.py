@@ -1,7 +1,7 @@
 """What a report says, and what several reports of one result say together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PureWindowsPath
@@ -9,6 +9,7 @@ from typing import Literal
 
 from pipeline.profile.model import UNKNOWN, Function, Line, Profile
 from pipeline.profile.naming import short_name, unify
+from pipeline.store.summary import RegionSummary
 
 Kind = Literal["top-down", "callstacks", "hotspots", "hw-events", "summary"]
 
@@ -24,6 +25,14 @@ class Report:
     """What the user should know about the reading, such as a part of the file that was left out."""
     by_function: bool = True
     """False where the frames stand for files, modules, threads or processes."""
+    tasks: list[RegionSummary] = field(default_factory=list)
+    only_counts: bool = False
+    """Whether the summary says that no collector took samples."""
+
+    @property
+    def regions(self) -> list[RegionSummary]:
+        """A summary adds up a task's time over all threads, which may exceed the run's."""
+        return [one.model_copy(update={"elapsed": min(one.elapsed, self.elapsed or one.elapsed)}) for one in self.tasks]
 
 
 def combine(reports: Iterable[Report]) -> Report:
@@ -41,19 +50,40 @@ def combine(reports: Iterable[Report]) -> Report:
     profile = Profile(best.profile.unit)
     for stack, weight in best.profile.stacks().items():
         profile.add(map(placed, stack), weight)
+    in_stacks = placer(profile.all_functions())
     # A flat report has a function's own ratios, where a tree has one for each call path.
     for report in sorted(ranked, key=lambda report: (bool(report.profile.lines), report.kind != "hotspots")):
         profile.metrics = report.profile.metrics | profile.metrics
-        if report.by_function or report is best:
+        # Beside another report, the rows of lines would give a function's figures under the names of its files.
+        if report is best or (report.by_function and not report.profile.lines):
             for frame, figures in report.profile.function_metrics.items():
                 profile.function_metrics[placed(frame)] = figures | profile.function_metrics.get(placed(frame), {})
         if not profile.lines and report.profile.unit == profile.unit:
             for line, weight in report.profile.lines.items():
-                line = Line(placed(line.function), line.file, line.number)
+                line = Line(in_stacks(placed(line.function)), line.file, line.number)
                 profile.loose_lines[line] = profile.loose_lines.get(line, 0) + weight
     elapsed = next((report.elapsed for report in ranked if report.elapsed is not None), None)
     notes = [note for report in ranked for note in report.notes]
-    return Report(best.kind, unify([profile])[0], elapsed, notes, best.by_function)
+    # A summary lists only the longest tasks.
+    tasks = next((one.tasks for one in sorted(ranked, key=lambda one: one.kind == "summary") if one.tasks), [])
+    only_counts = any(report.only_counts for report in ranked)
+    return Report(best.kind, unify([profile])[0], elapsed, notes, best.by_function, tasks, only_counts)
+
+
+def placer(known: set[Function]) -> Callable[[Function], Function]:
+    """Finds another report's function among the known ones, if only one fits. Its file may be that of a macro."""
+    namesakes: dict[str, list[Function]] = defaultdict(list)
+    for function in known:
+        namesakes[_plain_name(function)].append(function)
+
+    @cache
+    def placed(function: Function) -> Function:
+        for details in () if function in known else (_details(function), _details(function._replace(file=""))):
+            if len(fitting := [one for one in namesakes[_plain_name(function)] if details <= _details(one)]) == 1:
+                return fitting[0]
+        return function
+
+    return placed
 
 
 def _rank(report: Report) -> tuple[bool, bool, int, bool]:

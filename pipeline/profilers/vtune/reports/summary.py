@@ -10,6 +10,7 @@ from pipeline.profilers.vtune.reports.functions import read_table
 from pipeline.profilers.vtune.reports.outlines import PLATFORM, Entry
 from pipeline.profilers.vtune.reports.report import Report
 from pipeline.profilers.vtune.reports.tables import Table
+from pipeline.profilers.vtune.reports.tasks import read_tasks
 
 _ELAPSED = "Elapsed Time"
 _TEXTS = ("Parameter", "Application Command Line", "Operating System", "Computer Name", "User Name", "Name", "MPI Rank")
@@ -19,11 +20,12 @@ Figure = tuple[tuple[str, ...], float]
 
 def read_summary(entries: list[Entry]) -> Report:
     profile = Profile()
-    figures = list(_figures(entries))
+    figures, tasks = list(_figures(entries)), []
     for table in _tables(entries):
         if table.header[0] == "Function" and _FUNCTION_WEIGHTS & set(table.header) and not profile.threads:
             profile = read_table(table).profile
         figures += _table_figures(table)
+        tasks += read_tasks(table)
     repeats = Counter(path[-1] for path in dict(figures))
     # Parents are joined as in VTune's own column names.
     profile.metrics = {":".join(path) if repeats[path[-1]] > 1 else path[-1]: value for path, value in figures}
@@ -32,7 +34,9 @@ def read_summary(entries: list[Entry]) -> Report:
     # Only the oldest layout, whose sections have no names here, doesn't end with the platform.
     is_whole = any(entry.cells[0] in ("", PLATFORM) for entry in entries)
     notes = [] if is_whole else [f'The summary stops before "{PLATFORM}", so figures may be missing.']
-    return Report("summary", profile, profile.metrics[_ELAPSED], notes)
+    collectors = [one for entry in entries if entry.cells[0] == "Collector Type" for one in entry.cells[1:]]
+    only_counts = bool(collectors) and all("counting" in one for one in ",".join(collectors).split(","))
+    return Report("summary", profile, profile.metrics[_ELAPSED], notes, tasks=tasks, only_counts=only_counts)
 
 
 def _figures(entries: list[Entry]) -> Iterator[Figure]:

@@ -4,12 +4,9 @@ import re
 from dataclasses import dataclass
 
 from pipeline.profilers.vtune.reports.cells import DELIMITER, PROMPT, RULE, aligned, cut_short, delimited, number
+from pipeline.profilers.vtune.reports.headers import GROUPINGS
 
-_GROUPINGS = (
-    "Function|Source|Module|Process|PID|TID|Thread|Core|Logical Core|Physical Core|H/W Context|Package|Class|"
-    "Task|Frame|Basic Block|Address|Code Location|Call ?[Ss]tack|OpenMP|Computing Task|Sync Object"
-)
-_HEADER = re.compile(rf' *"?(?:{_GROUPINGS})(?: ?[\w/()-])*+"?{DELIMITER}')
+_HEADER = re.compile(rf' *"?(?:{GROUPINGS})(?: ?[\w/()-])*+"?{DELIMITER}')
 _VTUNE_COLUMN = re.compile(
     r"CPU Time|Hardware Event|Clockticks|Instructions Retired|(?:Wait|Task|Spin|Total) Time|Allocation|"
     r"Memory (?:Bound|Consumption)|^Module$|Function \(Full\)"
@@ -87,7 +84,7 @@ def _check_end(lines: list[str], end: int, cells: list[str], header: list[str], 
     if more_rows or (len(cells) > len(header) and _has_number(cells)):
         raise ValueError(
             f"line {end + 1} doesn't fit the table's {len(header)} columns; "
-            "export the report again with -format csv -csv-delimiter tab -report-output FILE"
+            "export the report again with -format csv -csv-delimiter tab >FILE"
         )
     if end == len(lines) - 1 or (_has_number(cells) and not cells[0].endswith(":")):
         raise cut_short(end)
