@@ -155,6 +155,13 @@ def test_a_header_may_be_respelt_padded_or_reordered(text, respell, step):
     assert read("".join(delimiter.join(row) + "\n" for row in rows)) == read(text)
 
 
+def test_what_a_spreadsheet_adds_changes_nothing():
+    table = "Function,CPU Time,Module\nmain,1.0,app\nf,2.0,app\n"
+    assert read(f"{table}Total,3.0,\n") == read(table)
+    assert read(f"{table}Total,3.0,app\n").profile.total == 6
+    assert read(re.sub(r"(?m)^(\d)\t", r"\1.0\t", SUMMARY_CSV)) == read(SUMMARY_CSV)
+
+
 def test_a_row_that_is_listed_for_another_figure_is_left_out_with_a_note():
     report = read("Function,CPU Time,Wait Time\nmain,1.0,0.0\nsleep,,2.0\n")
     assert report.profile.total == 1.0

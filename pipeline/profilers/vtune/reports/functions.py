@@ -1,8 +1,10 @@
 """The profile in a table: a flat list, a top-down tree, or functions with their call stacks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from math import isclose
 
 from pipeline.profile.model import UNKNOWN, Function, Line, Profile, Stack
 from pipeline.profile.naming import unify
@@ -13,6 +15,7 @@ from pipeline.profilers.vtune.reports.tables import Table
 from pipeline.profilers.vtune.reports.tasks import read_tasks
 
 Rows = list[list[str]]
+_SUM = re.compile(r"(grand )?total:?|sum:?", re.IGNORECASE)
 _ROUNDING = 0.0005
 """A text report gives seconds to three places."""
 
@@ -34,6 +37,7 @@ def read_table(table: Table) -> Report:
                 "this is a grid from VTune's GUI with rows expanded, which would count twice; "
                 "export with vtune -report top-down -format csv instead"
             )
+        rows = rows[:-1] if _ends_in_sum(columns, rows) else rows
         kind = "hw-events" if columns.weight.is_event else "hotspots"
         stacks = (((columns.frame(row),), columns.weigh(row)) for row in rows)
     profile = Profile(
@@ -48,6 +52,13 @@ def read_table(table: Table) -> Report:
         notes = [f"{len(blank)} row(s) have no {columns.weight.name} and were left out, such as {first}."]
     by_function = columns.function is not None
     return Report(kind, unify([profile])[0], notes=notes, by_function=by_function, tasks=read_tasks(table))
+
+
+def _ends_in_sum(columns: Columns, rows: Rows) -> bool:
+    """Whether a spreadsheet has added a row of totals, which would count everything twice."""
+    if len(rows) < 2 or columns.frame(rows[-1]).module != UNKNOWN or not _SUM.fullmatch(rows[-1][0]):
+        return False
+    return isclose(columns.weigh(rows[-1]), sum(map(columns.weigh, rows[:-1])), rel_tol=0.001)
 
 
 def _top_down(columns: Columns, rows: Rows) -> Iterator[tuple[Stack, float]]:

@@ -9,6 +9,7 @@ from pipeline.profilers.vtune.reports.cells import DELIMITER, PROMPT, RULE, alig
 PLATFORM = "Collection and Platform Info"
 
 _LEVELLED = re.compile(rf'"?Hierarchy Level"?{DELIMITER} ?"?Metric Name')
+_LEVEL = re.compile(r"(\d{1,3})(?:\.0+)?(?:E\+0+)?")
 _ELAPSED = re.compile(r" *Elapsed Time: +[\d.,]+s\s*$")
 _FIRST_FIGURES = re.compile(
     r"\s+(?:CPU Time|Paused Time|Total Thread Count|Clockticks|CPI Rate|IPC|[SD]P GFLOPS|Allocation Size|GPU )"
@@ -62,10 +63,10 @@ def _levelled(lines: list[str], start: int, delimiter: str) -> Outline:
         if _LEVELLED.match(lines[index]):
             return entries, index
         level, *cells = split(lines[index])
-        if level.isdecimal():
+        if depth := _LEVEL.fullmatch(level):
             if _stops_midway(lines, index, in_platform):
                 break
-            entries.append(_entry(int(level), cells))
+            entries.append(_entry(int(depth[1]), cells))
             in_platform = in_platform or cells[:1] == [PLATFORM]
         elif level and entries and entries[-1].cells[0] not in ("Operating System", "Application Command Line"):
             return entries, index
