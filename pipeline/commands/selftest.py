@@ -28,8 +28,8 @@ from pipeline.profilers.selftest import Seen, Verdict
 from pipeline.store.facts import read_log
 from pipeline.store.record import Attempt
 from pipeline.store.summary import RunSummary
-from pipeline.store.view import view_of
 from pipeline.work.session import Request, Session
+from pipeline.work.status import view_of
 
 _OUTCOMES = {True: "ok", False: "FAILED", None: "not tried"}
 _OF_A_RUN = {"status", "exit_code", "elapsed", "cut", "total"}
