@@ -175,10 +175,10 @@ class Lab:
         [runner] = self.scratch.rglob("runner")
         return psutil.Process(int(runner.read_text().split(":")[0]))
 
-    def close(self):
+    def close(self, *further_folders):
         for controller in self.controllers:
             controller.kill()
             controller.communicate()
-        for process in self.processes():
+        for process in self.processes(*further_folders):
             with suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -1,13 +1,16 @@
 """A link on loopback that can be cut or stalled."""
 
+import ctypes
 import socket
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 
 class Relay:
-    def __init__(self, target_port):
-        self._target = "127.0.0.1", target_port
+    def __init__(self, target_port, network=None):
+        """`network` is the file of the namespace that the target listens in."""
+        self._target, self._network = ("127.0.0.1", target_port), network
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.carried = {"up": 0, "down": 0}
@@ -35,6 +38,10 @@ class Relay:
         self.cut()
 
     def _accept(self):
+        if self._network:
+            # This moves the thread alone, and the listener stays where it was made.
+            with Path(self._network).open() as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
         with suppress(OSError):
             while near := self._listener.accept()[0]:
                 if self.refusing:

@@ -1,116 +1,112 @@
-"""One experiment, a fault at a random moment, and the same command again. benchmarks/faults.py runs these at length."""
+"""A scenario, a fault at a random moment, and the same command again. benchmarks/faults.py runs these at length."""
 
 import json
 import random
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
-from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, suppress
+from itertools import accumulate
 from pathlib import Path
-
-import psutil
+from typing import NamedTuple
 
 from pipeline.store.checksums import damaged_files
-from tests.support.lab import Lab, Place, wait_until
-from tests.support.needs import need, need_root
-from tests.support.network import private_network
-from tests.support.relay import Relay
-from tests.support.servers import openssh_server
+from tests.engine.faults.scenarios import SCENARIOS
+from tests.support.lab import Lab, wait_until
 
-LOCAL_FAULTS = "kill the controller", "kill the job", "Ctrl-C", "fill the disk", "damage a fetched file"
+EDITS = "edit a file", "kill and edit"
+LOCAL_FAULTS = "kill the controller", "kill the job", "Ctrl-C", "fill the disk", "damage a fetched file", *EDITS
 LINK_FAULTS = "cut the link", "stall the link"
-KINDS = [(fault, "local") for fault in LOCAL_FAULTS]
-KINDS += [(fault, client) for fault in (*LOCAL_FAULTS, *LINK_FAULTS) for client in ("fabric", "openssh")]
-SETTING = "net.core.somaxconn"
-RUNS = 4
+FAULTS = [(fault, "local") for fault in LOCAL_FAULTS]
+FAULTS += [(fault, client) for fault in (*LOCAL_FAULTS, *LINK_FAULTS) for client in ("fabric", "openssh")]
+# A loaded machine may spoil a recording with no fault of ours, and the run is then rightly measured again.
+_FROM_LOAD = {"lost-samples", "no-samples", "unseen-time", "kernel-time-hidden"}
 
 
-class Ground:
-    """A small disk, an SSH server, and a network whose settings are our own."""
+class Kind(NamedTuple):
+    scenario: type
+    fault: str
+    way: str
 
-    def __init__(self, folder, stack):
-        need("perf", "sysctl")
-        need_root("for a disk that can be filled")
-        self.folder, self.disk = folder, folder / "disk"
-        self.disk.mkdir(parents=True)
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", self.disk], check=True)
-        stack.callback(subprocess.run, ["umount", "--lazy", self.disk])
-        self.server = stack.enter_context(openssh_server(folder / "sshd"))
-        self.network = stack.enter_context(private_network())
-        self.usual_seconds = {}
+    @classmethod
+    def of(cls, seed):
+        """The two lengths have no common factor, so the seeds go through all combinations."""
+        return cls(SCENARIOS[seed % len(SCENARIOS)], *FAULTS[seed % len(FAULTS)])
 
-    def setting(self):
-        return subprocess.run([*self.network, need("sysctl"), "-n", SETTING], capture_output=True).stdout
-
-
-@contextmanager
-def ground(folder):
-    with ExitStack() as stack:
-        yield Ground(folder, stack)
+    def __str__(self):
+        return f"{self.scenario.__name__}, {self.fault}, {self.way}"
 
 
 class Trial:
-    def __init__(self, ground, seed, fault, way):
-        self.ground, self.fault, self.way = ground, fault, way
-        self.random = random.Random(seed)
-        self.relay = Relay(ground.server.port)
+    def __init__(self, ground, seed):
+        scenario, self.fault, self.way = Kind.of(seed)
+        self.ground, self.scenario, self.random = ground, scenario(ground), random.Random(seed)
         root = Path(tempfile.mkdtemp(dir=ground.folder))
-        options = {"ServerAliveInterval": 1, "ServerAliveCountMax": 2, "ConnectTimeout": 3}
-        config = ground.server.config(root / "config", port=self.relay.port, **options)
-        remote = Place({"machine": "bench", "ssh": {"client": way}}, ["--ssh-config", str(config)])
-        self.lab = Lab(
-            root, Place({"setup": {"sysctl": {SETTING: 77}}}, prefix=ground.network) if way == "local" else remote
-        )
-        self.small = ground.disk / root.name
+        place, self.relay = self.scenario.site.reach(self.way, root / "config")
+        self.lab, self.small = Lab(root, place), ground.disk / root.name
         self.small.mkdir()
         self.small.chmod(0o777)
-        self.lab.scratch, self.result = self.small / "scratch", self.small / "results/trial/001"
-        self.lab.place.options += ["--results", str(self.small / "results")]
+        self.lab.scratch, self.series = self.small / "scratch", self.small / "results" / scenario.series
+        place.options += ["--results", str(self.small / "results")]
+        self.outputs, self.struck = [], False
 
     def run(self):
-        """Says whether the fault came before the command had ended."""
-        lab, before = self.lab, self.ground.setting()
-        self._write_experiment()
-        began, controller = time.monotonic(), lab.start()
-        with suppress(subprocess.TimeoutExpired):
-            controller.wait(
-                self.random.uniform(0.15, self.ground.usual_seconds.get(self.way, 2)) if self.fault else None
-            )
-        struck = controller.poll() is None
-        if struck:
-            getattr(self, self.fault.lower().replace(" ", "_").replace("-", "_"))(controller)
-        else:
-            self.ground.usual_seconds[self.way] = time.monotonic() - began
-        outputs = [controller.communicate(timeout=90)[1]]
-        # Python can't have its own handler before it has started.
-        assert "Traceback" not in outputs[0] or outputs[0].rstrip().endswith("KeyboardInterrupt"), outputs
+        setting = self.scenario.site.setting()
+        self.scenario.prepare(self.lab)
+        controller = self.lab.start(*self.scenario.arguments)
+        self._await_moment(controller)
+        if controller.poll() is None:
+            self.struck = True
+            getattr(self, re.sub(r"\W", "_", self.fault.lower()))(controller)
+        answer = self._finish(controller)
         (self.ground.disk / "ballast").unlink(missing_ok=True)
         # The repeat may find the job as it dies, or runs that a full disk spoilt: those wait for one more.
-        while not self._is_finished():
-            assert len(outputs) < 4, outputs
-            outputs.append(lab.do(status=None).output)
-        self.repeats = len(outputs) - 1
-        self._check_result(outputs)
-        self._check_nothing_is_left(before)
-        return struck
+        while not self._is_finished(controller):
+            assert len(self.outputs) < 4, "three repeats did not finish it"
+            answer = self._finish(controller := self.lab.start(*self.scenario.arguments))
+        self._check_results(answer)
+        self._check_nothing_is_left(setting)
 
     def close(self):
-        self.relay.close()
-        self.lab.close()
-        subprocess.run(["rm", "-rf", self.lab.root, self.small, self.ground.disk / "ballast"])
+        """The next trial gets a clean ground, even after a failure."""
+        if self.relay:
+            self.relay.close()
+        self.scenario.kill_job(self.lab)
+        self.lab.close(self.small)
+        subprocess.run(["rm", "-rf", self.lab.root, self.small, self.ground.disk / "ballast", *self._in_lock_folder()])
+
+    def _await_moment(self, controller):
+        """It is counted from a run's start, which keeps its place under any load. Most happens between the jobs."""
+        ends = list(accumulate(self.scenario.jobs))
+        runs, began = self.random.choice([0, *ends, self.random.randrange(ends[-1])]), time.monotonic()
+        for count in range(1, runs + 1):
+            wait_until(lambda count=count: len(self._starts()) >= count or controller.poll() is not None, pause=0.01)
+            if count == 1:
+                self.ground.pace = time.monotonic() - began
+        # Short waits are the likelier, so that few faults come after the end.
+        share = self.random.random() ** (2 if runs else 1)
+        with suppress(subprocess.TimeoutExpired):
+            controller.wait(share * self.ground.pace)
+
+    def _finish(self, controller):
+        answer, output = controller.communicate(timeout=90)
+        self.outputs.append(f"{output}[status {controller.returncode}]")
+        # Python can't have its own handler before it has started.
+        assert "Traceback" not in output or output.rstrip().endswith("KeyboardInterrupt")
+        return json.loads(answer) if controller.returncode == 0 else None
 
     def kill_the_controller(self, controller):
         controller.kill()
+        controller.wait()
 
     def ctrl_c(self, controller):
         controller.send_signal(signal.SIGINT)
 
     def kill_the_job(self, controller):
-        with suppress(ValueError, OSError, psutil.Error):
-            self.lab.job().kill()
+        self.scenario.kill_job(self.lab)
 
     def cut_the_link(self, controller):
         self.relay.cut()
@@ -124,81 +120,98 @@ class Trial:
                 pass
 
     def damage_a_fetched_file(self, controller):
-        """Any that has arrived, whole or in part, while the result is unfinished."""
-        wait_until(lambda: self._fetched() or controller.poll() is not None, pause=0.001)
-        time.sleep(self.random.uniform(0, 0.1))
-        controller.kill()
-        controller.wait()
-        if (files := self._fetched()) and not self._is_finished():
+        """Any that has arrived, whole or in part, while its result is unfinished."""
+        wait_until(lambda: self._fetched() or controller.poll() is not None, pause=0.005)
+        time.sleep(self.random.uniform(0, 0.05))
+        self.kill_the_controller(controller)
+        if files := self._fetched():
             file = self.random.choice(sorted(files))
             data = bytearray(file.read_bytes())
             data[self.random.randrange(len(data))] ^= 1
             file.write_bytes(data)
 
+    def edit_a_file(self, controller):
+        shutil.move(self.lab.write("../version", "new\n"), self.lab.folder / "version")
+
+    def kill_and_edit(self, controller):
+        self.kill_the_controller(controller)
+        self.edit_a_file(controller)
+
+    def _results(self):
+        return sorted(record.parent for record in self.series.glob("*/record.json"))
+
+    def _is_finished(self, controller):
+        return self.scenario.is_finished(next(reversed(self._results()), None), controller.returncode)
+
     def _fetched(self):
         with suppress(OSError):
-            return [file for file in self.result.glob("*/*-*/*/**/*") if file.is_file() and file.stat().st_size]
+            for result in self._results()[-1:]:
+                if not _read(result / "record.json")["finished"]:
+                    return [file for file in result.glob("*/*-*/*/**/*") if file.is_file() and file.stat().st_size]
 
-    def _write_experiment(self):
-        lab = self.lab
-        lab.program("split.c")
-        lab.compile("noise.c", output="noise")
-        # The first run's recording needs a repair.
-        work = "seq $1 20000 && ./app 0.06 && { [ $1 != 0 ] || exec ./noise 0.03; }"
-        lab.script("work", f"echo $1 >>'{lab.folder}/started'; {work}")
-        lab.experiment(
-            profiler="perf",
-            files=["split.c", "noise", "work"],
-            build="cc -O2 -g split.c -o app",
-            command="./work ${{ n }}",
-            matrix={"n": list(range(RUNS))},
-            control_run=False,
-        )
+    def _starts(self):
+        return self.lab.lines("../started")
 
-    def _is_finished(self):
-        record = self.result / "record.json"
-        return record.exists() and json.loads(record.read_text())["finished"]
+    def _check_results(self, answer):
+        results = self._results()
+        assert sorted(self.series.iterdir()) == [self.series / ".perfplan", *results]
+        for result in results:
+            assert len({run["stdout"].split()[1] for run in _good_runs(result)}) <= 1, f"{result} mixes two versions"
+        runs = _good_runs(results[-1])
+        assert _read(results[-1] / "summary.json")["status"] == "ok"
+        assert not [file for run in runs for file in damaged_files(run["folder"])]
+        self.scenario.check(runs, answer)
+        assert len(set(self._starts())) == len(self._starts()), "an attempt was started twice"
+        if self.fault not in EDITS:
+            self._check_nothing_was_measured_twice(results)
 
-    def _check_result(self, outputs):
-        assert sorted(path.name for path in self.result.parent.iterdir()) == [".perfplan", "001"], outputs
-        runs = json.loads((self.result / "summary.json").read_text())["runs"]
-        started = Counter(self.lab.lines("started"))
-        assert [(run["status"], run["functions"][0]["name"]) for run in runs] == [("ok", "leaf")] * RUNS, outputs
-        for run in runs:
-            number, folder = run["params"]["n"], self.result / "runs" / run["name"]
-            assert (folder / str(run["attempt"]) / "stdout").read_text().split() == list(
-                map(str, range(int(number), 20001))
-            )
-            assert damaged_files(folder / str(run["attempt"])) == []
-            statuses = [json.loads(file.read_text())["summary"]["status"] for file in folder.glob("*/run.json")]
-            assert (statuses.count("ok"), started[number] <= len(statuses)) == (1, True), outputs
+    def _check_nothing_was_measured_twice(self, results):
+        attempts = [_read(file)["summary"] for result in results for file in result.glob("runs/*/*/run.json")]
+        lost = [attempt for attempt in attempts if attempt["status"] != "ok"]
+        assert (len(results), len(attempts) - len(lost)) == (self.scenario.results, sum(self.scenario.jobs))
+        assert len(self._starts()) <= len(attempts)
+        lost = [one["findings"] for one in lost if _FROM_LOAD.isdisjoint(found["code"] for found in one["findings"])]
         # A fault costs at most the run that it hits, and only a full disk hits several.
-        spare = {"kill the job": 1, "Ctrl-C": 1, "damage a fetched file": 1, "fill the disk": RUNS}.get(self.fault, 0)
-        assert started.total() <= RUNS + spare, (started, outputs)
+        spare = {"kill the job": 1, "Ctrl-C": 1, "damage a fetched file": 1, "fill the disk": max(self.scenario.jobs)}
+        assert len(lost) <= spare.get(self.fault, 0), lost
+
+    def _in_lock_folder(self):
+        """The two tools that receive marks are built once for a node, and stay."""
+        files = self.scenario.site.locks(self.way).glob("*")
+        return [file for file in files if not re.fullmatch(r"marks-\w+\.(stamp|itt\.so)", file.name)]
 
     def _check_nothing_is_left(self, setting):
-        self.relay.close()
-        wait_until(lambda: not self.lab.processes(self.small), seconds=10)
-        assert list(self.lab.scratch.glob("*/result-*")) == []
-        locks = self.lab.root / "locks" if self.way == "local" else self.ground.server.folder / "home/locks"
+        if self.relay:
+            self.relay.close()
 
         def left():
-            """The two tools that receive marks are built once for a node, and stay."""
-            return [path for path in locks.iterdir() if not re.fullmatch(r"marks-\w+\.(stamp|itt\.so)", path.name)]
+            halves = (file for pattern in (".*.*", ".incoming/*") for file in self.series.glob(f"*/{pattern}"))
+            files = *self.lab.scratch.glob("*/result-*"), *self._in_lock_folder(), *halves
+            return [*files, *(process.info["cmdline"] for process in self.lab.processes(self.small))]
 
         with suppress(AssertionError):
-            wait_until(lambda: not left(), seconds=5)
-        assert left() == [], left()
-        assert self.ground.setting() == setting
+            wait_until(lambda: not left(), seconds=20, pause=0.2)
+        assert not (remains := left()), remains
+        assert self.scenario.site.setting() == setting
+
+
+def _read(file):
+    return json.loads(file.read_text())
+
+
+def _good_runs(result):
+    """Each with its attempt's folder and its output. A result that was given up early has no summary."""
+    runs = _read(file)["runs"] if (file := result / "summary.json").exists() else []
+    folders = ((run, result / "runs" / run["name"] / str(run["attempt"])) for run in runs if run["status"] == "ok")
+    return [run | {"folder": folder, "stdout": (folder / "stdout").read_text()} for run, folder in folders]
 
 
 def run_trial(ground, seed):
-    """The first on each way has no fault, and tells how long the command takes there."""
-    fault, way = KINDS[seed % len(KINDS)]
-    for fault_now in [fault] if way in ground.usual_seconds else [None, fault]:
-        trial = Trial(ground, seed, fault_now, way)
+    """Says whether the fault came before the end, and how often the command was repeated."""
+    with closing(Trial(ground, seed)) as trial:
         try:
-            struck = trial.run()
-        finally:
-            trial.close()
-    return fault, way, struck, trial.repeats
+            trial.run()
+        except Exception as error:
+            error.add_note("\n".join(f"--- command {number}\n{text}" for number, text in enumerate(trial.outputs, 1)))
+            raise
+    return trial.struck, len(trial.outputs) - 1
