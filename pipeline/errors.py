@@ -22,7 +22,7 @@ class UsageError(PerfplanError):
 
 
 class Obstructed(PerfplanError):
-    """A machine lacks something that a case needs."""
+    """A machine lacks something that a case needs, other than room on its disk."""
 
 
 class MissingStep(UsageError):

@@ -19,7 +19,7 @@ from pipeline.git.lineage import Commit, line_of_commits
 from pipeline.plan.plan import load_experiment, make_plan, pick_cases
 from pipeline.store.cases import ok
 from pipeline.store.record import digest_of
-from pipeline.store.result import Result
+from pipeline.store.result import Result, write_file
 from pipeline.store.series import Series, stored_at
 from pipeline.work.session import Session
 from pipeline.work.snapshots import own_logs
@@ -43,7 +43,7 @@ def bisect(session: Session, good: str, bad: str) -> tuple[list[Commit], Bisecti
 class _Bench:
     def __init__(self, session: Session, commits: list[str]) -> None:
         request = session.request
-        self.session, self.commits, self.is_fresh = session, commits, request.fresh
+        self.session, self.commits, self.is_first = session, commits, True
         self.experiment = load_experiment(request.path, request.overrides)
         ends, series = load_experiment(request.path, self._overrides(0, -1)), Series(request.path, request.results)
         picked = pick_cases(make_plan(ends, series.root, logs=set(own_logs())).cases, request.only)
@@ -98,19 +98,26 @@ class _Bench:
             self.answers[question] = self._run(old, new, repeat, only)
             # If an end fails, the same command is to try it again.
             if {self.commits[0], self.commits[-1]}.isdisjoint(self.answers[question]):
-                (draft := self.journal.with_suffix(".new")).write_text(json.dumps(self.answers), encoding="utf-8")
-                draft.replace(self.journal)
+                write_file(self.journal, json.dumps(self.answers).encode())
         path, *failure = self.answers[question]
         if failure:
             raise Broken(self.commits.index(failure[0]), failure[1])
         return Result(self.folder / path)
+
+    def _is_latest_noted(self) -> bool:
+        """A probe goes on from the result before it, but a thorough comparison takes runs of its own."""
+        latest = Series(self.session.request.path, self.folder).latest()
+        return any(latest and latest.path == self.folder / path for path, *_ in self.answers.values())
 
     def _run(self, old: int, new: int, repeat: str, only: tuple[str, ...]) -> list[str]:
         """The result's path, then the commit that failed, if one did, and why."""
         names, overrides = (self.commits[new], self.commits[old]), (*self._overrides(old, new), f"repeat={repeat}")
         self.session.progress.note(f"\nbisect: commit {new} of {len(self.commits) - 1} against commit {old}")
         request = replace(self.session.request, results=self.folder, only=only, overrides=overrides)
-        request, self.is_fresh = replace(request, fail_fast=True, fresh=self.is_fresh), False
+        # The command before may have finished this question's result, and not come to note it.
+        keep_finished = self.is_first and (repeat.isdigit() or not self._is_latest_noted())
+        request = replace(request, fail_fast=True, fresh=self.is_first and request.fresh, keep_finished=keep_finished)
+        self.is_first = False
         with ExitStack() as resources:
             session = replace(self.session, request=request, resources=resources, errors=[], halted=threading.Event())
             result = run_all(session).result

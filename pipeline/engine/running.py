@@ -17,7 +17,8 @@ from pipeline.work.status import summarize
 def run_all(session: Session) -> ActiveResult:
     request, selector = session.request, ResultSelector(session, load_subject(session.request))
     changes, latest = selector.compare(), selector.latest
-    is_open = latest and (selector.may_attach(latest) or not (changes or selector.is_finished(latest)))
+    is_over = latest and (changes or (selector.is_finished(latest) and not request.keep_finished))
+    is_open = latest and (selector.may_attach(latest) or not is_over)
     if latest and is_open and not (request.fresh or request.reuse):
         session.progress.note(f"Continuing {latest}{_kept_runs(latest)}")
         return complete(selector, resume(selector, latest))
@@ -29,7 +30,8 @@ def complete(selector: ResultSelector, active: ActiveResult) -> ActiveResult:
     session = selector.session
 
     def steps(work: MachineWork) -> None:
-        require_unchanged(selector, work)
+        if work.attached:
+            require_unchanged(selector, work)
         if collect.outstanding(work) and not work.was_cut_short:
             # Before a restart of mpss or a new build takes away what they need.
             resolve.resolve(work)
@@ -47,23 +49,24 @@ def complete(selector: ResultSelector, active: ActiveResult) -> ActiveResult:
         resolve.resolve(work)
         fetch.fetch(work)
 
+    earlier_errors = len(session.errors)
     drive(session, active, steps)
-    while _may_go_on(session, selector, active) and (added := add_round(active.result)):
+    # A round is added even if it can't be measured now, so that a result which is in doubt stays unfinished.
+    while not active.under_way and (added := add_round(active.result)) and _may_go_on(session, selector, active):
         session.progress.note(f"repeat: not decided yet, so {added} more run(s)")
         drive(session, active, steps)
     if not active.under_way:
-        report.report(active.result)
+        report.report(active.result, is_final=len(session.errors) == earlier_errors)
     return active
 
 
 def _may_go_on(session: Session, selector: ResultSelector, active: ActiveResult) -> bool:
     """A further round starts from a new snapshot, so nothing may have changed since the last."""
-    cases = (case for work in active.machines.values() for case in work.cases)
-    if session.errors or session.halted.is_set() or active.under_way:
+    if session.errors or session.halted.is_set():
         return False
-    if all(case.run_count >= case.settings.rounds[-1] for case in cases):
-        return False
-    return all(work.may_measure and not selector.changes_after_job(work) for work in active.machines.values())
+    for work in active.machines.values():
+        require_unchanged(selector, work)
+    return all(work.may_measure for work in active.machines.values())
 
 
 def _kept_runs(result: Result) -> str:

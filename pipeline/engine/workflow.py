@@ -57,7 +57,8 @@ def run_collect(session: Session) -> ActiveResult:
     def steps(work: MachineWork) -> None:
         if again:
             stage_and_snapshot(work, selector)
-        require_unchanged(selector, work)
+        if work.attached:
+            require_unchanged(selector, work)
         if collect.outstanding(work, request.redo):
             stage.lend_tools(work)
         if not work.was_cut_short and collect.collect(work, redo=request.redo) and not request.detach:
@@ -120,14 +121,15 @@ def run_report(session: Session) -> ActiveResult:
 
 
 def stage_and_snapshot(work: MachineWork, selector: ResultSelector, *, redo: bool = False, alone: bool = False) -> None:
-    """A snapshot ties the build to the sources. `collect` takes its own, so work folders need none before it."""
-    if stage.stage(work, selector.plan, redo) and (alone or any(not case.contents for case in work.cases)):
+    """A snapshot ties the build to the sources. `collect` takes its own, so work folders need no first one."""
+    is_due = alone or work.name in work.result.snapshots or any(not case.contents for case in work.cases)
+    if stage.stage(work, selector.plan, redo) and is_due:
         work.take_snapshot(after_build=True)
 
 
 def require_unchanged(selector: ResultSelector, work: MachineWork) -> None:
     """The files could not be judged while the job ran. If any has changed, the result gets no further runs."""
-    if work.attached and work.may_measure and (changes := selector.changes_after_job(work)):
+    if work.may_measure and (changes := selector.changes_after_job(work)):
         work.may_measure = False
         work.note(f"Changed since {work.result} began: {name_some(changes)}. The next `run` measures that.")
 

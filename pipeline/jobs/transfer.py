@@ -13,7 +13,7 @@ from pipeline.jobs import calls
 from pipeline.jobs.job import Job
 from pipeline.machines.machine import Shell
 from pipeline.protocol import Answer
-from pipeline.store.checksums import split_listed
+from pipeline.store.checksums import digest, split_listed
 from pipeline.store.record import Attempt, SourceFile
 
 OnWait = Callable[[str], None]
@@ -67,6 +67,8 @@ def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
         member.size, member.mtime, member.mode = status.st_size, status.st_mtime, 0o755 if entry.executable else 0o644
         with entry.path.open("rb") as file:
             archive.addfile(member, file)
+        if entry.written not in (None, entry.path.stat().st_mtime_ns) and digest(entry.path) != entry.digest:
+            raise PerfplanError(f"{entry.path} changed while it was being copied.", "Give the command again.")
 
 
 def send_archives(job: Job, wanted: Mapping[str, Callable[[IO[bytes]], None]], on_wait: OnWait) -> int:

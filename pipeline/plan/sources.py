@@ -38,7 +38,8 @@ class _Walk:
         if above and path.name in _OF_OTHER_TOOLS:
             self.left_out.append(name)
         elif path.is_file():
-            self.entries[name] = SourceFile(path, checksums.digest(path), _is_executable(path))
+            written = path.stat().st_mtime_ns
+            self.entries[name] = SourceFile(path, checksums.digest(path), _is_executable(path), written)
         elif path.is_dir():
             self.entries[name], earlier = None, len(self.left_out)
             is_own = (bool(above) and is_own_folder(path)) or self._add_children(path, name, above)

@@ -11,7 +11,8 @@ def is_reported(result: Result) -> bool:
     return result.record.reported and result.summary_file.exists() and result.report_file.exists()
 
 
-def report(result: Result) -> None:
+def report(result: Result, *, is_final: bool = True) -> None:
+    """One that is not final leaves the result open, so that the same command finishes it and starts no other."""
     from pipeline.reports.html.page import render
 
     view, here = view_of(result), result.path.resolve()
@@ -21,5 +22,6 @@ def report(result: Result) -> None:
         view = replace(view, experiment_yaml=moved_yaml(view.experiment_yaml, here, home))
     write_file(result.report_file, render(view).encode(errors="replace"))
     result.write_summary(view.summary)
-    result.record.reported, result.record.finished = True, view.summary.status == "ok"
+    is_ok = view.summary.status == "ok"
+    result.record.reported, result.record.finished = is_final or not is_ok, is_final and is_ok
     result.save()

@@ -28,7 +28,8 @@ def stage(work: MachineWork, plan: Plan, redo: bool = False) -> bool:
     else:
         work.note("stage: up to date" if work.stamps else "stage: nothing to copy or build", routine=True)
     staged = [case for case in work.cases if case.work]
-    if staged and (cases or any(case.number not in work.result.record.profilers for case in staged)):
+    # The command that built them may not have come this far, or may have found an obstacle.
+    if staged and (cases or not _measured(work).issuperset(case.number for case in staged)):
         _check_deferred(work, staged)
     lend_tools(work)
     return bool(cases)
@@ -93,6 +94,10 @@ def _stamps_of(work: MachineWork, work_folder: str) -> str:
     return " ".join(sorted({work.stamps[case.number] for case in work.cases if case.work == work_folder}))
 
 
+def _measured(work: MachineWork) -> set[int]:
+    return {attempt.run.case for attempt in [*work.result.attempts, *work.state.attempts]}
+
+
 def _check_deferred(work: MachineWork, cases: list[PlannedCase]) -> None:
     record, job = work.result.record, work.job
     inspection = Inspector(
@@ -103,7 +108,7 @@ def _check_deferred(work: MachineWork, cases: list[PlannedCase]) -> None:
     machine = record.machines[work.name]
     machine.watch.roots |= inspection.machine.watch.roots
     machine.surroundings = inspection.machine.surroundings | machine.surroundings
-    measured = {attempt.run.case for attempt in [*work.result.attempts, *work.state.attempts]}
+    measured = _measured(work)
     for number, found in inspection.cases.items():
         if found.profiler and number not in measured:
             record.profilers[number] = found.profiler

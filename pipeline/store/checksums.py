@@ -36,7 +36,8 @@ def add(folder: Path, names: Iterable[str], removed: Iterable[str] = ()) -> None
     fresh = {name: f"{digest(folder / name)}  ./{name}" for name in names}
     outdated = {*fresh, *removed}
     lines = [*(line for line in _lines(folder) if split_listed(line)[1] not in outdated), *fresh.values(), ""]
-    (folder / _LIST).write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")
+    (draft := folder / f"{_LIST}.new").write_text("\n".join(lines), "utf-8", "surrogateescape", newline="\n")
+    draft.replace(folder / _LIST)
 
 
 def start_over(folder: Path, names: Iterable[str]) -> None:

@@ -30,6 +30,7 @@ class Facts:
     program: str | None = None
     exit_code: int | None = None
     timing: Timing | None = None
+    ended: float = 0
     cpu_time: float | None = None
     system_time: float = 0
     peak_memory: int | None = None
@@ -81,6 +82,7 @@ def read_facts(read: Callable[[str], str]) -> Facts:
     if {"start", "end", "exit"} <= noted.keys():
         facts.exit_code = int(noted["exit"])
         facts.timing = _timing(noted["start"], noted.get("duration") or noted.get("timeout") or noted["end"])
+        facts.ended = facts.timing.started + facts.timing.elapsed
         # The processes of a program that we end are not waited for, and so not counted.
         if not facts.cut and not facts.timed_out:
             user, system = map(operator.sub, _children(read("times")), _children(read("times.before")))

@@ -33,6 +33,8 @@ class SourceFile(NamedTuple):
     path: Path
     digest: str
     executable: bool
+    written: int | None = None
+    """When the file had last been written as its digest was taken, in nanoseconds."""
 
 
 @dataclass(frozen=True)
@@ -230,6 +232,8 @@ class InputFile(Stored):
 class AttemptRecord(Stored):
     summary: RunSummary
     program: str | None = None
+    ended: float = 0
+    """When the program ended, by the machine's clock, whatever its window."""
     inputs: dict[str, InputFile] = {}
     texts: dict[str, str] = {}
     """For each file and symbol of its hot code, the version that the result keeps, or a word for why there is none."""

@@ -201,6 +201,7 @@ class Result:
 
     def rewrite(self, attempt: Attempt) -> None:
         """Stores an attempt's record again, after it was changed in memory."""
+        checksums.add(self.folder(attempt), [], removed=["run.json"])
         write_file(self.folder(attempt) / "run.json", self.attempts[attempt].model_dump_json(indent=1).encode())
         checksums.add(self.folder(attempt), ["run.json"])
         self.record.reported = False
@@ -260,11 +261,16 @@ def _damaged(file: Path) -> Unreadable:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Readers see the old contents or the new, never a part, even after a power cut."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    """Readers see the old contents or the new, never a part, even after a power cut.
+
+    The next write takes over what a broken one has left.
+    """
+    partial = path.with_name(f".{path.name}.new")
     partial.write_bytes(data)
-    _flush(partial)
-    partial.replace(path)
+    # Two commands write one file only where either's contents will do.
+    with suppress(FileNotFoundError):
+        _flush(partial)
+        partial.replace(path)
 
 
 def _flush(path: Path) -> None:

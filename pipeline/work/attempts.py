@@ -50,8 +50,10 @@ def tidy(work: MachineWork, *, work_folders: bool = False) -> None:
     fetched = work.state.attempts.keys() & result.attempts.copy().keys()
     if result.record.machines[work.name].in_use or work_folders:
         result.flush(fetched)
+        # Once the machine has forgotten an attempt, no later command would look for this.
+        for attempt in fetched:
+            shutil.rmtree(result.incoming / attempt.run.name, ignore_errors=True)
         work.job.discard(fetched, work_folders=work_folders)
     for attempt in fetched:
         del work.state.attempts[attempt]
-        shutil.rmtree(result.incoming / attempt.run.name, ignore_errors=True)
     work.mark_in_use(bool(work.state.attempts) or work.state.alive)

@@ -17,7 +17,7 @@ from pipeline.store.record import Attempt, PlannedCase, digest_of
 from pipeline.store.result import Result
 from pipeline.store.watch import Snapshot
 from pipeline.work.session import Session
-from pipeline.work.snapshots import packages, take_snapshot
+from pipeline.work.snapshots import edited, packages, take_snapshot
 
 
 class SetupTask(NamedTuple):
@@ -115,8 +115,12 @@ class MachineWork:
         machine = self.result.record.machines[self.name]
         self.take_in_scans()
         self.mark_in_use(machine.in_use or not after_build)
-        self.known_files = take_snapshot(self.job, machine.watch, self.known_files, after_build=after_build)
-        machine.packages = packages(self.known_files)
+        files = take_snapshot(self.job, machine.watch, self.known_files, after_build=after_build)
+        # The earlier runs and builds stand for the files as they were last seen. This snapshot would hide an edit.
+        if not after_build and self.name in self.result.snapshots:
+            for path in edited(machine.watch, self.known_files, files):
+                raise PerfplanError(f"{path} changed just before the job.", "Give the command again.")
+        self.known_files, machine.packages = files, packages(files)
         if not machine.watch.is_complete:
             self.note(f"note: the project has over {MOST_FILES:,} files, so a later command can't tell what changed")
         self.result.save_snapshot(self.name, self.known_files)

@@ -33,6 +33,8 @@ class Request:
     redo: bool = False
     fail_fast: bool = False
     detach: bool = False
+    keep_finished: bool = False
+    """Whether a finished result is the answer, if nothing has changed since."""
     stdin: str = ""
     """Where a single run finds the command's own input."""
 

@@ -48,6 +48,17 @@ def take_snapshot(job: Job, watch: Watch, known: Snapshot, *, after_build: bool 
     return snapshot
 
 
+def edited(watch: Watch, before: Snapshot, now: Snapshot) -> list[str]:
+    """The files that differ between two looks with no run or build in between."""
+    harmless = {*watch.history, *watch.logs, *watch.experiments, *watch.markers}
+    return [
+        path
+        for path in sorted(before.keys() & now.keys() - harmless)
+        if before[path][0] != now[path][0] and not (now[path][1] and before[path][1] == now[path][1])
+        if not watch.is_document(path) and not watch.is_rewritten(path)
+    ]
+
+
 def packages(snapshot: Iterable[str]) -> dict[str, str]:
     """The version of each installed package."""
     found = (_PACKAGE.fullmatch(path) for path in snapshot if path.endswith(("/RECORD", "/PKG-INFO")))

@@ -101,9 +101,11 @@ def outdated(result: Result, machine: str) -> dict[Attempt, list[str]]:
     starts = {
         attempt: record.summary.started.timestamp() for attempt, record in records.items() if record.summary.started
     }
-    last_start = max(starts.values(), default=0)
+    last = max(starts, key=starts.__getitem__, default=None)
+    # The last run may read a file long after its start. Whichever version it has read, it has only one.
+    end = max(starts.pop(last), records[last].ended) if last else 0
     for path, time in result.record.machines[machine].watch.edits().items():
-        for attempt in (attempt for attempt, start in starts.items() if start < time < last_start):
+        for attempt in (attempt for attempt, start in starts.items() if start < time < end):
             found[attempt] += [path] * (path not in found[attempt])
     return {attempt: paths for attempt, paths in found.items() if paths}
 
@@ -156,7 +158,7 @@ def _note_same_programs(result: Result, runs: dict[Run, RunSummary]) -> None:
 
 
 def _outdated(summary: RunSummary, paths: list[str]) -> RunSummary:
-    message = f"{name_some(paths, 5)} changed after this run began, and before a later one."
+    message = f"{name_some(paths, 5)} changed after this run began, and before a later one ended."
     fix = "Measure again, and leave the file alone meanwhile. If it is the runs' output, delete it first."
     finding = Finding("input-changed", message, f"{fix} If it changes no measurement, give --assume-unchanged.")
     return summary.model_copy(update={"status": "invalid", "findings": [finding, *summary.findings]})

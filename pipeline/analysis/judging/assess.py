@@ -66,7 +66,7 @@ def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> 
 
         summarize_outputs(summary, folder, case.settings)
     reread_metrics(summary, folder, case.settings.metrics)
-    record = AttemptRecord(summary=summary, program=facts.program, inputs=facts.inputs)
+    record = AttemptRecord(summary=summary, program=facts.program, ended=facts.ended, inputs=facts.inputs)
     if any(part.reading.needs_repair for part in (evidence, *evidence.ranks.values())):
         record.repair = "due"
     return record, profile

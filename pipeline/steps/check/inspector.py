@@ -42,11 +42,12 @@ class Inspection:
     notes: dict[str, None] = field(default_factory=dict)
     lent: set[str] = field(default_factory=set)
     """The profilers that the machine lacks, and gets from us."""
+    has_room: bool = True
 
     def require_clear(self, machine: str) -> None:
         if self.obstacles:
             lines = (f"{machine}: {obstacle}\n{fix}" for obstacle, fix in self.obstacles.items())
-            raise Obstructed("\n\n".join(lines))
+            raise (Obstructed if self.has_room else PerfplanError)("\n\n".join(lines))
 
 
 @dataclass
@@ -111,6 +112,7 @@ class Inspector:
     def _judge(self, case: PlannedCase, probe: Answer, inspection: Inspection) -> None:
         profiler, deferred = inspection.cases[case.number].profiler, self._is_deferred(case)
         inspection.obstacles.update(obstacles(case, probe, profiler, deferred))
+        inspection.has_room &= not (probe.all("full") or probe.all("unwritable"))
         inspection.notes |= dict.fromkeys(case_cautions(case.settings, probe, profiler))
         inspection.lent |= {name for name in probe.all("lent") if name == profiler}
         for library in () if deferred else probe.all("missing-library"):

@@ -98,13 +98,13 @@ class Bisect(Scenario):
 
     arguments = "bisect", "--good", "HEAD~2", "--bad", "HEAD"
     series = "trial/bisect/trial"
-    jobs = 6, 6, 6
-    results = 3
+    jobs = 4, 6, 4, 10
+    results = 4
 
     def write(self, lab):
         for cost in 100, 100, 140:
             self.culprit = commit(lab.folder, {"source": self.work(lab, f"echo cost {cost}")})
-        keys = {"metrics": {"cost": r"cost (\d+)"}, "compare": {"metric": "cost"}, "repeat": {"min": 3, "max": 3}}
+        keys = {"metrics": {"cost": r"cost (\d+)"}, "compare": {"metric": "cost"}, "repeat": {"min": 2, "max": 2}}
         lab.experiment(build="cp source app", command="./app", keep="version", workdir=None, **keys)
 
     def is_finished(self, result, status):

@@ -1,26 +1,34 @@
 import pytest
 
-from tests.engine.faults import trials
+from tests.engine.faults.ground import ground as make_ground
+from tests.engine.faults.scenarios import SCENARIOS
+from tests.engine.faults.trials import FAULTS, Kind, run_trial
 from tests.support.places import variant
 
 pytestmark = pytest.mark.xdist_group("faults")
 
+SEEDS = {str(Kind.of(seed)): seed for seed in range(len(SCENARIOS) * len(FAULTS))}
+USUAL = [
+    "Matrix, kill the job, local",
+    "Revisions, cut the link, fabric",
+    "RepeatAuto, fill the disk, local",
+    "Load, Ctrl-C, local",
+    "Region, damage a fetched file, local",
+    "Mpi, edit a file, local",
+    "Revisions, kill the controller, local",
+    "RepeatAuto, stall the link, fabric",
+]
+FURTHER = [str(Kind.of(seed)) for seed in range(len(FAULTS))]
+"""Each fault on each way, and each scenario."""
+
 
 @pytest.fixture(scope="module")
 def ground(commons):
-    with trials.ground(commons / "faults") as ground:
+    with make_ground(commons / "faults") as ground:
         yield ground
 
 
-def is_usual(fault, way):
-    """Each fault comes locally, or if it needs a link, with one client."""
-    return way == "local" or (way == "fabric" and fault in trials.LINK_FAULTS)
-
-
-SEEDS = [seed if is_usual(*kind) else variant(seed) for seed, kind in enumerate(trials.KINDS)]
-
-
-@pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: ", ".join(trials.KINDS[seed]))
-def test_the_same_command_finishes_the_result_and_leaves_nothing(ground, seed):
-    *_, repeats = trials.run_trial(ground, seed)
+@pytest.mark.parametrize("kind", [*USUAL, *(variant(kind) for kind in FURTHER if kind not in USUAL)])
+def test_the_same_command_finishes_the_result_and_leaves_nothing(ground, kind):
+    _, repeats = run_trial(ground, SEEDS[kind])
     assert repeats <= 2

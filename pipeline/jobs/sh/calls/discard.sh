@@ -13,8 +13,10 @@ run_discard_hooks() {
 if cd "$pp_job/runs" 2>/dev/null; then
     list_attempts | xargs rm -rf
     rmdir ./* 2>/dev/null
-    cd / && rmdir "$pp_job/runs" 2>/dev/null && rm -rf "$pp_job" && run_discard_hooks result
+    cd / && rmdir "$pp_job/runs" 2>/dev/null
 fi
+# An earlier call may have been cut off here.
+[ -e "$pp_job/runs" ] || [ ! -d "$pp_job" ] || { rm -rf "$pp_job" && run_discard_hooks result; }
 if [ "${1-}" = all ] && [ -z "$(print_results)" ]; then
     run_discard_hooks all
     rm -rf "$pp_scratch_dir"

@@ -43,6 +43,8 @@ measure_attempt() {
     pp_say "begin measure $2"
     expect_changes "$1"
     run_task measure "$1" "$pp_job/runs/$2"
+    # A failure on a full disk says nothing about the program, so the attempt stays unfinished.
+    [ "$pp_verdict" = ok ] || ! disk_is_full "$pp_job" || exit
     pp_say "$pp_verdict" >"$pp_job/runs/$2/verdict" || exit
     announce_end measure "$2"
     pp_measured="$pp_measured $2 "

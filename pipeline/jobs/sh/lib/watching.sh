@@ -18,13 +18,14 @@ expect_changes() {
     [ ! -d "$pp_job/watch" ] || pp_say "$1" >"$pp_task_dir/unscanned"
 }
 
+# A scan counts once it is moved into `watch`, so a kill or a full disk leaves no part of one there.
 scan_files() {
     { read -r pp_scanned_case <"$pp_task_dir/unscanned"; } 2>/dev/null || return 0
     read -r pp_scan_began _ </proc/uptime
     # shellcheck disable=SC3028 # date where the shell has no clock
     pp_scan=${EPOCHREALTIME:-$(date +%s.%N)}
     . "$pp_job/watch/list.sh"
-    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing.new LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
+    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
         function path_of(line) { sub(/^[^ ]* [^ ]* [^ ]* /, "", line); return line }
         function tell(kind, line) { if (++told <= 20000) print kind " " line }
         BEGIN {
@@ -45,9 +46,8 @@ scan_files() {
             if (kind != "read" || path in followed) tell(kind, $0)
             if (kind != "read" && !(path in followed)) print path >>followed_file
         }
-        END { for (path in before) if (!(path in seen)) tell("deleted", before[path]) }' >"$pp_job/watch/scan-$pp_scan-$$" &&
-        mv "$pp_task_dir/listing.new" "$pp_job/watch/listing"
-    : >"$pp_task_dir/unscanned"
+        END { for (path in before) if (!(path in seen)) tell("deleted", before[path]) }' >"$pp_task_dir/scan-$pp_scan-$$" &&
+        mv "$pp_task_dir/scan-$pp_scan-$$" "$pp_task_dir/listing" "$pp_job/watch" && : >"$pp_task_dir/unscanned"
     # In a large project, scans are spaced so that they take at most a tenth of the job's time.
     read -r pp_scan_ended _ </proc/uptime
     pp_scan_ended=${pp_scan_ended%.*}${pp_scan_ended#*.}
