@@ -73,10 +73,18 @@ def test_a_file_that_is_edited_on_its_way_is_not_measured_under_its_old_digest(l
     assert "level changed while it was being copied" in lab.do(status=1).output
 
 
-def test_half_a_scan_is_never_read(lab):
-    intercept(lab, "awk", "*head=*", "printf 'scan 99999999999 1\\nchanged 1'; exit 1").touch()
-    lab.experiment(command="true")
-    assert lab.do().statuses == ["ok"]
+@pytest.mark.parametrize(("edits", "result"), [([], "001"), (["level"], "002")])
+def test_a_scan_that_a_full_disk_spoilt_is_made_up_as_of_its_time(lab, edits, result):
+    armed = intercept(lab, "awk", "*head=*", "printf 'scan 99999999999 1\\nchanged 1'; exit 1")
+    intercept(lab, "df", "*", f"[ ! -e '{lab.folder}/out' ] || {{ {FULL}; }}").touch()
+    lab.write("level", "old")
+    lab.script("app", "echo written >out")
+    lab.experiment(command="./app")
+    assert "is full" in lab.do(status=1).output
+    armed.unlink()
+    for name in edits:
+        lab.write(name, "new")
+    assert lab.do().result == result
 
 
 def test_a_run_that_fails_on_a_full_disk_is_not_held_against_the_program(lab):

@@ -148,6 +148,7 @@ class Trial:
             for result in self._results()[-1:]:
                 if not _read(result / "record.json")["finished"]:
                     return [file for file in result.glob("*/*-*/*/**/*") if file.is_file() and file.stat().st_size]
+        return []
 
     def _starts(self):
         return self.lab.lines("../started")
@@ -168,7 +169,8 @@ class Trial:
     def _check_nothing_was_measured_twice(self, results):
         attempts = [_read(file)["summary"] for result in results for file in result.glob("runs/*/*/run.json")]
         lost = [attempt for attempt in attempts if attempt["status"] != "ok"]
-        assert (len(results), len(attempts) - len(lost)) == (self.scenario.results, sum(self.scenario.jobs))
+        counts = len(results), len(attempts) - len(lost)
+        assert counts == (self.scenario.results, sum(self.scenario.jobs)), f"results and good runs: {counts}"
         assert len(self._starts()) <= len(attempts)
         lost = [one["findings"] for one in lost if _FROM_LOAD.isdisjoint(found["code"] for found in one["findings"])]
         # A fault costs at most the run that it hits, and only a full disk hits several.

@@ -2,6 +2,7 @@
 # and what those files and the ones that list_watched names hold now.
 : "${pp_job-}" # Inputs from the controller, with list_watched.
 restore_abandoned_sysctl
+[ "$1" != inputs ] || make_up_scans
 print_state
 [ "$1" = inputs ] || exit 0
 print_notes() {

@@ -36,7 +36,7 @@ end_leftovers() {
 
 # Clears the job's folder of all but its attempts, and writes the new job's files there.
 reset_job() {
-    rm -rf bin cases tasks batch ./*.fifo finished stopped halted running unreadable
+    rm -rf bin cases tasks batch ./*.fifo finished stopped halted running unreadable unscanned scan-*
     mkdir -p bin cases tasks runs digests && write_files
 }
 

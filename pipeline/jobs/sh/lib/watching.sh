@@ -15,17 +15,17 @@ list_files() {
 
 # Until a scan has followed it, a run's case stands in the file `unscanned`.
 expect_changes() {
-    [ ! -d "$pp_job/watch" ] || pp_say "$1" >"$pp_task_dir/unscanned"
+    [ ! -d "$pp_job/watch" ] || pp_say "$1" 1<>"$pp_task_dir/unscanned" || exit
 }
 
-# A scan counts once it is moved into `watch`, so a kill or a full disk leaves no part of one there.
+# scan_files [TIME]: with a time, only what had changed by then. A scan counts once it is moved into `watch`.
 scan_files() {
     { read -r pp_scanned_case <"$pp_task_dir/unscanned"; } 2>/dev/null || return 0
     read -r pp_scan_began _ </proc/uptime
     # shellcheck disable=SC3028 # date where the shell has no clock
-    pp_scan=${EPOCHREALTIME:-$(date +%s.%N)}
+    pp_scan=${1:-${EPOCHREALTIME:-$(date +%s.%N)}}
     . "$pp_job/watch/list.sh"
-    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" '
+    list_watched | pp_watch=$pp_job/watch pp_listing=$pp_task_dir/listing LC_ALL=C awk -v head="$pp_scan $pp_scanned_case" -v late="${1-}" '
         function path_of(line) { sub(/^[^ ]* [^ ]* [^ ]* /, "", line); return line }
         function tell(kind, line) { if (++told <= 20000) print kind " " line }
         BEGIN {
@@ -39,6 +39,7 @@ scan_files() {
         {
             path = path_of($0)
             if (seen[path]++) next
+            if (late && $2 > late + 0) { if (path in before) $0 = before[path]; else next }
             print >ENVIRON["pp_listing"]
             if (!(path in before)) kind = "created"
             else if (before[path] == $0) next
@@ -46,13 +47,23 @@ scan_files() {
             if (kind != "read" || path in followed) tell(kind, $0)
             if (kind != "read" && !(path in followed)) print path >>followed_file
         }
-        END { for (path in before) if (!(path in seen)) tell("deleted", before[path]) }' >"$pp_task_dir/scan-$pp_scan-$$" &&
+        END { for (path in before) if (!late && !(path in seen)) tell("deleted", before[path]) }' >"$pp_task_dir/scan-$pp_scan-$$" &&
         mv "$pp_task_dir/scan-$pp_scan-$$" "$pp_task_dir/listing" "$pp_job/watch" && : >"$pp_task_dir/unscanned"
     # In a large project, scans are spaced so that they take at most a tenth of the job's time.
     read -r pp_scan_ended _ </proc/uptime
     pp_scan_ended=${pp_scan_ended%.*}${pp_scan_ended#*.}
     pp_scan_cost=$((pp_scan_ended - ${pp_scan_began%.*}${pp_scan_began#*.}))
     pp_next_scan=$((pp_scan_cost > 10 ? pp_scan_ended + 10 * pp_scan_cost : 0))
+}
+
+# Without the scan that a full disk has spoilt, what the last run wrote would pass for an edit.
+make_up_scans() {
+    for pp_task_dir in "$pp_job"/batch/* "$pp_job"; do
+        for pp_spoilt in "$pp_task_dir"/scan-*; do :; done
+        [ -e "$pp_spoilt" ] && ! job_is_alive || continue
+        pp_spoilt=${pp_spoilt##*/scan-}
+        scan_files "${pp_spoilt%-*}"
+    done
 }
 
 scan_files_if_due() {
