@@ -42,7 +42,9 @@ class Scenario:
 
     def kill_job(self, lab):
         with suppress(ValueError, OSError, psutil.Error):
-            lab.job().kill()
+            # The id of a job that has ended may be another's by now.
+            if (job := lab.job()) in lab.processes(lab.scratch):
+                job.kill()
 
     def is_finished(self, result, status):
         """Whether the same command would start anew. `status` is the last command's."""
