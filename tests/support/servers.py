@@ -33,6 +33,7 @@ class Server:
     port: int
     user: str
     host_key: str
+    pid: int = 0
 
     def config(self, file, name="bench", port=None, **options):
         """Adds a host to an SSH config file, and its key to the known hosts beside that."""
@@ -67,6 +68,7 @@ def _serving(command, server):
 
     with (server.folder / "log").open("w") as log:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    server.pid = process.pid
     try:
         wait_until(answers)
         yield server

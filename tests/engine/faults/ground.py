@@ -42,8 +42,7 @@ class Site:
         if way == "local":
             ours = {"PATH": f"{self.folder}:{os.environ['PATH']}", "PERFPLAN_RUNTIME_DIR": self.locks(way)}
             return Place(environment=self.variables | ours), None
-        [network] = (word.removeprefix("--net=") for word in self.enter if word.startswith("--net="))
-        relay = Relay(self._server.port, network)
+        relay = Relay(self._server.port, f"/proc/{self._server.pid}/ns/net")
         self._server.config(config, port=relay.port, ServerAliveInterval=1, ServerAliveCountMax=3, ConnectTimeout=20)
         return Place({"machine": "bench", "ssh": {"client": way}}, ["--ssh-config", str(config)]), relay
 
