@@ -12,6 +12,7 @@ from tests.commands.test_bisecting import history
 from tests.support.needs import need
 
 FULL = r"printf 'head\ndisk 9 9 0\n'; exit"
+SCATTERS = "echo >>log; case $PERFPLAN_MARKS in */runs/001-2/*) echo version 9 ;; *) echo version 1 ;; esac"
 VERSION = {"version": r"version (\d+)"}
 
 
@@ -26,19 +27,19 @@ def intercept(lab, tool, pattern, lines):
 @pytest.mark.parametrize(("repeat", "runs"), [(1, 1), ({"min": 2, "max": 3}, 3)])
 def test_a_command_that_fails_after_its_last_fetch_is_continued(lab, repeat, runs):
     armed = intercept(lab, "rm", "*/result-????????????", "kill -KILL $PPID; exit")
-    lab.script("app", "echo >>../log; echo version $(wc -l <../log)")
+    lab.script("app", SCATTERS)
     lab.experiment(command="./app", repeat=repeat, metrics=VERSION, compare={"metric": "version"})
     armed.touch()
     lab.do(status=1)
     armed.unlink()
     outcome = lab.do()
-    assert (outcome.result, outcome.statuses, len(lab.lines("../log"))) == ("001", ["ok"] * runs, runs)
+    assert (outcome.result, outcome.statuses, len(lab.lines("log"))) == ("001", ["ok"] * runs, runs)
     assert lab.scratch_files() == []
 
 
 def test_an_edit_between_two_rounds_leaves_the_result_unfinished(lab):
     lab.write("level", "old")
-    lab.script("app", "echo >>../log; echo version $(wc -l <../log)")
+    lab.script("app", SCATTERS)
     intercept(lab, "rm", "*/result-????????????", f"echo new >'{lab.folder}/level'").touch()
     lab.experiment(command="./app", repeat={"min": 2, "max": 3}, metrics=VERSION, compare={"metric": "version"})
     outcome = lab.do()
