@@ -1,74 +1,56 @@
 """pprof's protocol buffer. Only the fields that we read or write are declared."""
 
-from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Any
 
-from pure_protobuf.annotations import Field
-from pure_protobuf.message import BaseMessage
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from google.protobuf.message_factory import GetMessages
 
-# Text is given by its index in the profile's `string_table`.
-
-
-@dataclass
-class ValueType(BaseMessage):
-    type: Annotated[int, Field(1)] = 0
-    unit: Annotated[int, Field(2)] = 0
-
-
-@dataclass
-class Label(BaseMessage):
-    key: Annotated[int, Field(1)] = 0
-    text: Annotated[int | None, Field(2)] = None
-    number: Annotated[int | None, Field(3)] = None
-    unit: Annotated[int | None, Field(4)] = None
-
-
-@dataclass
-class Sample(BaseMessage):
-    location_id: Annotated[list[int], Field(1)] = field(default_factory=list)
-    value: Annotated[list[int], Field(2)] = field(default_factory=list)
-    label: Annotated[list[Label], Field(3)] = field(default_factory=list)
-
-
-@dataclass
-class Mapping(BaseMessage):
-    id: Annotated[int, Field(1)] = 0
-    filename: Annotated[int, Field(5)] = 0
-    has_functions: Annotated[bool, Field(7)] = True
-    """With its functions known, pprof looks for no binary."""
-    has_filenames: Annotated[bool, Field(8)] = True
-    has_line_numbers: Annotated[bool, Field(9)] = True
-    has_inline_frames: Annotated[bool, Field(10)] = True
+# A field is its number and its type, with `[]` for a list. Text is given by its index in `string_table`.
+_MESSAGES = {
+    "ValueType": {"type": (1, "int64"), "unit": (2, "int64")},
+    "Label": {"key": (1, "int64"), "text": (2, "int64"), "number": (3, "int64"), "unit": (4, "int64")},
+    "Sample": {"location_id": (1, "uint64[]"), "value": (2, "int64[]"), "label": (3, "Label[]")},
+    "Mapping": {
+        "id": (1, "uint64"),
+        "filename": (5, "int64"),
+        "has_functions": (7, "bool"),
+        "has_filenames": (8, "bool"),
+        "has_line_numbers": (9, "bool"),
+        "has_inline_frames": (10, "bool"),
+    },
+    "Line": {"function_id": (1, "uint64"), "line": (2, "int64")},
+    "Location": {"id": (1, "uint64"), "mapping_id": (2, "uint64"), "line": (4, "Line[]")},
+    "Function": {
+        "id": (1, "uint64"),
+        "name": (2, "int64"),
+        "system_name": (3, "int64"),
+        "filename": (4, "int64"),
+        "start_line": (5, "int64"),
+    },
+    "Profile": {
+        "sample_type": (1, "ValueType[]"),
+        "sample": (2, "Sample[]"),
+        "mapping": (3, "Mapping[]"),
+        "location": (4, "Location[]"),
+        "function": (5, "Function[]"),
+        "string_table": (6, "bytes[]"),
+        "default_sample_type": (14, "int64"),
+    },
+}
 
 
-@dataclass
-class Line(BaseMessage):
-    function_id: Annotated[int, Field(1)] = 0
-    line: Annotated[int, Field(2)] = 0
+def _field(name: str, number: int, kind: str) -> FieldDescriptorProto:
+    item, label = kind.removesuffix("[]"), "LABEL_REPEATED" if kind.endswith("[]") else "LABEL_OPTIONAL"
+    if item in _MESSAGES:
+        return FieldDescriptorProto(name=name, number=number, label=label, type="TYPE_MESSAGE", type_name=item)
+    return FieldDescriptorProto(name=name, number=number, label=label, type=f"TYPE_{item.upper()}")
 
 
-@dataclass
-class Location(BaseMessage):
-    id: Annotated[int, Field(1)] = 0
-    mapping_id: Annotated[int, Field(2)] = 0
-    line: Annotated[list[Line], Field(4)] = field(default_factory=list)
+def _classes() -> list[Any]:
+    file = FileDescriptorProto(name="profile.proto", syntax="proto3")
+    for name, fields in _MESSAGES.items():
+        file.message_type.add(name=name, field=[_field(key, *fields[key]) for key in fields])
+    return list(map(GetMessages([file]).__getitem__, _MESSAGES))
 
 
-@dataclass
-class Function(BaseMessage):
-    id: Annotated[int, Field(1)] = 0
-    name: Annotated[int, Field(2)] = 0
-    filename: Annotated[int, Field(4)] = 0
-    system_name: Annotated[int, Field(3)] = 0
-    start_line: Annotated[int, Field(5)] = 0
-
-
-@dataclass
-class Profile(BaseMessage):
-    sample_type: Annotated[list[ValueType], Field(1)] = field(default_factory=list)
-    sample: Annotated[list[Sample], Field(2)] = field(default_factory=list)
-    mapping: Annotated[list[Mapping], Field(3)] = field(default_factory=list)
-    location: Annotated[list[Location], Field(4)] = field(default_factory=list)
-    function: Annotated[list[Function], Field(5)] = field(default_factory=list)
-    string_table: Annotated[list[str], Field(6)] = field(default_factory=list)
-    default_sample_type: Annotated[int, Field(14)] = 0
+ValueType, Label, Sample, Mapping, Line, Location, Function, Profile = _classes()

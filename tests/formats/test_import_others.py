@@ -31,19 +31,19 @@ def profile_in(data):
 def heap(held=100, **more):
     """`inner` is inlined into `outer`, which also calls an address without a name."""
     message = pprof.Profile(
-        sample_type=[pprof.ValueType(1, 2), pprof.ValueType(3, 4)],
-        sample=[pprof.Sample([1], [3, held]), pprof.Sample([2, 3], [1, 20])],
-        mapping=[pprof.Mapping(1, 5)],
+        sample_type=[{"type": 1, "unit": 2}, {"type": 3, "unit": 4}],
+        sample=[{"location_id": [1], "value": [3, held]}, {"location_id": [2, 3], "value": [1, 20]}],
+        mapping=[{"id": 1, "filename": 5}],
         location=[
-            pprof.Location(1, 1, [pprof.Line(1, 7), pprof.Line(2, 12)]),
-            pprof.Location(2, 1),
-            pprof.Location(3, 1, [pprof.Line(2, 14)]),
+            {"id": 1, "mapping_id": 1, "line": [{"function_id": 1, "line": 7}, {"function_id": 2, "line": 12}]},
+            {"id": 2, "mapping_id": 1},
+            {"id": 3, "mapping_id": 1, "line": [{"function_id": 2, "line": 14}]},
         ],
-        function=[pprof.Function(1, 6, 8), pprof.Function(2, 7, 8)],
-        string_table=["", "objects", "count", "space", "bytes", "/bin/app", "inner", "outer", "app.go"],
+        function=[{"id": 1, "name": 6, "filename": 8}, {"id": 2, "name": 7, "filename": 8}],
+        string_table=[b"", b"objects", b"count", b"space", b"bytes", b"/bin/app", b"inner", b"outer", b"app.go"],
         **more,
     )
-    return bytes(message)
+    return message.SerializeToString()
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

@@ -80,11 +80,13 @@ def _reading(kind: str) -> Iterator[None]:
 
 
 def _read_pprof(data: bytes) -> Profiles | None:
+    if b"\x32\x00" not in data:  # The empty string, with which its table starts.
+        return None
     from pipeline.formats.readers.pprof import decode_pprof, parse_pprof
 
     if not (message := decode_pprof(data)):
         return None
-    if any(value < 0 for sample in message.sample for value in sample.value):
+    if any(value < 0 for sample in message.sample for value in sample.value[:]):
         raise ValueError("it has negative values, as a difference of profiles does. Import both, and `compare`.")
     with _reading("pprof"):
         profile, notes = parse_pprof(message)

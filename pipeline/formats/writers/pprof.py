@@ -4,7 +4,7 @@ import gzip
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pipeline.formats.pprof_messages import Function, Label, Line, Location, Mapping, Profile, Sample, ValueType
 from pipeline.formats.writers.stacks import distinct_names, whole_weights
@@ -13,13 +13,15 @@ from pipeline.store.cases import CaseRuns
 
 Frames = tuple[Frame, ...]
 _Entry = TypeVar("_Entry")
+# With these known, pprof looks for no binary.
+_RESOLVED = dict.fromkeys(["has_functions", "has_filenames", "has_line_numbers", "has_inline_frames"], True)
 
 
 def write(title: str, cases: list[CaseRuns]) -> bytes:
-    strings = {"": 0}
+    strings = {b"": 0}
 
     def index(text: str) -> int:
-        return strings.setdefault(text.encode(errors="replace").decode(), len(strings))
+        return strings.setdefault(text.encode(errors="replace"), len(strings))
 
     names, unit = distinct_names(cases), cases[0].profile.unit
     places: dict[Frames, int] = {}
@@ -32,36 +34,37 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         ]
         for stack, where, slot in dict.fromkeys(chain(*columns)):
             weights = [column.get((stack, where, slot), 0) for column in columns]
-            labels = [Label(index(key), index(text)) for key, text in _tags(case, where)]
+            labels = [Label(key=index(key), text=index(text)) for key, text in _tags(case, where)]
             if case.profile.slot_seconds:
                 time = round(slot * case.profile.slot_seconds * 1e6)
-                labels.append(Label(index(_key(case, "time")), number=time, unit=index("microseconds")))
-            samples.append(Sample([_id(places, place) for place in _places(stack)], weights, labels))
+                labels.append(Label(key=index(_key(case, "time")), number=time, unit=index("microseconds")))
+            ids = [_id(places, place) for place in _places(stack)]
+            samples.append(Sample(location_id=ids, value=weights, label=labels))
 
     # pprof takes the first mapping for the program, and shows its name as the title.
     modules = {title: 1}
     functions: dict[tuple[str, str], int] = {}
 
-    def line(frame: Frame) -> Line:
+    def line(frame: Frame) -> Any:
         file = frame.file or frame.function.file or frame.function.module
-        return Line(_id(functions, (names[frame.function], file)), frame.line)
+        return Line(function_id=_id(functions, (names[frame.function], file)), line=frame.line)
 
     locations = [
-        Location(number, _id(modules, place[-1].function.module or title), list(map(line, place)))
+        Location(id=number, mapping_id=_id(modules, place[-1].function.module or title), line=list(map(line, place)))
         for place, number in places.items()
     ]
     kind = {"seconds": ("time", "nanoseconds"), "bytes": ("space", "bytes")}.get(unit, (unit, "count"))
-    types = [ValueType(*map(index, one)) for one in [(name, unit) for name in kinds] or [kind]]
+    types = [ValueType(type=index(what), unit=index(of)) for what, of in [(name, unit) for name in kinds] or [kind]]
     profile = Profile(
         sample_type=types,
         sample=samples,
-        mapping=[Mapping(number, index(module)) for module, number in modules.items()],
+        mapping=[Mapping(id=number, filename=index(module), **_RESOLVED) for module, number in modules.items()],
         location=locations,
-        function=[Function(number, index(name), index(file)) for (name, file), number in functions.items()],
+        function=[Function(id=number, name=index(name), filename=index(file)) for (name, file), number in functions.items()],
         string_table=list(strings),
         default_sample_type=types[0].type,
     )
-    return gzip.compress(bytes(profile), mtime=0)
+    return gzip.compress(profile.SerializeToString(), mtime=0)
 
 
 def _id(table: dict[_Entry, int], entry: _Entry) -> int:
