@@ -4,6 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+MALFORMED = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
+"""What a reader raises where its data lacks the shape that it expects."""
+
+
+def describe(error: Exception) -> str:
+    """What one of those says of the data."""
+    from pydantic import ValidationError
+
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+    return f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+
 
 class PerfplanError(Exception):
     """A step or run failed."""

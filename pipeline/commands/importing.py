@@ -9,13 +9,13 @@ from pipeline.analysis.judging.assess import adopt_elapsed, conclude, summarize_
 from pipeline.analysis.judging.coverage import gaps
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.engine.active import ActiveResult
-from pipeline.errors import UsageError
+from pipeline.errors import MALFORMED, UsageError, describe
 from pipeline.experiment.case import Settings
-from pipeline.formats.readers.files import READABLE, read_file
+from pipeline.formats.readers.files import MAX_BYTES, READABLE, TOO_LARGE, read_file
 from pipeline.git.origin import origin
 from pipeline.jobs.conversion import convert
 from pipeline.profile.findings import Finding
-from pipeline.profilers.profiler import Imported, Reading
+from pipeline.profilers.profiler import Export, Imported, Reading
 from pipeline.profilers.registry import PROFILERS
 from pipeline.steps import report
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase, Record, Run
@@ -34,17 +34,12 @@ _FIXES = {
 
 def import_profile(session: Session) -> ActiveResult:
     path = session.request.path
-    if not path.exists():
-        raise UsageError(f"{path}: no such file or folder.")
-    try:
-        found = _read(session, path)
-        settings = Settings(profiler=found.source if found.source in PROFILERS else "none")
-        cases = [
-            PlannedCase(number=number, params=params, settings=settings, contents={}, work=None)
-            for number, (params, _) in enumerate(found.cases, 1)
-        ]
-    except ValueError as error:
-        raise UsageError(f"{path}: {error}") from error
+    found = read_path(path, lambda keys, folder: convert(session.machine(keys), keys, keys.profiler, folder))
+    settings = Settings(profiler=found.source if found.source in PROFILERS else "none")
+    cases = [
+        PlannedCase(number=number, params=params, settings=settings, contents={}, work=None)
+        for number, (params, _) in enumerate(found.cases, 1)
+    ]
     for note in found.notes:
         session.progress.note(f"{path}: note: {note}")
 
@@ -93,15 +88,30 @@ def _findings(folder: Path, source: str, reading: Reading) -> list[Finding]:
     return [replace(finding, fix=_FIXES.get(finding.code, finding.fix)) for finding in findings]
 
 
-def _read(session: Session, path: Path) -> Imported:
-    def export(settings: Settings, folder: Path) -> None:
-        convert(session.machine(settings), settings, settings.profiler, folder)
+def read_path(path: Path, export: Export) -> Imported:
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder.")
+    try:
+        found = _read(path, export)
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from error
+    except MALFORMED as error:
+        raise UsageError(f"{path}: this file is damaged: {describe(error)}. Write it again.") from error
+    for profile in filter(None, (reading.profile for _, reading in found.cases)):
+        # As in pprof, nanoseconds and counts have 64 bits.
+        if not profile.total * (1e9 if profile.unit == "seconds" else 1) < 2**63:
+            raise UsageError(f"{path}: its {profile.total:.3g} {profile.unit} are too many. Is the unit right?")
+    return found
 
+
+def _read(path: Path, export: Export) -> Imported:
     for profiler in PROFILERS.values():
         if imported := profiler.import_path(path, export):
             return imported
     if path.is_dir():
         raise ValueError(f"this folder is no profiler's result directory. {READABLE}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(TOO_LARGE)
     if found := read_file(data := path.read_bytes()):
         return Imported(found.source, [(params, Reading(profile)) for params, profile in found.cases], found.notes)
     try:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessages
 
 # A field is its number and its type, with `[]` for a list. Text is given by its index in `string_table`.
@@ -39,11 +39,10 @@ _MESSAGES = {
 }
 
 
-def _field(name: str, number: int, kind: str) -> FieldDescriptorProto:
+def _field(name: str, number: int, kind: str) -> dict[str, Any]:
     item, label = kind.removesuffix("[]"), "LABEL_REPEATED" if kind.endswith("[]") else "LABEL_OPTIONAL"
-    if item in _MESSAGES:
-        return FieldDescriptorProto(name=name, number=number, label=label, type="TYPE_MESSAGE", type_name=item)
-    return FieldDescriptorProto(name=name, number=number, label=label, type=f"TYPE_{item.upper()}")
+    typed = {"type": "TYPE_MESSAGE", "type_name": item} if item in _MESSAGES else {"type": f"TYPE_{item.upper()}"}
+    return {"name": name, "number": number, "label": label, **typed}
 
 
 def _classes() -> list[Any]:

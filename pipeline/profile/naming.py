@@ -11,8 +11,8 @@ from pipeline.profile.model import NOT_SAMPLED, Function, Profile
 
 _LONGEST_NAME = 60
 # The compiler's copies and pieces of a function, and the versions of a library's symbol.
-_SUFFIX = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias|__uniq)(\.\d+)*)+$|@@?[A-Z_]+[\d.]*$")
-_FORTRAN = re.compile(r"__(\w+?)_MOD_(\w+)|([a-z]\w*?)_mp_(\w+)_|_QM(\w+?)P([a-z]\w*)")
+_SUFFIX = re.compile(r"(\.(isra|constprop|part|cold|lto_priv|llvm|localalias|__uniq)(\.\d+)*){1,9}$|@@?[A-Z_]+[\d.]*$")
+_FORTRAN = re.compile(r"__(\w{1,200}?)_MOD_(\w+)|([a-z]\w{0,200}?)_mp_(\w+)_|_QM(\w{1,200}?)P([a-z]\w*)")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 _RUST_ESCAPES = {"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
 _OPERATOR = re.compile(r"operator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?| [\w: *&]+(?:\[\])?)")

@@ -165,10 +165,10 @@ Web Content 2  70/71  [001]  3.500000:    2000000 cpu-clock:u: \n\
 """
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", " \n"])
 def test_perfs_text_gives_events_threads_modules_and_inlining(ending):
     assert is_script_text(SCRIPT)
-    clock, faults = (reading.profile for reading in read_script_text(SCRIPT.replace("\n", ending)).values())
+    clock, faults = (reading.profile for reading in read_script_text(SCRIPT.replace("\n", ending).split("\n")).values())
     assert {tuple(one[:2] for one in stack): weight for stack, weight in clock.stacks().items()} == {
         (("main", "app"), ("Vec<int, 3>::sum", "app"), ("add", "app"), ("do_syscall_64", KERNEL)): 0.002,
         (("main", "app"),): 0.001,
@@ -179,7 +179,7 @@ def test_perfs_text_gives_events_threads_modules_and_inlining(ending):
 @pytest.mark.parametrize(("cut", "line"), [("(/my app", 6), ("[unknown] (/lib", 12)])
 def test_perfs_text_is_refused_where_it_is_cut(cut, line):
     with pytest.raises(ValueError, match=f"line {line} "):
-        read_script_text(SCRIPT[: SCRIPT.index(cut) + len(cut)])
+        read_script_text(SCRIPT[: SCRIPT.index(cut) + len(cut)].split("\n"))
 
 
 def test_perfs_own_text_has_the_figures_of_its_report(lab):

@@ -1,27 +1,53 @@
 """Reads V8's .cpuprofile, which `node --cpu-prof` and Chrome's DevTools write."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from pydantic import Field
+
+from pipeline.formats.readers.fields import LineNumber, Part, Text
 from pipeline.formats.readers.frames import Place, Row, build_profile
 from pipeline.profile.model import RUNNING, Labels, Profile
 
-Document = dict[str, Any]
+
+class _Frame(Part):
+    name: Text = Field(alias="functionName")
+    url: Text = ""
+    line: LineNumber = Field(-1, alias="lineNumber")
+    column: LineNumber = Field(-1, alias="columnNumber")
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line + 1, self.column + 1
 
 
-def parse_cpuprofile(document: Document) -> Profile:
-    nodes = {node["id"]: node for node in document["nodes"]}
-    parents = {child: node["id"] for node in nodes.values() for child in node.get("children", ())}
-    parents |= {node["id"]: node["parent"] for node in nodes.values() if "parent" in node}
-    places = _places(nodes)
+class _Node(Part):
+    id: int
+    frame: _Frame = Field(alias="callFrame")
+    children: tuple[int, ...] = ()
+    parent: int | None = None
+    hits: int = Field(0, alias="hitCount")
+
+
+class _File(Part):
+    nodes: list[_Node]
+    samples: list[int] = []
+    deltas: Iterable[float] = Field((), alias="timeDeltas")
+
+
+def parse_cpuprofile(document: dict[str, Any]) -> Profile:
+    file = _File.model_validate(document)
+    parents = {child: node.id for node in file.nodes for child in node.children}
+    parents |= {node.id: node.parent for node in file.nodes if node.parent is not None}
+    places = _places({node.id: node.frame for node in file.nodes})
 
     def stack(node: int) -> Iterator[Place]:
         """The innermost first, and without the root."""
-        for _ in nodes:
+        for _ in places:
             if node not in parents:
                 return
             yield places[node]
@@ -29,51 +55,46 @@ def parse_cpuprofile(document: Document) -> Profile:
         raise ValueError("a node is its own caller")
 
     seconds: dict[int, float] = defaultdict(float)
-    samples = list(_samples(document))
-    for node, microseconds in samples:
-        if not 0 <= microseconds < math.inf:
-            raise ValueError(f"a sample lasts {microseconds} microseconds")
+    for node, microseconds in _samples(file):
         seconds[node] += microseconds / 1e6
     rows = [
         Row(tuple(stack(node))[::-1], Labels(), weight, "waiting" if places[node] == Place("(idle)") else RUNNING)
         for node, weight in seconds.items()
     ]
     profile = build_profile(rows, "seconds")
-    profile.samples = len(samples)
+    profile.samples = len(file.samples)
     return profile
 
 
-def _samples(document: Document) -> Iterator[tuple[int, float]]:
+def _samples(file: _File) -> Iterator[tuple[int, float]]:
     """Each sample's node and length. As in DevTools, it lasts until the next, and the last as long as the mean."""
-    if not document.get("samples"):
-        hits = Counter({node["id"]: node.get("hitCount", 0) for node in document["nodes"]})
-        if hits.total():
+    if not file.samples:
+        if any(node.hits for node in file.nodes):
             raise ValueError("it counts hits, but lacks the samples and their times")
         return
+    times = array("d", accumulate(file.deltas))
+    if len(times) != len(file.samples):
+        raise ValueError(f"it has {len(file.samples)} samples, but {len(times)} times")
     # V8 may deliver samples out of order.
-    timed = sorted(zip(accumulate(document["timeDeltas"]), document["samples"], strict=True), key=lambda one: one[0])
-    yield from ((node, end - start) for (start, node), (end, _) in pairwise(timed))
-    yield timed[-1][1], (timed[-1][0] - timed[0][0]) / max(1, len(timed) - 1)
+    order = sorted(range(len(times)), key=times.__getitem__)
+    yield from ((file.samples[at], times[following] - times[at]) for at, following in pairwise(order))
+    yield file.samples[order[-1]], (times[order[-1]] - times[order[0]]) / max(1, len(order) - 1)
 
 
-def _places(nodes: dict[int, Document]) -> dict[int, Place]:
+def _places(frames: dict[int, _Frame]) -> dict[int, Place]:
     """A function without a name, or with a namesake in its file, is known by where it starts."""
-    frames = {number: node["callFrame"] for number, node in nodes.items()}
-    starts: dict[tuple[str, str], set[tuple[int, int]]] = defaultdict(set)
+    columns: dict[tuple[str, str], dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
     for frame in frames.values():
-        starts[frame["functionName"], frame.get("url", "")].add(_start(frame))
+        columns[frame.name, frame.url][frame.line].add(frame.column)
 
-    def place(frame: Document) -> Place:
-        name, url, (line, column) = frame["functionName"], frame.get("url", ""), _start(frame)
-        others = starts[name, url] - {(line, column)}
-        where = f":{line}" * bool(line and (others or not name)) + f":{column}" * any(line == one for one, _ in others)
-        return Place(f"{name or '(anonymous)'}{where}", _file(url))
+    def place(frame: _Frame) -> Place:
+        (line, column), lines = frame.start, columns[frame.name, frame.url]
+        shares_line = len(lines[frame.line]) > 1
+        needs_line = bool(line) and (shares_line or len(lines) > 1 or not frame.name)
+        where = f":{line}" * needs_line + f":{column}" * shares_line
+        return Place(f"{frame.name or '(anonymous)'}{where}", _file(frame.url))
 
     return {number: place(frame) for number, frame in frames.items()}
-
-
-def _start(frame: Document) -> tuple[int, int]:
-    return int(frame.get("lineNumber", -1)) + 1, int(frame.get("columnNumber", -1)) + 1
 
 
 def _file(url: str) -> str:

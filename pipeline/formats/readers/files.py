@@ -6,18 +6,26 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from io import BytesIO
 from typing import NamedTuple
 
+from pipeline.errors import MALFORMED, describe
 from pipeline.formats.readers.cprofile import is_cprofile, parse_cprofile
 from pipeline.formats.readers.cpuprofile import parse_cpuprofile
 from pipeline.formats.readers.folded import is_folded, parse_folded
-from pipeline.formats.readers.speedscope import is_from_py_spy, parse_speedscope, split_cases
+from pipeline.formats.readers.speedscope import is_from_py_spy, parse_cases
 from pipeline.formats.text import decode
 from pipeline.profile.model import Profile
 
 READABLE = (
     "`import` reads perf.data, the text of `perf script`, pprof, cProfile, .cpuprofile, folded stacks, speedscope "
     "files, and VTune's reports and result directories."
+)
+MAX_BYTES = 1_000_000_000
+TOO_LARGE = (
+    f"this is larger than {MAX_BYTES:,} bytes when unpacked. Only perf.data and the unpacked text of `perf script` "
+    "may be. Record a shorter run, or at a lower rate."
 )
 _NO_STACKS = "cProfile keeps no stacks, so each function has its own and its cumulative time, but no callers"
 _AGAIN = "With py-spy, record again with --format speedscope."
@@ -59,7 +67,9 @@ def read_file(data: bytes) -> Profiles | None:
     """Gives None for text of no known format. Raises ValueError, with the cause and what to do."""
     if is_packed := data.startswith(b"\x1f\x8b"):
         with _reading("compressed"):
-            data = gzip.decompress(data)
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValueError(TOO_LARGE)
     if is_cprofile(data):
         with _reading("cProfile"):
             return Profiles("cProfile", [({}, parse_cprofile(data))], (_NO_STACKS,))
@@ -74,9 +84,8 @@ def read_file(data: bytes) -> Profiles | None:
 def _reading(kind: str) -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, EOFError, OSError, zlib.error) as error:
-        why = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-        raise ValueError(f"this {kind} file is cut or damaged: {why}. Write it again.") from error
+    except (*MALFORMED, EOFError, OSError, zlib.error) as error:
+        raise ValueError(f"this {kind} file is cut or damaged: {describe(error)}. Write it again.") from error
 
 
 def _read_pprof(data: bytes) -> Profiles | None:
@@ -103,7 +112,8 @@ def _read_text(text: str) -> Profiles | None:
 
 def _read_json(text: str) -> Profiles:
     try:
-        document = json.loads(text)
+        # Most of a profile is the same few numbers, which then take their memory only once.
+        document = json.loads(text, parse_int=lru_cache(1 << 16)(int), parse_float=lru_cache(1 << 8)(float))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"this JSON is cut or damaged: {error}. Copy it again.") from error
     if "nodes" in document and "startTime" in document:
@@ -112,5 +122,5 @@ def _read_json(text: str) -> Profiles:
     if "shared" not in document or "profiles" not in document:
         raise ValueError("this JSON is not in speedscope's format. If speedscope opens it, import what that exports.")
     with _reading("speedscope"):
-        cases = [(params, parse_speedscope(part)) for params, part in split_cases(document)]
+        cases = parse_cases(document)
     return Profiles("py-spy" if is_from_py_spy(document) else "speedscope", cases)

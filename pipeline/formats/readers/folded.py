@@ -14,11 +14,15 @@ _PLAIN_ROW = re.compile(rf"(?:[^\t;]*;[^\t]*[^\s;]|(?:\S+ )*\S*[^\s:])\s+{_COUNT
 _TWO_COUNTS = re.compile(rf".*\s{_COUNT}\s+{_COUNT}")
 # py-spy quotes a command line as it is. That may hold secrets, and any separator.
 _PROCESSES = re.compile(
-    r'^(?:process \d+:"(?s:.*?)"(?:;(?=process \d+:"|thread \(|[^;\n]+ \([^;\n]+\)[; ])|(?= \d+\s*$)))+', re.MULTILINE
+    r'^(?:process \d+:"(?s:(?!\nprocess \d+:").)*?"'
+    r'(?:;(?=process \d+:"|thread \(|[^;\n]+ \([^;\n]+\)[; ])|(?= \d+\s*$)))+',
+    re.MULTILINE,
 )
 _PROCESS = re.compile(r'(?:^|";)process (\d+):"')
 _THREAD = re.compile(r"thread \((\w+)\)(?:: (.*))?")
-_IN_FILE = re.compile(r"(.+?) \(((?:[^()]*\w[./\\]\w[^()]*?)|<[^()]+>|\[[^()]+\]|\?|/.*?|[^()]+(?=:\d))(?::(\d+))?\)")
+_IN_FILE = re.compile(
+    r"(.+?) \(((?=[^()]*\w[./\\]\w)[^()]+?|<[^()]+>|\[[^()]+\]|\?|/.*?|[^()]+(?=:\d))(?::(\d{1,18}))?\)"
+)
 
 
 def is_folded(text: str) -> bool:
@@ -76,6 +80,6 @@ def _only_process_id(processes: re.Match[str]) -> str:
 
 
 def _place(name: str) -> Place:
-    if found := _IN_FILE.fullmatch(name):
+    if name.endswith(")") and (found := _IN_FILE.fullmatch(name)):
         return Place(found[1], found[2], int(found[3] or 0))
     return Place(name.removesuffix("_[k]"), KERNEL if name.endswith("_[k]") else "")

@@ -60,7 +60,9 @@ def write(title: str, cases: list[CaseRuns]) -> bytes:
         sample=samples,
         mapping=[Mapping(id=number, filename=index(module), **_RESOLVED) for module, number in modules.items()],
         location=locations,
-        function=[Function(id=number, name=index(name), filename=index(file)) for (name, file), number in functions.items()],
+        function=[
+            Function(id=number, name=index(name), filename=index(file)) for (name, file), number in functions.items()
+        ],
         string_table=list(strings),
         default_sample_type=types[0].type,
     )

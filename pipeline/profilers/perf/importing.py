@@ -1,12 +1,12 @@
 """The events of a perf.data that someone else recorded, or of its text."""
 
+import json
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
-from pipeline.formats.text import decode
 from pipeline.machines.machine import ScriptFailed
 from pipeline.profilers.perf import recording
 from pipeline.profilers.perf.repair import cut_into_pieces
@@ -33,10 +33,10 @@ def import_recording(path: Path, export: Export, how_to_install: str) -> Importe
 def import_text(path: Path) -> Imported | None:
     with path.open("rb") as file:
         start = file.read(1 << 17)
-    # Dropping the zero bytes makes UTF-16 legible enough.
-    if not is_script_text(start.replace(b"\0", b"").decode("ascii", "ignore")):
+    if not is_script_text(start.decode(encoding := json.detect_encoding(start), "ignore")):
         return None
-    return _as_cases(read_script_text(decode(path.read_bytes())))
+    with path.open(encoding=encoding, errors="backslashreplace") as lines:
+        return _as_cases(read_script_text(lines))
 
 
 def _as_cases(events: dict[str, Reading]) -> Imported:
