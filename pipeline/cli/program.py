@@ -53,6 +53,9 @@ class OwnConfig(Config):
 
     prefix = "perfplan"
 
+    def load_base_conf_files(self) -> None:
+        """We have no settings there, and the home folder may be unreadable, as after `su`."""
+
 
 def _with_further_paths(argv: list[str]) -> list[str]:
     """Invoke's parser takes one path, so the others go behind `--also`."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from pipeline.analysis.inputs import Traces, changed_paths, true_inputs
+from pipeline.errors import MALFORMED
 from pipeline.jobs.job import Job, JobState
 from pipeline.jobs.listing import MOST_FILES, mentioned
 from pipeline.steps.check.dependencies import is_compared
@@ -102,7 +103,9 @@ class Staleness:
             known = self.state.attempts.get(attempt)
             is_current = self.state.alive and attempt in self.state.current
             if attempt not in traces and (is_current or (known and known.verdict != "unfinished")):
-                traces[attempt] = read_facts(defaultdict(str, notes).__getitem__)
+                # Damaged notes make the attempt invalid when it is fetched.
+                with suppress(*MALFORMED):
+                    traces[attempt] = read_facts(defaultdict(str, notes).__getitem__)
         return traces
 
     def _add_files(self, found: MachineChanges, named: set[str], in_depth: bool) -> None:

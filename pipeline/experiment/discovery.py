@@ -15,7 +15,7 @@ from pipeline.experiment.layers import MAX_BYTES, encoding_of
 from pipeline.experiment.loader import Experiment, load
 from pipeline.experiment.markers import is_own_folder
 
-SUFFIXES = ".yaml", ".yml"
+SUFFIXES = ".yaml", ".yml", ".YAML", ".YML"
 
 # The last four are not our keys, but those who mean ours type them.
 _KEYS = *EXPERIMENT_KEYS, *FIELD_NAMES, "env", "cmd", "fail-above", "baseline"

@@ -12,10 +12,10 @@ from pipeline.experiment.blanks import report_blanks
 from pipeline.experiment.case import Case, Objection, Settings
 from pipeline.experiment.conflicts import conflicts
 from pipeline.experiment.keys import EXPERIMENT_KEYS, FIELD_NAMES, Kind, advice, likely
-from pipeline.experiment.matrix import MAX_RUNS, Choice, Matrix
+from pipeline.experiment.matrix import Choice, Matrix
 from pipeline.experiment.template import Fill, Templates
 from pipeline.experiment.tree import Node
-from pipeline.experiment.values import Invalid
+from pipeline.experiment.values import MAX_RUNS, Invalid
 
 Check = Callable[[Settings], Iterable[Objection]]
 

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 
 from pipeline.experiment.keys import advice, likely
 from pipeline.experiment.tree import Node, Problems
-from pipeline.experiment.values import Invalid
+from pipeline.experiment.values import MAX_RUNS, Invalid
 
 if TYPE_CHECKING:
     from pipeline.experiment.arithmetic import Expression
 
-MAX_RUNS = 250_000
 MAX_FILLED_CHARACTERS = 5_000_000
 
 PLACEHOLDER = r"\$\{\{[^{}\n]*(?:\}\})?"

@@ -111,8 +111,9 @@ def without_overlap(candidates: Iterable[Found]) -> list[Found]:
 
 def _assigned(text: str) -> Iterator[Found]:
     for lead in _ASSIGNMENTS if re.search("[=:-]", text) else ():
+        found_until = 0
         for start in re.finditer(lead, text):
-            if not is_secret_name(name := start["name"]):
+            if start.end() < found_until or not is_secret_name(name := start["name"]):
                 continue
             match = start if lead is _DEFAULT else re.compile(_VALUE, re.DOTALL).match(text, start.end())
             if not match or not (quoting := match.lastgroup) or not is_secret(name, value := match[quoting]):
@@ -120,6 +121,7 @@ def _assigned(text: str) -> Iterator[Found]:
             is_code = quoting != "single" and re.search(r"^\$|`|(?<![\\$])\$[\w{(]", value)
             # "token: missing" is a message.
             if not is_code and "${{" not in value and (lead is not _LABELLED or is_distinctive(value)):
+                found_until = match.end(quoting) if quoting == "bare" else 0
                 yield Found(*match.span(quoting), f"{name}_DEFAULT" if lead is _DEFAULT else name, quoting)
 
 

@@ -4,6 +4,7 @@ The tree is composed here from the parser's events, so that a limit stops the re
 PyYAML's C composer would overflow the stack on deep nesting first.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -36,18 +37,23 @@ def parse(text: str, source: Source, problems: Problems, indent: int = 0) -> Nod
             "while scanning a simple key",
         )
         at = source.position(*composer.place(error.context_mark if unfinished else error.problem_mark))
-        problems.stop(at, f"this is not valid YAML: {error.problem}", _syntax_fix(error, at.source_line))
+        problems.stop(at, f"this is not valid YAML: {error.problem}", _syntax_fix(error, at.source_line, text))
     if len(documents) > 1:
         problems.stop(documents[1], "a second document starts here", "Remove the ---, or make two files.")
     return documents[0] if documents else Node("", source, column=indent, unquoted=True)
 
 
-def _syntax_fix(error: yaml.MarkedYAMLError, line: str) -> str:
+def _syntax_fix(error: yaml.MarkedYAMLError, line: str, text: str) -> str:
     context = error.context or ""
     if "\t" in line:
         return "Replace the tab with spaces."
     if "\N{NO-BREAK SPACE}" in line:
         return "Replace the no-break space in this line with a plain one."
+    if after_key := re.search(":\N{NO-BREAK SPACE}", text):
+        number = len(text[: after_key.end()].splitlines())
+        return f"Replace the no-break space after the colon in line {number} with a plain one."
+    if line.startswith("```"):
+        return "Remove the lines of ```, which are Markdown's."
     if "nesting" in str(error.problem):
         return f"Flatten it to at most {MAX_DEPTH} levels."
     if "flow" in context or "plain scalar" in context:

@@ -1,6 +1,7 @@
 """Single values as people type them: times, sizes, names and patterns."""
 
 import re
+import warnings
 from pathlib import PurePath
 
 
@@ -12,12 +13,15 @@ class Invalid(ValueError):
         self.message, self.fix = message, fix
 
 
+MAX_RUNS = 250_000
 SHELL_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 _NUMBER = r"(?:[0-9]{1,15}(?:\.[0-9]*)?|\.[0-9]+)"
 _TIME = re.compile(
     rf"(?:({_NUMBER}) ?h ?)?(?:({_NUMBER}) ?m(?:in)? ?)?(?:({_NUMBER}) ?s(?:ec)? ?)?(?:({_NUMBER}) ?ms)?"
 )
+_CLASSES = {"alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper"}
+_CLASSES |= {"word", "xdigit"}
 _BYTES = {"b": 1} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgt", 1)
@@ -67,16 +71,24 @@ def variable_name(text: str) -> str:
 
 
 def pattern(text: str, fix: str = r"Put a \ before each of ( ) [ * + ? that stands for itself.") -> str:
-    try:
-        re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise Invalid(f"this is not a regular expression: {error}", fix) from None
+    _count_groups(text, fix)
     return text
+
+
+def _count_groups(text: str, fix: str) -> int:
+    # The search knows classes such as [[:digit:]]. Python reads them as plain sets, and warns of that.
+    for name in set(re.findall(r"\[:\^?([\w &./=-]*):\]", text)) - _CLASSES:
+        raise Invalid(f"[:{name}:] is no class of characters", f"Choose from: {', '.join(sorted(_CLASSES))}.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(text).groups
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise Invalid(f"this is not a regular expression: {error}", fix) from None
 
 
 def one_group_pattern(text: str) -> str:
     fix = r"Put the figure in one pair of parentheses, as in 'time: (\S+)', and write other groups as (?:...)."
-    if (groups := re.compile(pattern(text, fix)).groups) != 1:
+    if (groups := _count_groups(text, fix)) != 1:
         raise Invalid(f"the pattern has {groups} groups, and needs exactly one", fix)
     return text
 

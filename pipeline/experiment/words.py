@@ -63,6 +63,9 @@ def split(text: str, node: Node, matrix: Matrix) -> list[Parts]:
             words[-1].append("")
         elif not quote and token in (" ", "\t", "\n", "\r"):
             words.append([])
+        elif not quote and token == "\N{NO-BREAK SPACE}":
+            fix = "Replace it with a plain space, or quote the word."
+            matrix.problems.add(node.position(token), "a no-break space does not separate words", fix)
         elif not quote and re.fullmatch(_OPERATOR, token):
             _report_operator(token, node, matrix)
         elif token == "~" and not words[-1] and following in "/ \t\n":

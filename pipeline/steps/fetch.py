@@ -8,6 +8,8 @@ from pipeline.store.result import Result, Unreadable
 from pipeline.work.attempts import bring, tidy
 from pipeline.work.machine_work import MachineWork
 
+_LINE_ENDS = "git keeps their line ends only if the result's .gitattributes is committed with them."
+
 
 def fetch(work: MachineWork) -> int:
     """Says how many attempts it brought."""
@@ -43,6 +45,6 @@ def verify(result: Result) -> None:
     if damaged and result.record.finished:
         files = [str(result.folder(attempt) / name) for attempt in damaged for name in damaged[attempt]]
         message = "\n    ".join([f"{result} is damaged. These files differ from what was fetched:", *files[:10]])
-        raise Unreadable(message, "The machine keeps no copy. Restore them, or measure again.")
+        raise Unreadable(message, f"The machine keeps no copy. Restore them, or measure again. {_LINE_ENDS}")
     for attempt, names in damaged.items():
         result.mark_damaged(attempt, names)

@@ -8,7 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pydantic import field_validator
+
 from pipeline.experiment.case import Case, Settings
+from pipeline.experiment.values import MAX_RUNS
 from pipeline.store.summary import FORMAT, MachineFacts, Origin, RunSummary, Stored
 from pipeline.store.watch import Watch
 
@@ -212,6 +215,15 @@ class Record(Stored):
     reported: bool = False
     finished: bool = False
     """Whether it was reported with every picked run ok. Its measurements then never change."""
+
+    @field_validator("cases")
+    @classmethod
+    def _are_a_plan(cls, cases: list[PlannedCase]) -> list[PlannedCase]:
+        if any(case.number != number for number, case in enumerate(cases, 1)):
+            raise ValueError("they are not numbered in order")
+        if sum(case.run_count for case in cases) > MAX_RUNS:
+            raise ValueError(f"they have more than {MAX_RUNS:,} runs")
+        return cases
 
     @property
     def machines_in_use(self) -> list[str]:

@@ -16,8 +16,9 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel
+from pydantic_core import from_json
 
-from pipeline.errors import PerfplanError
+from pipeline.errors import MALFORMED, PerfplanError, describe
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profile.portable import pack, unpack
@@ -117,10 +118,10 @@ class Result:
         """For each machine, the files that the runs may depend on, as the latest job found them."""
         try:
             stored = json.loads(gzip.decompress((self.path / _SNAPSHOTS).read_bytes()))
-        except (OSError, ValueError, EOFError, zlib.error):
+            return {name: {path: tuple(file) for path, file in files.items()} for name, files in stored.items()}
+        except (OSError, *MALFORMED, EOFError, zlib.error):
             # Without a snapshot nothing is shown to be unchanged, which is safe.
             return {}
-        return {machine: {path: tuple(file) for path, file in files.items()} for machine, files in stored.items()}
 
     def save_snapshot(self, machine: str, snapshot: Snapshot) -> None:
         with self._saving:
@@ -226,20 +227,20 @@ class Result:
         try:
             return unpack(file.read_bytes()) if file.exists() else None
         except Exception as error:
-            raise _damaged(file) from error
+            raise _damaged(file, error) from error
 
     def write_summary(self, summary: Summary) -> None:
         write_file(self.summary_file, summary.model_dump_json(indent=1).encode())
 
     def _read(self, model: type[_Model], file: Path) -> _Model:
         try:
-            document = json.loads(file.read_bytes())
+            document = from_json(file.read_text("utf-8-sig"))
             if document.get("format", FORMAT) > FORMAT:
                 message = f"{self} has format {document['format']}, and this perfplan reads up to {FORMAT}."
                 raise Unreadable(message, "Upgrade perfplan.")
             return model.model_validate(document)
-        except (FileNotFoundError, ValueError, TypeError, AttributeError) as error:
-            raise _damaged(file) from error
+        except (FileNotFoundError, *MALFORMED) as error:
+            raise _damaged(file, error) from error
 
 
 @contextmanager
@@ -256,8 +257,9 @@ def locked(file: Path, what: object) -> Iterator[None]:
         yield
 
 
-def _damaged(file: Path) -> Unreadable:
-    return Unreadable(f"{file} is damaged.", "Restore it from a copy, or move its result away.")
+def _damaged(file: Path, error: Exception) -> Unreadable:
+    why = "It is missing" if isinstance(error, FileNotFoundError) else f"Reading it says: {describe(error)}"
+    return Unreadable(f"{file} is damaged. {why}.", "Restore it from a copy, or move its result away.")
 
 
 def write_file(path: Path, data: bytes) -> None:

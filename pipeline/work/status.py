@@ -60,7 +60,7 @@ def view_of(result: Result, summary: Summary | None = None) -> View:
         summary or summarize(result),
         lambda run: read(Attempt.of(run)) if run.step == "fetch" else None,
         {case.identity: case.settings for case in result.record.cases},
-        result.experiment_file.read_text(encoding="utf-8"),
+        result.experiment_file.read_text("utf-8-sig", "replace"),
         last_output,
         result.record.gate_failure,
         lambda runs: texts.code_of(Attempt.of(run) for run in runs if run.step == "fetch"),
@@ -78,7 +78,7 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
     }
     for machine in result.record.machines:
         for attempt, paths in outdated(result, machine).items():
-            if runs[attempt.run].status == "ok":
+            if attempt.run in runs and runs[attempt.run].status == "ok":
                 runs[attempt.run] = _outdated(runs[attempt.run], paths)
     for state in states.values():
         for attempt, (verdict, sealed) in sorted(state.attempts.items()):
@@ -135,8 +135,8 @@ def _add_finding(runs: dict[Run, RunSummary], some: Iterable[Run], finding: Find
 def _note_failed_attempts(result: Result, runs: dict[Run, RunSummary]) -> None:
     """A program that fails now and then would look healthy once each run has been tried often enough."""
     for attempt, record in sorted(result.attempts.items()):
-        run, causes = runs[attempt.run], [one for one in record.summary.findings if one.code in _PROGRAMS_FAULTS]
-        if causes and run.status == "ok" and attempt.number < (run.attempt or 0):
+        run, causes = runs.get(attempt.run), [one for one in record.summary.findings if one.code in _PROGRAMS_FAULTS]
+        if causes and run and run.status == "ok" and attempt.number < (run.attempt or 0):
             message = f"An earlier attempt failed: {causes[0].message}"
             fix = "The times are those of the lucky attempts. Mend it, and `run --fresh`."
             _add_finding(runs, [attempt.run], Finding("retried", message, fix))

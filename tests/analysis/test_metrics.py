@@ -36,6 +36,8 @@ def read(folder, pattern, output):
         (r"^\w+: (\d+)$", "größe: 12\r\n"),
         (r"^at (\d+)$", "at 1\rat 12\r"),
         (r"total\n(\d+)", "total\n12\n"),
+        (r"t{e}=(\d+)", "t{e}=12 t=3\n"),
+        (r"t{s=(\d{1,2})", "t{s=12}\n"),
     ],
 )
 def test_a_pattern_means_what_it_does_in_python(tmp_path, pattern, output):

@@ -14,6 +14,7 @@ from pipeline.analysis.judging.revisions import wrong_revision
 from pipeline.analysis.judging.servers import slow_to_stop
 from pipeline.analysis.judging.waiting import mostly_waiting
 from pipeline.analysis.judging.workers import summarize_workers
+from pipeline.errors import MALFORMED, describe
 from pipeline.jobs.slurm_states import ending_in
 from pipeline.profile.details import hot_lines, largest_stack_ends, longest_waits, thread_times
 from pipeline.profile.findings import Finding, worst_effect
@@ -28,6 +29,19 @@ _MOST_THREADS = 64
 
 
 def assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> tuple[AttemptRecord, Profile | None]:
+    """An attempt whose files make no sense must not keep the others from being fetched."""
+    try:
+        record, profile = _assess(folder, attempt, case, profiler)
+        # A figure that is infinite could be stored, but never read again.
+        RunSummary.model_validate_json(record.summary.model_dump_json(warnings=False))
+    except MALFORMED as error:
+        record, profile = AttemptRecord(summary=case.blank_summary(attempt, profiler)), None
+        message = f"What the job noted of this run can't be read: {describe(error)}."
+        conclude(record.summary, [Finding("unreadable", message, "Check the machine's disk, and run it again.")])
+    return record, profile
+
+
+def _assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) -> tuple[AttemptRecord, Profile | None]:
     summary, evidence = case.blank_summary(attempt, profiler), Evidence(folder, case.settings, profiler)
     if ending := ending_in(evidence.log("slurm.log")):
         conclude(summary, [cut_off_by_slurm(ending)])

@@ -26,7 +26,7 @@ def read_figures(
     Where the files hold secrets, the keys that a name or a message shows come from their `masked` copies.
     """
     first: Invalid | None = None
-    for document in (document for file in files for document in _documents(file, skip)):
+    for document in (document for file in files for document in _documents(file, skip, path or "", source)):
         try:
             figures = _figures(document, path)
         except Invalid as invalid:
@@ -38,16 +38,29 @@ def read_figures(
     raise first or Invalid(f"finds no JSON in {source}", "Is it cut short? For text, give a `pattern`.")
 
 
-def _documents(file: Path, skip: int) -> Iterator[Any]:
-    """The whole file, or else each line that is JSON, from the last on."""
+def _documents(file: Path, skip: int, path: str, source: str) -> Iterator[Any]:
+    """The whole file, or else each object that starts a line, from the last on.
+
+    An earlier one must not stand in for a faulty one that may have the path, unless the program was ended within it.
+    """
     data = file.read_bytes()[skip:]
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
     with suppress(ValueError, RecursionError):
         yield json.loads(text, strict=False)
         return
-    for line in reversed(re.findall(r"^\{.*", text, re.MULTILINE)):
-        with suppress(ValueError, RecursionError):
-            yield json.loads(line, strict=False)
+    decode, end = json.JSONDecoder(strict=False).raw_decode, len(text)
+    key = next(iter(re.findall(r"\w+", path)), "")
+    for start in reversed([found.start() for found in re.finditer(r'^\{\s*"', text, re.MULTILINE)]):
+        piece, end = text[start:end], start
+        try:
+            yield decode(piece)[0]
+        except json.JSONDecodeError as error:
+            if f'"{key}' in piece and text.find("\n", start + error.pos) >= 0:
+                line = text.count("\n", 0, start) + error.lineno
+                message = f"finds faulty JSON in line {line} of {source}, at column {error.colno}: {error.msg}"
+                raise Invalid(message, "Have the program write valid JSON, or give a `pattern`.") from None
+        except (ValueError, RecursionError):
+            continue
 
 
 def _figures(document: Any, path: str | None) -> Figures:
@@ -103,8 +116,8 @@ def _children(value: Any) -> dict[str, Any]:
 
 def _first_step(path: str, children: dict[str, Any]) -> tuple[str, str]:
     """A key may hold dots and brackets itself, as 99.9 and test_sort[10] do, so the longest that is there counts."""
-    ends = [found.start() for found in re.finditer(r"[.\[]|\Z", path)]
-    if end := max((end for end in ends if path[:end] in children), default=0):
+    ends = (len(key) for key in children if path.startswith(key))
+    if end := max((end for end in ends if path[end : end + 1] in ("", ".", "[")), default=0):
         return path[:end], path[end:].removeprefix(".")
     step = _STEP.match(path)
     return (step[step.lastindex or 0], path[step.end() :].removeprefix(".")) if step else (path, "")

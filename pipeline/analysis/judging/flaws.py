@@ -8,6 +8,7 @@ from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.failures import as_finding
 from pipeline.analysis.judging.launchers import launcher_only
 from pipeline.analysis.judging.noise import crowded
+from pipeline.errors import MALFORMED
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import UNKNOWN, Profile
 from pipeline.profilers.profiler import Reading
@@ -20,7 +21,7 @@ def read_profile(evidence: Evidence) -> Reading:
         return Reading(None, [_binary_changed(evidence, changed)])
     try:
         reading = PROFILERS[evidence.profiler].read(evidence.folder, evidence.settings)
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, *MALFORMED) as error:
         causes = [found for found in evidence.diagnose("profiler.log", "export.log") if found.severity != "harmless"]
         if causes and causes[0].code == "no-samples":
             return Reading(None, [as_finding(causes[0])])

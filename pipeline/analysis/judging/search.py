@@ -14,6 +14,7 @@ _EDGE = _OVERLAP // 8
 _SECONDS = 5
 _SECONDS_PER_BLOCK = 1
 _IN_RE2 = {r"\Z": r"\z", "{,": "{0,"}
+_BRACE = re.compile(r"(\\N\{|\\.)|\{(?!\d*,?\d*\})", re.DOTALL)
 
 
 class _Window(NamedTuple):
@@ -28,7 +29,8 @@ class _Search:
     """
 
     def __init__(self, pattern: str, group: int) -> None:
-        self._pattern, self._group = pattern, group
+        # To `regex` alone, braces such as {e} ask for a fuzzy match.
+        self._pattern, self._group = _BRACE.sub(lambda token: token[1] or r"\{", pattern), group
         self._linear: Any = None
         self._deadline = time.monotonic() + _SECONDS
 

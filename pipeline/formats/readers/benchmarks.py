@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
+from pipeline.errors import MALFORMED
 from pipeline.experiment.values import Invalid
 
 Record = dict[str, Any]
@@ -31,7 +32,7 @@ def read_suite(document: Any) -> Suite | None:
         if "machine_info" in document:
             return Suite(_of_pytest(rows), "stats.median")
         return Suite(_of_google(rows), "real_time") if "context" in document else None
-    except (LookupError, TypeError, AttributeError):
+    except MALFORMED:
         raise Invalid("its benchmarks lack the usual fields", "Give a `path` such as benchmarks.0.time.") from None
 
 

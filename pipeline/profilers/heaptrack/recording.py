@@ -48,8 +48,11 @@ def _add_process(profile: Profile, tables: Answer, labels: Labels, projects: lis
         leaf, *sizes = row.split()
         node, stack = int(leaf, 16), []
         while node:
-            address, node = nodes[node]
+            address, caller = nodes[node]
+            if not 0 <= caller < node:
+                raise ValueError("a call comes before its caller")
             stack += frames_at(address)
+            node = caller
         start = next((at for at, frame in enumerate(stack) if not _is_container(frame.function)), 0)
         for kind, size in zip(MEMORY, map(int, sizes), strict=True):
             if size:
