@@ -18,9 +18,10 @@ PERFPLAN = str(Path(sys.executable).with_name("perfplan"))
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
     def __str__(self):
-        return f"{self.seconds:7.2f} s {self.megabytes:6.0f} MB"
+        return f"{self.seconds:7.2f} s {self.cpu_seconds:7.2f} CPU s {self.megabytes:6.0f} MB"
 
 
 class Workshop:
@@ -46,8 +47,8 @@ class Workshop:
     def experiment(self, **keys):
         self.write("bench.yaml", yaml.safe_dump({"scratch": str(self.folder / "scratch")} | keys, sort_keys=False))
 
-    def time(self, *command):
-        """Its wall time, and the peak memory of its largest process."""
+    def time(self, *command, expected=0):
+        """Its wall time, the peak memory of its largest process, and its CPU time. A detached job is in neither."""
         with tempfile.TemporaryFile() as errors:
             began = time.perf_counter()
             process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors)
@@ -55,8 +56,8 @@ class Workshop:
             process.returncode = status
             seconds = time.perf_counter() - began
             errors.seek(0)
-            assert status == 0, f"{command}: {errors.read().decode()}"
-        return Cost(seconds, usage.ru_maxrss / 1024)
+            assert os.waitstatus_to_exitcode(status) == expected, f"{command}: {errors.read().decode()}"
+        return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
     def perfplan(self, task, *options, path="bench.yaml"):
         return self.time(PERFPLAN, task, path, *options)
