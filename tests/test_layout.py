@@ -1,4 +1,4 @@
-"""A profiler is one folder and one line of the registry."""
+"""A profiler is one folder and one line of the registry, and shared advice has one place."""
 
 import re
 from pathlib import Path
@@ -19,3 +19,8 @@ def test_no_module_of_the_core_names_a_profiler():
     ]
     assert len(core) > 100
     assert [str(file.relative_to(root)) for file in core if NAMES.search(file.read_text())] == []
+
+
+def test_all_advice_on_kernel_settings_comes_with_the_administrators_line():
+    files = Path(pipeline.__file__).parent.rglob("*.py")
+    assert [file.name for file in files if re.search(r"`setup: \{+sysctl", file.read_text())] == ["sysctl.py"]

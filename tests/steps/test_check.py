@@ -1,4 +1,5 @@
 import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -16,19 +17,27 @@ SETTING = "net.core.somaxconn"
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"attach": "system", "duration": 1}, "does not let this user sample"),
+        ({"attach": "system", "duration": 1}, "run `sysctl -w kernel.perf_event_paranoid=0`"),
         ({"command": "./habits", "knobs": {"event": "nonsense"}}, "does not know the event nonsense"),
         ({"command": "./habits", "knobs": {"call-graph": "lbr"}}, "can't be sampled in that way"),
         ({"command": "./habits", "profiler_args": "-m 1024M"}, "may not lock the memory"),
         (
             {"command": "./habits", "setup": {"sysctl": {SETTING: 77}}, "init": "sudo() { false; }"},
-            "`sudo -n` is refused",
+            f"administrator run `sysctl -w {SETTING}=77`",
         ),
         ({"command": "./habits", "setup": {"sysctl": {"kernel.absent": 1}}}, "no setting kernel.absent"),
     ],
 )
 def test_check_names_the_cause(measure, keys, cause):
     assert cause in measure(task="check", status=1, **keys).output
+
+
+@at("unprivileged")
+def test_py_spy_says_that_a_process_is_another_users(lab):
+    need_root("to own a process that the user may not read")
+    with subprocess.Popen([sys.executable, "-c", "open(0).read()"], stdin=subprocess.PIPE) as python:
+        lab.experiment(profiler="py-spy", attach=python.pid, duration=1)
+        assert "Measure as its owner, or as root." in lab.do(status=1).output
 
 
 def test_check_notes_a_stripped_program_and_a_small_disk(lab, measure):
@@ -60,6 +69,14 @@ def own_settings():
     need("sysctl")
     with private_network() as enter:
         yield Place(prefix=enter)
+
+
+@at("own_settings")
+@pytest.mark.parametrize("profiler", ["none", "perf"])
+def test_a_setting_that_fails_is_blamed_on_setup(measure, profiler):
+    output = measure("./habits", profiler=profiler, setup={"sysctl": {SETTING: "many"}}, status=1).output
+    assert "`setup` failed" in output
+    assert f"An administrator can run: sysctl -w '{SETTING}=many'" in output
 
 
 @at("own_settings")

@@ -65,7 +65,7 @@ def failure(evidence: Evidence) -> Finding | None:
     if refused:
         return _failed_rank(evidence) or _bad_status("The program", status or 0)
     if facts.phase != "done":
-        what = f"`{facts.phase}`" if facts.phase in ("init", "before", "after") else "Starting the program"
+        what = f"`{facts.phase}`" if facts.phase in ("init", "setup", "before", "after") else "Starting the program"
         return Finding("script-failed", f"{what} failed: {evidence.last_lines('shell.log')}", "See it all with `logs`.")
     if status is None:
         said = evidence.profiler_error() or evidence.last_lines("profiler.log", "shell.log")

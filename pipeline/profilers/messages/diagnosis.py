@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from pipeline.profilers.messages import loader, mpi
+from pipeline.profilers.messages import loader, mpi, sysctl
 from pipeline.profilers.messages.message import Message, Role, Severity
 from pipeline.profilers.registry import PROFILERS
 
@@ -13,6 +13,7 @@ MESSAGES = (
     *(message for profiler in PROFILERS.values() for message in profiler.messages),
     *loader.MESSAGES,
     *mpi.MESSAGES,
+    *sysctl.MESSAGES,
     *(message for profiler in PROFILERS.values() for message in profiler.vague_messages),
 )
 """The first entry that matches a line claims it."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pipeline.experiment.case import Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
+from pipeline.profilers.messages.sysctl import sysctl_advice
 from pipeline.store.facts import Facts
 
 
@@ -18,5 +19,5 @@ def hidden_kernel(settings: Settings, facts: Facts, profile: Profile) -> Iterato
         return
     if facts.system_time > 0.04 and (share := facts.system_time / facts.cpu_time) >= 0.25:
         message = f"{share:.0%} of the program's CPU time was in the kernel, which this user may not sample."
-        fix = "Add `setup: {sysctl: {kernel.perf_event_paranoid: 1}}`, or measure as root."
+        fix = f"Measure as root, or add {sysctl_advice('kernel.perf_event_paranoid', 1)}."
         yield Finding("kernel-time-hidden", message, fix, "invalid" if share > 0.9 else "ok")

@@ -1,7 +1,7 @@
 # Shrinks a recording to raw/samples.txt, and has symbols.sh look up its addresses. samples.py reads both.
-# Inputs from the case's script, with list_symbol_folders and print_samples.
+# Inputs from the case's script, with list_symbol_folders, print_samples and for_each_sysctl.
 : "${pp_run_dir-}" "${pp_analysis-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_before-}" "${pp_after-}"
-: "${pp_job-}" "${pp_dir-}" "${pp_mode-}" # Inputs from task.sh.
+: "${pp_job-}" "${pp_dir-}" "${pp_task_dir-}" "${pp_mode-}" # Inputs from task.sh.
 : "${pp_program-}" "${pp_program_digest-}" "${pp_kept_program-}" # Inputs from resolve.sh.
 : "${pp_from-}" "${pp_until-}" "${pp_offset-}" # Inputs from window.sh, with read_span.
 : "${pp_answer-}" # Inputs from perf.sh, with isolate_perf and ask_once.
@@ -10,6 +10,7 @@ export_profile() {
     [ "$pp_analysis" != counters ] || return 0
     [ -s "$pp_dir/raw/perf.data" ] || return
     isolate_perf
+    for_each_sysctl unhide_kernel
     ask_once print_offset_field
     pp_offset_field=$pp_answer
     ! command -v read_span >/dev/null || read_span
@@ -26,6 +27,12 @@ export_profile() {
     pp_status=$?
     rm -rf "$pp_dir/build-ids" "$pp_dir"/raw/piece-* "$pp_dir"/lane-* "$pp_dir/kallsyms" "$pp_dir/raw/changes"
     return $pp_status
+}
+
+# The kernel's names are read only now. A job that measures has the settings already, and its next run relies on them.
+unhide_kernel() {
+    case $1 in kernel.perf_event_paranoid | kernel.kptr_restrict) ;; *) return 0 ;; esac
+    grep -qs '^measure ' "$pp_task_dir/queue" || (set_sysctl "$@")
 }
 
 # A perf that has this field prints addresses in memory, where an older one prints offsets in the file.

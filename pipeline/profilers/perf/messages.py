@@ -1,14 +1,21 @@
 """Messages of perf."""
 
-from pipeline.profilers.messages.message import Message, harmless, losing
+from pipeline.profilers.messages.message import Message, Role, harmless, losing
+from pipeline.profilers.messages.sysctl import sysctl_template
 
-_ALLOW = "`setup: {{sysctl: {{kernel.perf_event_paranoid: 2}}}}`"
+_PARANOID = "kernel.perf_event_paranoid"
 
 MESSAGES = (
     Message(
+        "perf: kernel.perf_event_paranoid is ([0-9]+), and this needs ([0-9])",
+        "The kernel does not let this user sample that.",
+        f"Add {sysctl_template(_PARANOID, '{1}')}.",
+    ),
+    Message(
         "(monitoring and observability operations is limited|You may not have permission to collect)",
         "The kernel does not let this user sample that.",
-        f"Your own programs need {_ALLOW}, and `attach: system` needs 0. Another user's process needs root.",
+        f"Another user's process needs root. For the kernel's events, add {sysctl_template(_PARANOID, 1)}.",
+        Role.SYMPTOM,
     ),
     Message(
         "No permission to enable ([^ ]+) event",
@@ -33,7 +40,7 @@ MESSAGES = (
     Message(
         "Permission error mapping pages",
         "perf may not lock the memory for its buffers, which all of a user's perfs share.",
-        "Profile fewer ranks a node, or add `setup: {{sysctl: {{kernel.perf_event_mlock_kb: 8192}}}}`.",
+        f"Profile fewer ranks a node, or add {sysctl_template('kernel.perf_event_mlock_kb', 8192)}.",
     ),
     Message(
         "Couldn't decompress data",
@@ -67,7 +74,7 @@ MESSAGES = (
     losing(
         "Maximum frequency rate [(]([0-9,]+) Hz[)] exceeded",
         "The kernel allows only {0} samples a second, fewer than were asked for. Some tuning tools set that to 1.",
-        "Raise the sampling-interval, or add `setup: {{sysctl: {{kernel.perf_event_max_sample_rate: 100000}}}}`.",
+        f"Raise the sampling-interval, or add {sysctl_template('kernel.perf_event_max_sample_rate', 100000)}.",
     ),
     harmless("Kernel address maps .* are restricted", "The kernel's functions have no names for this user."),
 )

@@ -1,6 +1,7 @@
 """Why the code of a module has no names, and what gives it some."""
 
 from pipeline.profile.model import GENERATED, KERNEL
+from pipeline.profilers.messages.sysctl import sysctl_advice
 from pipeline.profilers.perf.symbols import Symbols, module_name
 
 _REDO = "and give `resolve --redo`."
@@ -10,7 +11,7 @@ def advise_on_names(symbols: Symbols, runtime: str, *, is_attached: bool) -> dic
     """By module, for those of which the cause is known."""
     advice = {
         GENERATED: _for_generated_code(runtime, has_map=bool(symbols.maps), is_attached=is_attached),
-        KERNEL: "The kernel hides its names. Add `setup: {sysctl: {kernel.kptr_restrict: 0}}`, or measure as root.",
+        KERNEL: f"The kernel hides its names. Measure as root, or add {sysctl_advice('kernel.kptr_restrict', 0)}.",
         "[vdso]": "That is the kernel's code for reading the clock, which has no more names. Look at its callers.",
     }
     for path, state in symbols.states.items():

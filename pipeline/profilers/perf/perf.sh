@@ -113,7 +113,15 @@ record_program() {
         clear_alarm "$pp_delay_alarm"
     fi
     finish_profiler
+    [ -n "$pp_answered" ] || blame_setting >>"$pp_dir/profiler.log"
     keep_maps
+}
+
+# perf has one message for every refusal, whether or not a lower setting would help.
+blame_setting() {
+    [ "$pp_attach" = system ] && pp_allowing=0 || pp_allowing=2
+    [ "$pp_paranoid" -gt "$pp_allowing" ] && grep -q perf_event_paranoid "$pp_dir/profiler.log" || return 0
+    pp_say "perf: kernel.perf_event_paranoid is $pp_paranoid, and this needs $pp_allowing"
 }
 
 trial_worked() {

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import GENERATED, KERNEL, NOT_SAMPLED, RUNNING, UNKNOWN, Frame, Function, Profile
+from pipeline.profilers.messages.sysctl import sysctl_advice
 from pipeline.store.facts import Facts
 
 USUAL_COPY, LARGEST_COPY = 8192, 65528
@@ -17,7 +18,7 @@ _ROOTS = re.compile(
     r"|runtime\.(goexit|mstart|mcall|morestack|systemstack|rt0_go).*|thread_native_entry|JavaMain|node::Start"
 )
 _LIBC = "libc.", "libc-"
-_MORE_FRAMES = f"`setup: {{sysctl: {{kernel.perf_event_max_stack: {MOST_FRAMES}}}}}`"
+_MORE_FRAMES = sysctl_advice("kernel.perf_event_max_stack", MOST_FRAMES)
 _NO_STACKS = "`call-graph: none` gives the self times alone."
 
 

@@ -3,6 +3,7 @@
 # It calls hold_program, release_program, finish_profiler from program.sh.
 : "${pp_local_tool-}" "${pp_delay-}" # Inputs from the case's script, with set_environment, list_program, exec_profiler,
 # exec_timeline.
+: "${pp_attach-}" "${pp_attached-}" # Inputs from the case's script and from measure.sh.
 : "${pp_dir-}" "${pp_scratch_dir-}" "${pp_alarm-}" # Inputs from task.sh.
 
 prepare_profiler() {
@@ -197,4 +198,16 @@ sample_program() {
     pp_sleeper=$(print_fact sleeper)
     [ -z "$pp_sleeper" ] || kill -KILL "$pp_sleeper" 2>/dev/null
     ! grep -qs 'behind in sampling' "$pp_dir/profiler.log" || pp_note fell-behind
+    grep -qs 'Sampling process' "$pp_dir/profiler.log" || blame_permissions
 }
+
+# py-spy passes over a process that it may not read as if it were no Python.
+blame_permissions() {
+    [ "$(id -u)" != 0 ] || return 0
+    if [ -n "$pp_attach" ]; then pp_allowing=0; else pp_allowing=1; fi
+    if [ -n "$pp_attach" ] && [ "$(stat -c %u "/proc/$pp_attached" || id -u)" != "$(id -u)" ]; then
+        pp_say "py-spy: the process is another user's" >>"$pp_dir/profiler.log"
+    elif read -r pp_scope </proc/sys/kernel/yama/ptrace_scope && [ "$pp_scope" -gt "$pp_allowing" ]; then
+        pp_say "py-spy: kernel.yama.ptrace_scope is $pp_scope, and this needs $pp_allowing" >>"$pp_dir/profiler.log"
+    fi
+} 2>/dev/null

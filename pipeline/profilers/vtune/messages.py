@@ -1,6 +1,7 @@
 """Messages of vtune and amplxe-cl."""
 
 from pipeline.profilers.messages.message import Message, Role, harmless, led_by, losing
+from pipeline.profilers.messages.sysctl import sysctl_template
 from pipeline.profilers.vtune.card_messages import LOAD_DRIVER, RESTART
 
 # The pattern is not anchored, since a program may leave its last line open.
@@ -24,13 +25,13 @@ _ERRORS = led_by(
     Message(
         "This analysis requires one of these actions",
         "Hardware sampling has neither the sampling driver nor the right to use perf.",
-        LOAD_DRIVER + ", or `setup: {{sysctl: {{kernel.perf_event_paranoid: 1}}}}`; the whole system needs 0.",
+        LOAD_DRIVER + f", or {sysctl_template('kernel.perf_event_paranoid', 1)}; the whole system needs 0.",
         driver=True,
     ),
     Message(
         "Cannot start data collection because the scope of ptrace",
         "The kernel forbids the ptrace calls of user-mode sampling.",
-        "Add `setup: {{sysctl: {{kernel.yama.ptrace_scope: 0}}}}`, or " + _HARDWARE + ".",
+        f"Add {sysctl_template('kernel.yama.ptrace_scope', 0)}, or " + _HARDWARE + ".",
     ),
     Message(
         "cannot recognize the processor",
@@ -188,7 +189,7 @@ _WARNINGS = led_by(
     losing(
         "Cannot collect GPU hardware metrics",
         "This user may not read the GPU's counters.",
-        "Put the user in the group video, and add `setup: {{sysctl: {{dev.i915.perf_stream_paranoid: 0}}}}`.",
+        f"Put the user in the group video, and add {sysctl_template('dev.i915.perf_stream_paranoid', 0)}.",
     ),
     losing(
         "Due to hardware limitations some of the metrics",
@@ -206,7 +207,7 @@ _WARNINGS = led_by(
     harmless(
         "Access to /proc/kallsyms file is limited",
         "The kernel's functions have no names.",
-        "If you need them, add `setup: {{sysctl: {{kernel.kptr_restrict: 0}}}}`.",
+        f"If you need them, add {sysctl_template('kernel.kptr_restrict', 0)}.",
     ),
     *(
         harmless(text, "The kernel or its modules lack symbols.", "If you need them, add their folder to `symbols`.")
@@ -227,7 +228,7 @@ _WARNINGS = led_by(
     harmless(
         "Consider reducing possible collection overhead",
         "Sampling each process by itself costs a little more than sampling the system.",
-        "Add `setup: {{sysctl: {{kernel.perf_event_paranoid: 0}}}}`.",
+        f"Add {sysctl_template('kernel.perf_event_paranoid', 0)}.",
     ),
     harmless(
         "The result contains a lot of raw data",

@@ -39,8 +39,10 @@ def obstacles(case: PlannedCase, probe: Answer, profiler: str | None, deferred: 
             yield "; ".join(lacking.values()) + ".", " ".join([*fixes, *alone])
     for name in fitting(case, probe):
         yield from PROFILERS[name].obstacles(settings, probe)
-    if probe.all("no-sudo") and (probe.all("sysctl-differs") or "always" in dict(settings.setup).values()):
+    if probe.all("no-sudo") and "always" in dict(settings.setup).values():
         yield NO_SUDO
+    elif probe.all("no-sudo") and (differing := shell.join(probe.all("sysctl-differs"))):
+        yield NO_SUDO[0], f"{NO_SUDO[1]} Or have an administrator run `sysctl -w {differing}`."
     for name in probe.all("no-sysctl") if not settings.slurm else ():
         yield f"this kernel has no setting {name}.", "Correct `setup.sysctl`. `sysctl -a` lists them."
     if said := probe.last("sbatch-refuses"):
@@ -105,6 +107,9 @@ def _missing_files(case: PlannedCase, probe: Answer) -> Obstacles:
         if not (probe.all("noexec-scratch") and _is_in_work_folder(case, probe)):
             fix = "Move it to a folder that may hold programs, or list it in `files` and set `scratch` to one."
             yield f"the program {probe.last('program')} is in a folder that is mounted noexec.", fix
+    elif probe.all("crlf-script"):
+        fix = "Save it with LF, or list it in `files`, which converts it. In .gitattributes, `eol=lf` keeps it so."
+        yield f"the script {probe.last('program')} has the line ends of Windows, so Linux can't start it.", fix
     elif probe.last("not-executable") is not None:
         yield f"the program {probe.last('program')} is not executable.", "Run chmod +x on it, or name its interpreter."
     for path in probe.all("missing"):

@@ -68,7 +68,7 @@ pp_hooks=${pp_before:+before}${pp_load:+ ready load}${pp_after:+ after}
 . "$pp_bin/init.sh"
 case $pp_case in trial-* | support-*) find_trial_program ;; esac
 enter_workdir && (set_environment && require_variables && note_variables program) || exit
-for_each_sysctl set_sysctl
+for_each_sysctl require_sysctl
 prepare_profiler
 find_tools
 end_phase

@@ -52,7 +52,7 @@ describe_environment >>"$pp_dir/facts"
 [ "$pp_user_path" = "$pp_own_path" ] || pp_note "environment PATH $pp_user_path"
 probe_sysctl() {
     pp_value=$(read_sysctl "$1" 2>/dev/null) || { pp_note "no-sysctl $1" && return; }
-    [ "$pp_value" = "$2" ] || pp_note sysctl-differs
+    [ "$pp_value" = "$2" ] || pp_note "sysctl-differs $1=$2"
 }
 for_each_sysctl probe_sysctl
 if { [ -n "$pp_needs_root" ] || grep -q '^sysctl-differs' "$pp_dir/facts"; } && [ "$(id -u)" != 0 ]; then

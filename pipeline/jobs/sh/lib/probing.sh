@@ -21,7 +21,7 @@ probe_program() {
         pp_note "python $pp_is_python"
         [ "$pp_is_python" != yes ] || [ "$(set_environment; tell_python "$pp_program")" = yes ] ||
             pp_note "python-behind ${pp_program##*/}"
-        ! is_binary "$pp_program" || probe_binary
+        if is_binary "$pp_program"; then probe_binary; elif has_crlf "$pp_program"; then pp_note crlf-script; fi
     fi
     (set_environment; list_declared) | while IFS= read -r pp_path; do
         if digest_path "$pp_path" 2>/dev/null; then
@@ -43,6 +43,11 @@ probe_program() {
 
 is_binary() {
     case $(head -c 4 "$1") in ?ELF) ;; *) return 1 ;; esac
+} 2>/dev/null
+
+# The kernel takes the CR for a part of the interpreter's name.
+has_crlf() {
+    head -c 256 "$1" | awk 'NR == 1 { is_so = /^#!.*\r$/ } END { exit !is_so }'
 } 2>/dev/null
 
 # Whether a path lies on a file system that starts no programs. Of those that hold it, the innermost counts.

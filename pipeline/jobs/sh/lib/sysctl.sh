@@ -1,5 +1,5 @@
 # Kernel settings are changed only under the node's lock, and noted first, so that anyone can put them back.
-# It calls pp_tell from task.sh.
+# It calls pp_note, pp_tell from task.sh.
 : "${pp_runtime-}" # Inputs from lib/.
 
 # The command loses our mark and session, so that a service that it starts is not taken for a leftover of the job.
@@ -23,8 +23,14 @@ set_sysctl() {
     enter_runtime
     read -r pp_boot </proc/sys/kernel/random/boot_id
     grep -qsF "$pp_boot $1 " "$pp_runtime/sysctl" || pp_say "$pp_boot $1 $pp_value" >>"$pp_runtime/sysctl" || exit
-    run_as_root sysctl -q -w "$1=$2" </dev/null && [ "$(read_sysctl "$1")" = "$2" ] || pp_fail "$1 could not be set to $2."
+    run_as_root sysctl -q -w "$1=$2" </dev/null && [ "$(read_sysctl "$1")" = "$2" ] ||
+        pp_fail "setup.sysctl: $1 could not be set. An administrator can run: sysctl -w '$1=$2'"
     pp_tell "as root: sysctl $1=$2 (was $pp_value)"
+}
+
+# Like set_sysctl, for a run, which then blames its failure on `setup`.
+require_sysctl() {
+    (set_sysctl "$@") || { pp_note "phase setup" && exit 1; }
 }
 
 # Settings that were noted before a reboot are skipped, since the reboot has put them back.
