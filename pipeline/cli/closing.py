@@ -1,6 +1,7 @@
 """How `run`, `record`, `report` and `import` end: the answer, the comparisons and the gate."""
 
 from dataclasses import asdict
+from pathlib import Path
 from textwrap import indent
 
 from pipeline.cli.console import Console
@@ -30,12 +31,12 @@ def show_result(
     gate_status = comparisons.show() if comparisons else 0
     status = tell_troubles(active, console, summary, with_output=not is_recording)
     if is_recording:
-        file = console.documents[-1]["experiment_file"] = f"{result}/{result.experiment_file.name}"
+        file = console.documents[-1]["experiment_file"] = str(Path(str(result), result.experiment_file.name))
         console.note(
             f"\nThe equal experiment is {file}\n`run` measures it again. To change it, copy it to this folder."
         )
     gate = ", but the gate failed" if gate_status and not status else ""
-    console.note(f"\n{summary.status}{gate}: {result}/{result.report_file.name}")
+    console.note(f"\n{summary.status}{gate}: {Path(str(result), result.report_file.name)}")
     if comparisons and with_comment:
         comparisons.print_comment()
     return status or gate_status

@@ -52,7 +52,8 @@ def guard_streams() -> None:
 
 def _guarded(stream: TextIO | None) -> TextIO:
     raw: Any = getattr(stream.buffer, "raw", stream.buffer) if stream else io.FileIO(os.devnull, "w")
-    encoding = stream.encoding if stream else "utf-8"
+    # Windows gives a pipe or a file an old code page, which lacks most letters.
+    encoding = stream.encoding if stream and os.name != "nt" else "utf-8"
     if stream:
         stream.flush()
     return io.TextIOWrapper(io.BufferedWriter(_Outlet(raw)), encoding, "backslashreplace", line_buffering=True)

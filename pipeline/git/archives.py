@@ -3,6 +3,7 @@
 Neighbouring commits share most of them, so a machine that has one commit needs little for the next.
 """
 
+import io
 import os
 import tarfile
 import zlib
@@ -11,6 +12,7 @@ from functools import cached_property
 from typing import IO
 
 from pipeline.git.repository import FOLDER, LINK, File, Repository, Tree
+from pipeline.machines.line_ends import unix_script
 from pipeline.store.record import digest_of
 
 _FILES_PER_ARCHIVE = 256
@@ -32,12 +34,15 @@ class Archive:
         with tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT) as archive:
             for (name, file, time), data in zip(self.members, contents, strict=True):
                 member = tarfile.TarInfo(name)
-                member.mtime, member.mode = time, 0o644 if file.mode == "100644" else 0o755
+                # Windows has no run bit, so there any file may be a program.
+                member.mtime, member.mode = time, 0o644 if file.mode == "100644" and os.name != "nt" else 0o755
                 if file.mode == LINK:
                     member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(data.read())
                 elif file.mode == FOLDER:
                     member.type = tarfile.DIRTYPE
                 else:
+                    if script := unix_script(name, data):
+                        data, member.mode = io.BytesIO(script), 0o755
                     member.size = data.seek(0, os.SEEK_END)
                     data.seek(0)
                 archive.addfile(member, data)

@@ -1,5 +1,6 @@
 """A case as shell: the settings and command lines that the job's scripts work from."""
 
+import platform
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -75,6 +76,7 @@ def case_script(
     }
     if settings.outputs:
         values["output_limit"] = str(settings.data_limit)
+        values["plain_names"] = "yes" * (platform.system() != "Linux")
         entries = (f"printf '%s\\n' {output_key(word)} {shell.expand(word)}" for word in settings.outputs)
         functions["list_outputs"] = [*_requirements(settings.outputs), *entries]
     if settings.slurm:

@@ -1,5 +1,6 @@
 """Files to the machine, and attempts back from it."""
 
+import io
 import shutil
 import tarfile
 import tempfile
@@ -64,8 +65,9 @@ def _add(archive: tarfile.TarFile, name: str, entry: SourceFile | None) -> None:
         archive.addfile(member)
     else:
         status = entry.path.stat()
-        member.size, member.mtime, member.mode = status.st_size, status.st_mtime, 0o755 if entry.executable else 0o644
-        with entry.path.open("rb") as file:
+        member.size = len(entry.converted) if entry.converted else status.st_size
+        member.mtime, member.mode = status.st_mtime, 0o755 if entry.executable else 0o644
+        with io.BytesIO(entry.converted) if entry.converted else entry.path.open("rb") as file:
             archive.addfile(member, file)
         if entry.written not in (None, entry.path.stat().st_mtime_ns) and digest(entry.path) != entry.digest:
             raise PerfplanError(f"{entry.path} changed while it was being copied.", "Give the command again.")

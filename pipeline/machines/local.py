@@ -1,9 +1,11 @@
 """The controller's own machine."""
 
+import platform
 import subprocess
 from contextlib import suppress
 from tempfile import TemporaryFile
 
+from pipeline.errors import UsageError
 from pipeline.machines.environment import given_environment
 from pipeline.machines.machine import Machine, Shell
 
@@ -43,5 +45,10 @@ class LocalMachine(Machine):
     name = "local"
 
     def _open_shell(self) -> Shell:
+        if (system := platform.system()) != "Linux":
+            raise UsageError(
+                f"This computer runs {system.replace('Darwin', 'macOS')}, and the measured machine must run Linux.",
+                "Name one that you reach by SSH: `machine: user@host` in the experiment, or --set machine=user@host",
+            )
         # Its own session keeps a Ctrl-C at the terminal to the controller, which then stops things in order.
         return ProcessShell(["sh", "-s"], own_session=True)

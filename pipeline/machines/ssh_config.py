@@ -1,11 +1,14 @@
 """How the user's SSH config reaches a machine. `ssh -G` says, since no other parser knows all of its forms."""
 
+import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 from pipeline.errors import PerfplanError
@@ -79,13 +82,21 @@ class Destination:
         """The type of each plain key that is known for the host, by its base64 text."""
         host, port = self.get("hostname"), self.get("port")
         wanted = self.get("hostkeyalias") or (host if port == "22" else f"[{host}]:{port}")
-        files = f"{self.get('userknownhostsfile')} {self.get('globalknownhostsfile')}".split()
-        found = (_run(["ssh-keygen", "-F", wanted, "-f", file]).stdout for file in files if Path(file).is_file())
+        files = _existing_files(self.get("userknownhostsfile")) + _existing_files(self.get("globalknownhostsfile"))
+        found = (_run(["ssh-keygen", "-F", wanted, "-f", file]).stdout for file in files)
         entries = [line.split() for lines in found for line in lines.splitlines() if not line.startswith("#")]
         if self.get("revokedhostkeys") or any(entry[0] == "@revoked" for entry in entries):
             return {}
         return {entry[2]: entry[1] for entry in entries if len(entry) > 2 and not entry[0].startswith("@")}
 
 
+def _existing_files(listed: str) -> list[str]:
+    """`ssh -G` puts spaces between paths and quotes none, though a home folder on Windows often has a space."""
+    words = listed.split(" ")
+    paths = (" ".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2))
+    return list(filter(os.path.isfile, map(os.path.expanduser, paths)))
+
+
 def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    encoding = sys.getfilesystemencoding()
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding=encoding, errors="replace")

@@ -2,10 +2,12 @@
 
 import os
 import stat
+from hashlib import sha256
 from pathlib import Path
 
 from pipeline.errors import UsageError
 from pipeline.experiment.markers import is_own_folder
+from pipeline.machines.line_ends import unix_script
 from pipeline.store import checksums
 from pipeline.store.record import Source, SourceFile, digest_of
 
@@ -18,6 +20,15 @@ def read_source(path: Path, results: Path) -> Source:
     walk.add(path, path.name, set())
     digest = digest_of({name: entry and [entry.digest, entry.executable] for name, entry in walk.entries.items()})
     return Source(path, digest, walk.entries, walk.left_out)
+
+
+def _read_file(path: Path) -> SourceFile:
+    """A script with the line ends of Windows has also lost its run bit there."""
+    written = path.stat().st_mtime_ns
+    with path.open("rb") as contents:
+        if script := unix_script(path.name, contents):
+            return SourceFile(path, sha256(script).hexdigest(), True, converted=script)
+    return SourceFile(path, checksums.digest(path), _is_executable(path), written)
 
 
 def _is_executable(file: Path) -> bool:
@@ -38,8 +49,7 @@ class _Walk:
         if above and path.name in _OF_OTHER_TOOLS:
             self.left_out.append(name)
         elif path.is_file():
-            written = path.stat().st_mtime_ns
-            self.entries[name] = SourceFile(path, checksums.digest(path), _is_executable(path), written)
+            self.entries[name] = _read_file(path)
         elif path.is_dir():
             self.entries[name], earlier = None, len(self.left_out)
             is_own = (bool(above) and is_own_folder(path)) or self._add_children(path, name, above)

@@ -38,6 +38,8 @@ class SourceFile(NamedTuple):
     executable: bool
     written: int | None = None
     """When the file had last been written as its digest was taken, in nanoseconds."""
+    converted: bytes | None = None
+    """What is sent in place of the file's own bytes."""
 
 
 @dataclass(frozen=True)

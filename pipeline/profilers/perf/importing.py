@@ -18,7 +18,8 @@ from pipeline.profilers.profiler import Export, Imported, Reading
 def import_recording(path: Path, export: Export, how_to_install: str) -> Imported:
     recording.require_whole(path)
     if not shutil.which("perf"):
-        raise PerfplanError(f"{path}: only perf can read this, and this computer has none on the PATH.", how_to_install)
+        fix = f"{how_to_install} Or run `perf script > perf.txt` where it was recorded, and import that."
+        raise PerfplanError(f"{path}: only perf can read this, and this computer has none on the PATH.", fix)
     with TemporaryDirectory() as temporary:
         (raw := Path(temporary, "raw")).mkdir()
         (raw / "perf.data").symlink_to(path.resolve())

@@ -1,7 +1,7 @@
 # Copies the files of `outputs` that a run has written to its attempt. The user's files are only ever read.
 # A file is the run's if it is new, or if the time of its last change, which no program can set, has moved on.
 : "${pp_dir-}" "${pp_job-}" "${pp_newline-}" # Inputs from task.sh.
-: "${pp_output_limit-}" # Inputs from the case's script, with set_environment, list_outputs.
+: "${pp_output_limit-}" "${pp_plain_names-}" # Inputs from the case's script, with set_environment, list_outputs.
 
 # list_below FOLDER TYPE: the paths of its files or folders.
 list_below() {
@@ -57,7 +57,15 @@ begin_outputs() {
 
 # Lists each file that has changed in three lines: "SIZE KEY", its name in the attempt, and its path.
 list_written() {
-    describe_outputs | LC_ALL=C sort -k 1,1n -k 3 | pp_dir=$pp_dir pp_job=$pp_job LC_ALL=C awk '
+    describe_outputs | LC_ALL=C sort -k 1,1n -k 3 | pp_dir=$pp_dir pp_job=$pp_job LC_ALL=C awk -v is_plain="$pp_plain_names" '
+        # Windows forbids some characters in a name. To it and to macOS, names that differ only in case are one.
+        function plain(name,    own) {
+            own = name
+            gsub(/[<>:"|?*\\]/, "_", name)
+            while (tolower(name) in owner && owner[tolower(name)] != own) sub(/[^\/]*$/, "_&", name)
+            owner[tolower(name)] = own
+            return name
+        }
         BEGIN { while ((getline line <(ENVIRON["pp_dir"] "/outputs.before")) > 0) before[line] }
         {
             name = path = substr($0, index($0, "|") + 1)
@@ -66,6 +74,7 @@ list_written() {
             if (index(name, ENVIRON["pp_job"] "/") == 1 || name ~ /\r/ || listed[$2, name]++) next
             name = index(name, ENVIRON["PWD"] "/") == 1 ? substr(name, length(ENVIRON["PWD"]) + 1) : "/_" name
             while (sub(/\/\.\.\//, "/__/", name)) continue
+            if (is_plain) name = plain(name)
             if (!($0 in before)) print $1 " " $2 "\n" substr(name, 2) "\n" path
             else if (!old[$2]++) print "output-old " $2 >>(ENVIRON["pp_dir"] "/facts")
         }' >"$pp_dir/outputs.written"
