@@ -39,7 +39,7 @@ def running(guest):
 
 def follow_advice(guest, outcome):
     """Runs the one line for an administrator, and gives what it sets."""
-    lines = set(re.findall(r"(?:administrator|can) run:? `?(sysctl -w ([^`\n]+))", outcome.output))
+    lines = set(re.findall(r"administrator run `(sysctl -w ([^`]+))`", outcome.output))
     assert len(lines) == 1, outcome.output
     [(line, settings)] = lines
     guest.run(line)

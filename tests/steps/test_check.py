@@ -76,7 +76,7 @@ def own_settings():
 def test_a_setting_that_fails_is_blamed_on_setup(measure, profiler):
     output = measure("./habits", profiler=profiler, setup={"sysctl": {SETTING: "many"}}, status=1).output
     assert "`setup` failed" in output
-    assert f"An administrator can run: sysctl -w '{SETTING}=many'" in output
+    assert f"administrator run `sysctl -w '{SETTING}=many'`" in output
 
 
 @at("own_settings")

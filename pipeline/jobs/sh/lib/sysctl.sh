@@ -24,7 +24,7 @@ set_sysctl() {
     read -r pp_boot </proc/sys/kernel/random/boot_id
     grep -qsF "$pp_boot $1 " "$pp_runtime/sysctl" || pp_say "$pp_boot $1 $pp_value" >>"$pp_runtime/sysctl" || exit
     run_as_root sysctl -q -w "$1=$2" </dev/null && [ "$(read_sysctl "$1")" = "$2" ] ||
-        pp_fail "setup.sysctl: $1 could not be set. An administrator can run: sysctl -w '$1=$2'"
+        pp_fail "setup.sysctl: $1 could not be set. Have an administrator run \`sysctl -w '$1=$2'\`."
     pp_tell "as root: sysctl $1=$2 (was $pp_value)"
 }
 
