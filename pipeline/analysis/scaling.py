@@ -45,8 +45,8 @@ def scaling_of(cases: list[CaseRuns], settings: Mapping[Identity, Settings]) -> 
 
 def _layout(case: CaseRuns, settings: Settings) -> Layout | None:
     counts = [run.workers for run in ok(case.runs) if run.workers]
-    workers = median_low(counts) if counts else workers_asked(settings)
-    return Layout(workers, ranks_of(settings)) if workers else None
+    workers = median_low(counts) if counts else workers_asked(settings, case.runs)
+    return Layout(workers, ranks_of(settings, case.runs)) if workers else None
 
 
 def _alike_but_for(axes: list[str], cases: list[CaseRuns]) -> list[list[CaseRuns]]:

@@ -122,6 +122,7 @@ def _open(selector: ResultSelector, result: Result, states: dict[str, JobState])
     for name, inspection in selector.inspections.items():
         machine = record.machines.setdefault(name, inspection.machine)
         machine.surroundings = inspection.machine.surroundings | machine.surroundings
+        machine.slurm = inspection.machine.slurm
         machine.watch.roots |= inspection.machine.watch.roots
         machine.watch.outputs = sorted({*machine.watch.outputs, *inspection.machine.watch.outputs})
         cases = [case for case in picked if case.settings.machine == name]

@@ -24,7 +24,8 @@ _WORK_FOLDER = re.compile(r"-[0-9a-f]{12}/work/[0-9a-f]{12}/")
 # These differ between two terminals of one user, and change no measurement.
 _TRANSIENT_FACTS = {"limit-open-files", "limit-locked-memory"}
 _TRANSIENT_VARIABLES = re.compile(
-    r"_|PATH|PWD|OLDPWD|SHLVL|COLUMNS|LINES|DISPLAY|HOSTNAME|VIRTUAL_ENV|(TERM|TMUX|PERFPLAN_|SSH_|XDG_SESSION|SLURM).*"
+    r"_|PATH|PWD|OLDPWD|SHLVL|COLUMNS|LINES|DISPLAY|HOSTNAME|VIRTUAL_ENV|(TERM|TMUX|PERFPLAN_|SSH_|XDG_SESSION).*"
+    r"|(SLURM|SRUN_|PBS_|LS[BF]_|PMIX?_).*"
 )
 
 
@@ -148,7 +149,10 @@ class Staleness:
                 yield name.partition("#")[0]
         # Under Slurm these are the facts of a login node, which measures nothing.
         if not any(case.settings.slurm for case in self.result.record.cases if case.settings.machine == self.name):
-            for name in sorted(before.facts.keys() & now.facts.keys() - _TRANSIENT_FACTS):
+            # The next allocation has other nodes, and may go on if they are of the same kind.
+            is_allocated = all("slurm_allocation" in machine.slurm for machine in (before, now))
+            transient = _TRANSIENT_FACTS | ({"hostname", "affinity"} if is_allocated else set())
+            for name in sorted(before.facts.keys() & now.facts.keys() - transient):
                 if not _is_same_fact(name, old := before.facts[name], new := now.facts[name]):
                     yield f"the machine's {name} ({old}, now {new})"
 

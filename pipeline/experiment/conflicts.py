@@ -66,8 +66,8 @@ def _launches_from_host(settings: Settings) -> bool:
 def _of_clusters(settings: Settings) -> Iterator[Objection]:
     if starts_launcher(settings.command) and (settings.mpi or (settings.card is None and settings.profiler != "none")):
         launcher, ranks, args, program = split_launch(settings.command)
-        keys = {"ranks": ranks or "N", "launcher": launcher} | ({"args": join(args)} if args else {})
-        lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items())]
+        keys = {"ranks": ranks, "launcher": launcher, "args": join(args)}
+        lines = [f"command: {join(program)}", "mpi:", *(f"  {key}: {text}" for key, text in keys.items() if text)]
         outer = settings.program_name
         message = f"a profiler outside {outer} can't tell the ranks apart, or follow them to other nodes"
         yield Objection(("command",), message, "\n    ".join(["Write:", *lines]))

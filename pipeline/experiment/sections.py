@@ -96,8 +96,12 @@ class AutoRepeat(Section):
     max: int = Field(default=40, ge=2, description="The most.")
 
 
+_MOST_RANKS = 100_000
+"""Bounds a range in `profile` where the launcher decides how many ranks there are."""
+
+
 class Mpi(Section):
-    ranks: int = Field(ge=1, description="How many ranks to start.")
+    ranks: int | None = Field(default=None, ge=1, description="How many ranks to start. By default the launcher decides.")
     launcher: Word = Field(default="mpirun", description="mpirun, mpiexec or srun, by name or path.")
     args: Arguments = Field(default=(), description="Further arguments for the launcher.")
     profile: tuple[Annotated[str, AfterValidator(values.rank_range)], ...] = Field(
@@ -110,11 +114,12 @@ class Mpi(Section):
         if "all" in self.profile:
             return None
         spans = (span.split("-") for text in self.profile for span in text.split(","))
-        return sorted({rank for span in spans for rank in range(int(span[0]), min(int(span[-1]) + 1, self.ranks))})
+        end = self.ranks or _MOST_RANKS
+        return sorted({rank for span in spans for rank in range(int(span[0]), min(int(span[-1]) + 1, end))})
 
     @property
     def launch(self) -> tuple[str, ...]:
-        return self.launcher, "-n", str(self.ranks), *self.args
+        return self.launcher, *(("-n", str(self.ranks)) if self.ranks else ()), *self.args
 
     def profiles(self, rank: int) -> bool:
         return "all" in self.profile or rank in (self.profiled or ())

@@ -80,7 +80,9 @@ def case_script(
         entries = (f"printf '%s\\n' {output_key(word)} {shell.expand(word)}" for word in settings.outputs)
         functions["list_outputs"] = [*_requirements(settings.outputs), *entries]
     if settings.slurm:
-        functions["try_submission"] = [f"sbatch --test-only {shell.expand_all(sbatch_options(settings))} --wrap=true"]
+        functions["try_submission"] = [
+            f'sbatch --test-only "$@" {shell.expand_all(sbatch_options(settings))} --wrap=true'
+        ]
     if settings.mpi and settings.has_ranks:
         functions["list_launcher"] = [f"find_program {shell.expand(settings.mpi.launcher)}"]
         functions["exec_launcher"] = [f'exec {shell.expand_all(settings.mpi.launch)} "$@"']

@@ -51,7 +51,9 @@ class Direct(Runner):
 
     def start(self, tasks: Sequence[Task], settings: Mapping[int, Settings], files: Mapping[str, str]) -> None:
         queue = "".join(f"{kind} {case} {name}\n" for kind, case, name in tasks)
-        self.job.machine.run(calls.call("start", self.job.variables, files={**files, "queue": queue}))
+        stays = tasks[0].kind == "build" or any(one.attach for one in settings.values())
+        place = "anywhere" * ("slurm_allocation" in self.job.slurm and not stays)
+        self.job.machine.run(calls.call("start", self.job.variables, place, files={**files, "queue": queue}))
 
     def follow(self, on_event: OnEvent) -> JobState:
         return self.job.machine.persist(lambda: self._follow(on_event))

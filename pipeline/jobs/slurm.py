@@ -1,6 +1,7 @@
-"""The job as Slurm arrays. Each task is the same job script, with a part of the queue."""
+"""The job as Slurm tasks. Each task is the same job script, with a part of the queue."""
 
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,11 +17,14 @@ from pipeline.jobs.runner import MEASURES_REST, OnEvent, Runner
 from pipeline.jobs.slurm_states import ending_in
 from pipeline.store.record import Attempt
 
-# Slurm's default MaxArraySize is 1001.
-_LARGEST_ARRAY = 1000
+# More would fill the queue of all users.
+_MOST_TASKS = 1000
 _ORDINARY_REASONS = "None", "Dependency", "JobArrayTaskLimit"
-_NEVER = "BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit"
-_NEVER_PREFIXES, _NEVER_SUFFIXES = ("QOSMax", "AssocMax", "QOSMin"), ("PerJobLimit", "PerJob", "NotSatisfied")
+# These compare the request itself with a limit, so no other job's end and no node's return can lift them.
+_NEVER = re.compile(r"PartitionTimeLimit|DependencyNeverSatisfied|(QOS|Assoc)Max\w*PerJob(Limit)?|QOSMin\w*NotSatisfied")
+# These are final for a wrong request, but also appear while nodes are down or accounts are being looked up.
+_DOUBTFUL = {"BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionConfig", "PartitionNodeLimit"}
+_CHECK_REQUEST = "check `slurm` and `mpi.ranks` against `sinfo` and your limits"
 
 
 class Part(NamedTuple):
@@ -63,21 +67,21 @@ class Slurm(Runner):
     name = "slurm"
 
     def start(self, tasks: Sequence[Task], settings: Mapping[int, Settings], files: Mapping[str, str]) -> None:
-        """Parts that need the same resources share an array."""
+        """Parts that need the same resources form a group, which feed.sh submits as the site allows."""
         alike: dict[tuple[str, ...], list[Part]] = {}
         for part in _divide(tasks, settings):
             alike.setdefault(tuple(sbatch_options(part.settings, measures=part.measures)), []).append(part)
         queue, submissions, total = [], [], 0
-        for array, members in enumerate(alike.values(), 1):
-            size = math.ceil(len(members) / _LARGEST_ARRAY)
+        for group, members in enumerate(alike.values(), 1):
+            size = math.ceil(len(members) / _MOST_TASKS)
             for place, part in enumerate(members):
-                queue += [f"{array}-{place // size} {kind} {case} {name}\n" for kind, case, name in part.tasks]
-            last = (len(members) - 1) // size
+                queue += [f"{group}-{place // size} {kind} {case} {name}\n" for kind, case, name in part.tasks]
+            in_group = math.ceil(len(members) / size)
             options = sbatch_options(members[0].settings, runs=size, measures=members[0].measures)
             assert members[0].settings.slurm
-            at_once = members[0].settings.slurm.parallel if members[0].measures else last + 1
-            submissions.append(f"submit_array {array} {last} {at_once} {shell.expand_all(options)}\n")
-            total += last + 1
+            at_once = members[0].settings.slurm.parallel if members[0].measures else in_group
+            submissions.append(f"submit_tasks {group} {in_group} {at_once} {shell.expand_all(options)}\n")
+            total += in_group
         files = {**files, "cases/submissions.sh": "".join(submissions), "queue": "".join(queue)}
         self.job.machine.run(calls.call("submit", self.job.variables, total, files=files))
 
@@ -88,9 +92,9 @@ class Slurm(Runner):
             state = self.job.state()
             for event in events.since_last(state):
                 on_event(next(numbers), event)
-            if hopeless := next(filter(_can_never_start, _pending(state)), None):
+            if hopeless := _reason_never_to_start(state):
                 self.job.stop()
-                fix = "Ask for what the partition has: check `slurm` and `mpi.ranks` against `sinfo` and your limits."
+                fix = f"Ask for what the partition has: {_CHECK_REQUEST}."
                 raise PerfplanError(f"{self.job.machine.name}: Slurm can never start this request ({hopeless}).", fix)
             if not state.alive:
                 return state
@@ -101,8 +105,11 @@ class Slurm(Runner):
         unfinished, log = int(state.answer.last("unfinished") or 0), state.answer.all("log")
         if (error := super().explain(state)) or not unfinished:
             return error
+        if refusal := state.answer.all("refused"):
+            message = "\n".join([f"{self.job.machine.name}: Slurm refuses the rest of the request:", *refusal])
+            return PerfplanError(message, f"To go on, {_CHECK_REQUEST}. {MEASURES_REST}")
         what = f"{self.job.machine.name}: {unfinished} task(s) of the Slurm job did not finish"
-        for lines in [task_state for task_state, _ in _tasks(state)], log:
+        for lines in [task.state for task in _tasks(state)], log:
             if endings := {ending.replace("-", " ") for ending in map(ending_in, lines) if ending} - {"requeued"}:
                 return PerfplanError(f"{what}: {', '.join(sorted(endings))}.", MEASURES_REST)
         fix = f"{MEASURES_REST} The compute nodes must see the scratch folder, {self.job.scratch_dir}."
@@ -113,17 +120,26 @@ class Slurm(Runner):
         return f"{state.job}, pending in Slurm ({reasons})" if reasons else state.job
 
 
-def _tasks(state: JobState) -> list[list[str]]:
-    """The state of each task that Slurm remembers, and its reason."""
-    return [value.split(" ", 2)[1:] for value in state.answer.all("slurm")]
+class _Listed(NamedTuple):
+    state: str
+    reason: str
+    partitions: str = ""
+
+
+def _tasks(state: JobState) -> list[_Listed]:
+    """Those that Slurm remembers."""
+    rows = (value.split(" ", 2) for value in state.answer.all("slurm"))
+    return [_Listed(task_state, *rest.rsplit("|", 1)) for _, task_state, rest in rows]
 
 
 def _pending(state: JobState) -> list[str]:
-    return [reason for task_state, reason in _tasks(state) if task_state == "PENDING"]
+    return [task.reason for task in _tasks(state) if task.state == "PENDING"]
 
 
-def _can_never_start(reason: str) -> bool:
-    return reason in _NEVER or (reason.startswith(_NEVER_PREFIXES) and reason.endswith(_NEVER_SUFFIXES))
+def _reason_never_to_start(state: JobState) -> str | None:
+    """A task that may go to several partitions shows the reason of only one."""
+    tasks = (task for task in _tasks(state) if task.state == "PENDING" and "," not in task.partitions)
+    return next((task.reason for task in tasks if _NEVER.fullmatch(task.reason)), None)
 
 
 class _Events:
@@ -144,6 +160,10 @@ class _Events:
         if reasons.keys() - self._pending:
             yield ["note", "pending in Slurm:", ", ".join(f"{reason} ({tasks})" for reason, tasks in reasons.items())]
         self._pending |= reasons.keys()
+        if reasons.keys() & _DOUBTFUL and self._new("doubtful"):
+            yield ["note", f"that reason may pass. If it stays, stop the job and {_CHECK_REQUEST}"]
+        if state.answer.all("queue-full") and self._new("queue-full"):
+            yield ["note", "Slurm takes no more of your jobs at once, so the login node submits the rest as they end"]
         for line in state.answer.all("log"):
             if ending_in(line) == "requeued" and self._new(line):
                 yield ["note", "Slurm requeued a task"]

@@ -31,6 +31,8 @@ KINDS = {
     "load-failed": Kind("failed", "The command of `load` ended with a status other than 0."),
     "missing-region": Kind("invalid", "The region that `region` names never began."),
     "missing-rank": Kind("invalid", "An MPI rank did not start, or left no profile."),
+    "separate-worlds": Kind("invalid", "The ranks of an MPI program did not find each other, and each ran alone."),
+    "other-processor": Kind("invalid", "The run's nodes have another processor than those of the result's other runs."),
     "profiler-hung": Kind("failed", "The profiler did not stop after `duration`, and was killed."),
     "missing-library": Kind("failed", "The loader did not find a library that the program needs."),
     "implausible-elapsed": Kind("invalid", "The profiler's elapsed time contradicts the job's own clock."),

@@ -173,7 +173,7 @@ class MachineRecord(MachineFacts):
     """A short hash of every variable that the machine had before `init`."""
     watch: Watch = Watch()
     slurm: dict[str, str] = {}
-    """Where `init` puts Slurm's commands and their configuration, for the calls that run no `init`."""
+    """What `check` has learnt of the scheduler: where `init` puts its commands, its limits, and our allocation."""
     in_use: bool = False
     """Whether the machine may hold a job or data of this result."""
 
@@ -249,6 +249,8 @@ class AttemptRecord(Stored):
     ended: float = 0
     """When the program ended, by the machine's clock, whatever its window."""
     inputs: dict[str, InputFile] = {}
+    nodes: dict[str, dict[str, str]] = {}
+    """The facts of the nodes that it was placed on."""
     texts: dict[str, str] = {}
     """For each file and symbol of its hot code, the version that the result keeps, or a word for why there is none."""
     repair: Literal["", "due", "done"] = ""

@@ -44,6 +44,15 @@ class RankSummary(Stored):
     regions: list[RegionSummary] = []
 
 
+class Placement(Stored):
+    """Where a rank ran, or a program without ranks."""
+
+    rank: int | None = None
+    host: str
+    cpus: str = Field(description="The processors that it was bound to at its start, such as 0-3,8.")
+    threads: list[str] = Field([], description="Each different binding of its threads, after one second.")
+
+
 class MemorySummary(Stored):
     """One kind of bytes in a profile of allocations."""
 
@@ -60,6 +69,9 @@ class RunSummary(Stored, OfCase):
     repetition: int
     status: RunStatus = "pending"
     machine: str
+    host: str | None = Field(None, description="The node that ran it. Under MPI, that of its first rank.")
+    job: str | None = Field(None, description="The id of its job in Slurm, PBS or LSF.")
+    placement: list[Placement] = Field([], description="Under MPI or a scheduler, each rank's node and processors.")
     revision: str | None = Field(None, description="Under `revision`, the commit in full, or `working-tree`.")
     profiler: str | None = None
     attempt: int | None = Field(None, description="The attempt that these figures come from. Earlier ones are kept.")
@@ -132,6 +144,7 @@ class Provenance(Stored):
     overrides: list[str] = Field([], description="What `--set` changed.")
     assumed_unchanged: list[str] = Field([], description="The changes that `--assume-unchanged` overruled.")
     machines: dict[str, MachineFacts] = {}
+    nodes: dict[str, dict[str, str]] = Field({}, description="The facts of each node in a run's `placement`.")
     files: dict[str, str] = Field({}, description="A SHA-256 of each entry of `files`, with all that is in it.")
 
 

@@ -133,7 +133,7 @@ class MachineWork:
         for number in {task.case for task in tasks if str(task.case) not in scripts}:
             scripts[str(number)] = self.script(self.result.case(number), self.result.record.profilers[number])
         settings = {task.case: self.result.case(task.case).settings for task in tasks}
-        runner = runner_for(tasks[0], settings[tasks[0].case])(self.job)
+        runner = runner_for(tasks[0], settings[tasks[0].case], self.job)
         request = self.session.request
         judges = request.fail_fast and not request.detach
         self._judged_cases = {number for number, one in settings.items() if judges and one.expect and not one.slurm}

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from pipeline.analysis.inputs import changed_paths, true_inputs
 from pipeline.analysis.judging.noise import scattered
+from pipeline.analysis.nodes import facts_of_runs, other_processors
 from pipeline.grouping import group_by
 from pipeline.jobs.job import JobState
 from pipeline.profile.findings import Finding
@@ -29,6 +30,7 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
     under_way = any(summary.status == "running" for summary in picked)
     failed = any(summary.status in ("failed", "invalid") for summary in picked)
     finished = all(summary.status == "ok" and summary.step == "fetch" for summary in picked)
+    nodes = {name: facts for one in result.attempts.copy().values() for name, facts in one.nodes.items()}
     return Summary(
         path=str(result),
         status="ok" if finished else "failed" if failed and not under_way else "unfinished",
@@ -40,9 +42,14 @@ def summarize(result: Result, states: Mapping[str, JobState] | None = None) -> S
             overrides=record.overrides,
             assumed_unchanged=record.assumed_unchanged,
             machines={
-                name: MachineFacts(facts=one.facts, environment=one.environment, packages=one.packages)
+                name: MachineFacts(
+                    facts=facts_of_runs(one.facts, nodes, [run for run in runs.values() if run.machine == name]),
+                    environment=one.environment,
+                    packages=one.packages,
+                )
                 for name, one in record.machines.items()
             },
+            nodes=nodes,
             files={name: digest for case in record.cases for name, digest in case.contents.items() if name != COPY},
         ),
         runs=[runs[run] for run in sorted(runs)],
@@ -80,6 +87,9 @@ def summarize_runs(result: Result, states: Mapping[str, JobState]) -> dict[Run, 
         for attempt, paths in outdated(result, machine).items():
             if attempt.run in runs and runs[attempt.run].status == "ok":
                 runs[attempt.run] = _outdated(runs[attempt.run], paths)
+    for attempt, finding in other_processors({one: result.attempts[one] for one in latest.values()}, result.case):
+        if (run := runs.get(attempt.run)) and run.status == "ok":
+            runs[attempt.run] = run.model_copy(update={"status": "invalid", "findings": [finding, *run.findings]})
     for state in states.values():
         for attempt, (verdict, sealed) in sorted(state.attempts.items()):
             if attempt.number > (runs[attempt.run].attempt or 0):

@@ -1,16 +1,19 @@
+import json
+import shlex
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.lab import Place, wait_until
+from tests.support.lab import PERFPLAN, Place, wait_until
 from tests.support.needs import need
-from tests.support.places import at
+from tests.support.places import at, variant
 from tests.support.repository import commit
 from tests.support.servers import openssh_server
-from tests.support.slurm import slurm_cluster
+from tests.support.slurm import NODES, slurm_cluster
 
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -23,14 +26,15 @@ def cluster(commons):
 
 @pytest.fixture
 def login_node(cluster):
-    yield Place(environment={"SLURM_CONF": str(cluster.config)}, prefix=cluster.enter)
+    """The locks are where they are by default: in each node's own /tmp."""
+    yield Place(environment={"SLURM_CONF": str(cluster.config), "PERFPLAN_RUNTIME_DIR": ""}, prefix=cluster.enter)
     cluster.run("scancel", "--partition=short")
 
 
 @pytest.fixture
 def behind_ssh(cluster, commons):
     """Slurm must know the user's id, so that is an existing account's."""
-    variables = {"SLURM_CONF": cluster.config}
+    variables = {"SLURM_CONF": cluster.config, "PERFPLAN_RUNTIME_DIR": "/tmp/tester"}
     with openssh_server(commons / "login", prefix=cluster.enter, variables=variables, account="daemon") as server:
         place = server.place()
         place.prefix = cluster.enter
@@ -151,24 +155,33 @@ def test_a_requeue(lab, cluster, held):
 
 
 @at("login_node")
-def test_a_node_failure(lab, cluster):
-    lab.script("work", "touch up; until [ -e go ]; do sleep 0.05; done")
-    lab.experiment(command="./work", slurm={"options": "--no-requeue"})
+@pytest.mark.parametrize("node", ["n2", variant("n1")])
+def test_a_node_that_dies_in_mid_run_costs_that_run_alone(lab, cluster, node):
+    lab.script("work", 'hostname >>"started-$1"; [ "$1" != 2 ] || until [ -e go ]; do sleep 0.05; done')
+    keys = {"mpi": {"ranks": 2, "launcher": "srun"}, "slurm": {"nodes": 2, "options": "--no-requeue"}}
+    lab.experiment(command="./work ${{ n }}", matrix={"n": [1, 2]}, **keys)
     controller = lab.start()
-    wait_until((lab.folder / "up").exists)
-    cluster.run("scontrol", "update", f"nodename={cluster.node}", "state=down", "reason=test")
-    outcome = lab.finish(controller, status=1)
-    cluster.run("scontrol", "update", f"nodename={cluster.node}", "state=resume")
-    wait_until(cluster.is_idle)
-    assert (outcome.statuses, outcome.codes) == (["pending"], ["node-failure"])
+    wait_until(lambda: len(lab.lines("started-2")) == 2)
+    cluster.power_off(node)
+    try:
+        # Slurm would notice by itself after five minutes.
+        cluster.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+        outcome = lab.finish(controller, status=1)
+    finally:
+        cluster.boot(node)
+        cluster.run("scontrol", "update", f"nodename={node}", "state=resume")
+    assert (outcome.statuses, outcome.codes) == (["ok", "pending"], ["node-failure"])
+    wait_until(cluster.is_idle, pause=0.1)
     lab.write("go", "")
-    assert lab.do().statuses == ["ok"]
+    outcome = lab.do()
+    assert (outcome.result, outcome.statuses, outcome.codes) == ("001", ["ok", "ok"], [])
+    assert sorted(lab.lines("started-1")) == ["n1", "n2"]
 
 
 @at("login_node")
 @pytest.mark.parametrize(
     "keys",
-    [{"slurm": {"partition": "absent"}}, {"slurm": {"time": "2h"}}, {"slurm": {"nodes": 2}, "mpi": {"ranks": 2}}],
+    [{"slurm": {"partition": "absent"}}, {"slurm": {"time": "2h"}}, {"slurm": {"nodes": 3}, "mpi": {"ranks": 3}}],
 )
 def test_a_request_that_can_never_start_is_refused(lab, cluster, keys):
     lab.experiment(command="true", **keys)
@@ -237,3 +250,106 @@ def test_allocations_of_python_ranks(lab, cluster):
     [run] = lab.do().runs
     assert [rank["functions"][0]["self"] for rank in run["ranks"]] == pytest.approx([16e6, 32e6], rel=0.05)
     assert run["peak_memory"] > 40e6
+
+
+def wrap(lab, program, lines):
+    """A site's own version of one of Slurm's commands. It finds the real one in $real."""
+    lab.script(f"bin/{program}", f"real={need(program)}\n{lines}")
+    lab.environment["PATH"] = f"{lab.folder}/bin:{lab.environment['PATH']}"
+
+
+@at("login_node")
+def test_small_arrays_and_a_banner_around_sbatch(lab, cluster):
+    wrap(lab, "sbatch", 'echo Welcome to Rodeo 3; echo 500; $real "$@" || exit; echo 42')
+    lab.experiment(command="mkdir alone", after="sleep 0.1; rmdir alone", slurm={}, repeat=6)
+    outcome = lab.do()
+    assert ("at most 5 tasks in an array" in outcome.output, outcome.statuses) == (True, ["ok"] * 6)
+    assert len({run["job"] for run in outcome.runs}) == 6
+    assert {run["host"] for run in outcome.runs} <= {"n1", "n2"}
+
+
+@at("login_node")
+def test_no_arrays_and_two_jobs_at_most_need_no_controller(lab, cluster):
+    refusals = """
+        case "$*" in *--array*) echo sbatch: error: Invalid job array specification >&2; exit 1 ;; esac
+        [ "$(squeue --noheader | wc -l)" -lt 2 ] || { echo sbatch: error: QOSMaxSubmitJobPerUserLimit >&2; exit 1; }"""
+    wrap(lab, "sbatch", f'{refusals}\nexec $real "$@"')
+    lab.script("work", 'until [ -e go ]; do sleep 0.05; done; echo "$1" >>done')
+    lab.experiment(command="./work ${{ n }}", matrix={"n": [1, 2, 3]}, slurm={})
+    assert "no arrays" in lab.do("run", "--detach", status=None).output
+    assert len(cluster.jobs()) == 2
+    # A full queue is no obstacle.
+    lab.do("check")
+    lab.write("go", "")
+    wait_until(lambda: lab.lines("done") == ["1", "2", "3"])
+    assert (lab.do().statuses, len(lab.lines("done"))) == (["ok"] * 3, 3)
+
+
+@at("login_node")
+def test_ranks_on_two_nodes_have_their_regions_peaks_and_provenance(lab):
+    need("perf")
+    lab.compile("marked.c")
+    lab.script("rank", 'echo "cpus $SRUN_CPUS_PER_TASK"; [ "$(hostname)" = n1 ] || dd bs=60M count=1 </dev/zero | tail -c 0; ./app')
+    mpi, slurm = {"launcher": "srun"}, {"nodes": 2, "options": "--ntasks-per-node=1 --cpus-per-task=2"}
+    lab.experiment(profiler="perf", command="./rank", mpi=mpi, slurm=slurm, region="solve", expect="cpus 2")
+    outcome = lab.do()
+    [run], provenance = outcome.runs, outcome.document["provenance"]
+    ranks = run["ranks"]
+    assert [(rank["host"], rank["functions"][0]["name"]) for rank in ranks] == [(node, "iterate_once") for node in NODES]
+    assert run["elapsed"] == max(rank["regions"][1]["elapsed"] for rank in ranks)
+    assert ranks[0]["peak_memory"] < 30e6 < 60e6 < ranks[1]["peak_memory"] == run["peak_memory"]
+    assert (provenance["machines"]["local"]["facts"]["hostname"], list(provenance["nodes"])) == ("n1, n2", list(NODES))
+    assert [place["cpus"] for place in run["placement"]] == [own_cpus()] * 2
+    assert (run["job"].isdigit(), run["workers"]) == (True, 2)
+
+
+def own_cpus():
+    return Path("/proc/self/status").read_text().partition("Cpus_allowed_list:")[2].split()[0]
+
+
+@at("login_node")
+def test_in_an_allocation_nothing_is_submitted(lab, cluster):
+    lab.place.prefix = [*cluster.enter, "salloc", "--quiet", "--nodes=2", "--ntasks=3"]
+    wrap(lab, "sbatch", "exit 1")
+    lab.experiment(command="hostname", slurm={}, mpi={"launcher": "srun"}, before="hostname >first")
+    outcome = lab.do()
+    [run] = outcome.runs
+    assert (len(run["placement"]), {place["host"] for place in run["placement"]}) == (3, set(NODES))
+    assert (lab.lines("first"), "the runs use this allocation" in outcome.output) == (["n1"], True)
+
+
+@at("login_node")
+def test_the_next_allocation_goes_on_where_one_ran_out(lab, cluster):
+    lab.script("work", 'echo "$1 $(hostname)" >>started; [ "$1" != 2 ] || until [ -e go ]; do sleep 0.05; done')
+    lab.experiment(command="./work ${{ n }}", matrix={"n": [1, 2]})
+
+    def submit(node):
+        line = shlex.join([PERFPLAN, "run", "trial.yaml"])
+        options = "--wait", f"--nodelist={node}", f"--output={lab.root}/out", f"--wrap={line}"
+        return subprocess.Popen([*cluster.enter, "sbatch", *options], cwd=lab.folder, env=lab.environment)
+
+    with submit("n1") as first:
+        wait_until(lambda: len(lab.lines("started")) == 2)
+        cluster.run("scancel", "--partition=short")
+        first.kill()
+    wait_until(lambda: not cluster.jobs(), pause=0.1)
+    lab.write("go", "")
+    with submit("n2") as second:
+        wait_until(lambda: len(lab.lines("started")) > 2 or second.poll() is not None)
+        wait_until(lambda: not cluster.jobs(), pause=0.1)
+        second.kill()
+    assert lab.lines("started") == ["1 n1", "2 n1", "2 n2"], (lab.root / "out").read_text()
+    summary = json.loads((lab.result() / "summary.json").read_text())
+    assert [(run["status"], run["host"]) for run in summary["runs"]] == [("ok", "n1"), ("ok", "n2")]
+
+
+@at("login_node")
+def test_ranks_that_srun_starts_alone_are_invalid_and_one_that_fails_ends_the_launch(lab):
+    lab.compile("doomed.c", compiler="mpicc.mpich")
+    lab.script("rank", '[ "$1$SLURM_PROCID" != early1 ] || exit 3; [ "$1" != deaf ] || unset PMI_FD PMI_RANK PMI_SIZE; exec ./app fine')
+    cases = {"how": ["deaf", "early"]}
+    mpi = {"ranks": 2, "launcher": "srun"}
+    lab.experiment(profiler="perf", command="./rank ${{ how }}", matrix=cases, mpi=mpi, slurm={"nodes": 2, "parallel": 2, "exclusive": False})
+    outcome = lab.do(status=1)
+    assert (outcome.statuses, outcome.codes) == (["invalid", "failed"], ["separate-worlds", "program-failed"])
+    assert "Rank 1 exited with status 3" in outcome.output

@@ -96,7 +96,7 @@ def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=
         *("PidFile none", "StrictModes no", "UsePAM no", "PasswordAuthentication no", "PermitOpen 127.0.0.1:*"),
     ]
     (folder / "sshd_config").write_text("\n".join(lines) + "\n")
-    command = [*prefix, need("sshd"), "-D", "-e", "-f", str(folder / "sshd_config")]
+    command = [need("sshd"), "-D", "-e", "-f", str(folder / "sshd_config")]
     if (shell, prepare) != ("bash", "true"):
         need_root("to give the server's user a shell and mounts")
     if os.geteuid() == 0:
@@ -108,7 +108,7 @@ def openssh_server(folder, *, shell="bash", prepare="true", settings=(), prefix=
         (folder / "passwd").write_text(Path("/etc/passwd").read_text() + user)
         script = f"mount --bind {folder}/passwd /etc/passwd && {prepare} && exec {shlex.join(command)}"
         command = [need("unshare"), "--mount", "sh", "-c", script]
-    return _serving(command, server)
+    return _serving([*prefix, *command], server)
 
 
 def busybox_server(folder, shared, *, own_processes=False):

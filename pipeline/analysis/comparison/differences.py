@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.analysis.comparison.model import Difference
 from pipeline.analysis.comparison.sides import Runs
+from pipeline.analysis.nodes import RANKS_BOUND, THREADS_BOUND, bindings_of, facts_of_runs
 from pipeline.store.cases import ok
 from pipeline.store.summary import MachineFacts, RunSummary
 from pipeline.store.view import View
@@ -25,6 +26,11 @@ def differences(old: View, old_runs: Runs, new: View, new_runs: Runs) -> list[Di
         shared = before["input"].keys() & after["input"].keys()
         for side in before, after:
             side["input"] = {name: side["input"][name] for name in shared}
+    for name in RANKS_BOUND, THREADS_BOUND:
+        # A short run is not looked at, and an older result has no bindings.
+        if not all(name in side.get("machine", ()) for side in (before, after)):
+            for side in before, after:
+                side.get("machine", {}).pop(name, None)
     return [
         Difference(kind, name, before[kind].get(name), after[kind].get(name))
         for kind in before
@@ -50,7 +56,7 @@ def _circumstances(view: View, runs: Runs) -> dict[Any, dict[str, str]]:
         if machine.packages:
             known["package"] = machine.packages
         if machine.facts:
-            known["machine"] = machine.facts
+            known["machine"] = facts_of_runs(machine.facts, provenance.nodes, ok(runs) or runs) | bindings_of(run)
     return known
 
 

@@ -8,12 +8,14 @@ from pipeline.analysis.judging.evidence import Evidence
 from pipeline.analysis.judging.failures import cut_off_by_slurm, failure
 from pipeline.analysis.judging.flaws import flaws, read_profile
 from pipeline.analysis.judging.metrics import reread_metrics
+from pipeline.analysis.judging.placement import read_nodes, summarize_placement
 from pipeline.analysis.judging.ranks import read_ranks, summarize_ranks
 from pipeline.analysis.judging.regions import mark_findings, missing_region, summarize_regions
 from pipeline.analysis.judging.revisions import wrong_revision
 from pipeline.analysis.judging.servers import slow_to_stop
 from pipeline.analysis.judging.waiting import mostly_waiting
 from pipeline.analysis.judging.workers import summarize_workers
+from pipeline.analysis.judging.worlds import separate_worlds
 from pipeline.errors import MALFORMED, describe
 from pipeline.jobs.slurm_states import ending_in
 from pipeline.profile.details import hot_lines, largest_stack_ends, longest_waits, thread_times
@@ -64,7 +66,8 @@ def _assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) ->
         if evidence.ranks:
             summarize_ranks(summary, evidence)
         summarize_regions(summary, evidence)
-    failed = failure(evidence) or missing_region(evidence)
+    summarize_placement(summary, evidence)
+    failed = failure(evidence) or separate_worlds(evidence) or missing_region(evidence)
     findings = [failed] if failed else [*flaws(evidence), *mark_findings(evidence), *slow_to_stop(evidence)]
     if case.checkout and (foreign := wrong_revision(evidence, case)):
         findings.insert(bool(failed), foreign)
@@ -81,6 +84,7 @@ def _assess(folder: Path, attempt: Attempt, case: PlannedCase, profiler: str) ->
         summarize_outputs(summary, folder, case.settings)
     reread_metrics(summary, folder, case.settings.metrics)
     record = AttemptRecord(summary=summary, program=facts.program, ended=facts.ended, inputs=facts.inputs)
+    record.nodes = read_nodes(folder)
     if any(part.reading.needs_repair for part in (evidence, *evidence.ranks.values())):
         record.repair = "due"
     return record, profile

@@ -46,6 +46,12 @@ class Evidence:
         return None if is_launcher or self.settings.runs_on_card else PROFILERS[self.profiler].peak_memory(self.facts)
 
     @property
+    def rank_count(self) -> int:
+        """As many as were asked for, or else as the launcher told them."""
+        told = (int(world) for rank in self.ranks.values() if (world := rank.facts.noted.get("world", "")).isdigit())
+        return (self.settings.mpi and self.settings.mpi.ranks) or max([*told, max(self.ranks, default=0) + 1])
+
+    @property
     def profiled(self) -> list["Evidence"]:
         """The ranks that have a profile, or else the run itself."""
         return [rank for rank in self.ranks.values() if rank.reading.profile] or [self]

@@ -30,9 +30,15 @@ def _failed_rank(evidence: Evidence) -> Finding | None:
         if (status := rank.facts.exit_code) not in accepted:
             return _bad_status(f"Rank {number}", status or 0)
         if "profiler-exit" in rank.facts.noted and "start" not in rank.facts.noted:
+            if cause := next((found for found in rank.diagnose("profiler.log") if found.severity == "fatal"), None):
+                return as_finding(cause)
             said = rank.profiler_error() or rank.last_lines("profiler.log")
             message = f"{rank.profiler} did not start in rank {number}: {said}"
             return Finding("profiler-failed", message, "Profile fewer ranks a node with `mpi.profile`.")
+        if "start" not in rank.facts.noted and int(rank.facts.noted.get("rank-exit", 0)) not in (0, *accepted):
+            where = rank.facts.noted.get("host", "its node")
+            message = f"Rank {number} could not be set up on {where}: {evidence.last_lines('stderr')}"
+            return Finding("script-failed", message, "`init`, `workdir` and the profiler must work on every node.")
     return None
 
 
@@ -57,7 +63,7 @@ def failure(evidence: Evidence) -> Finding | None:
         message = f"{profiler} did not stop after `duration`, nor when it was asked to."
         return Finding("profiler-hung", message, "Run again: a trial collection then tests the driver.")
     for found in evidence.diagnose("profiler.log", *["stderr"] * refused):
-        if found.severity == "fatal" and KINDS[found.code].effect == "failed":
+        if found.severity == "fatal" and KINDS[found.code].effect in ("failed", "pending"):
             return as_finding(found)
     if facts.profiler_crashed:
         message = f"{profiler} itself died of SIG{_SIGNALS.get(int(facts.noted['profiler-exit']) - 128, 'NAL')}."

@@ -17,11 +17,9 @@ def read_ranks(run: Evidence) -> Reading:
     assert mpi
     if changed := read_profile(run).findings if run.log("binary-changed") else []:
         return Reading(None, changed)
-    started = {rank: run.folder / "ranks" / str(rank) for rank in range(mpi.ranks)}
-    for rank, folder in started.items():
-        if folder.is_dir():
-            evidence = run.ranks[rank] = Evidence(folder, run.settings, run.profiler if mpi.profiles(rank) else "none")
-            evidence.reading = read_profile(evidence)
+    for rank, folder in sorted((int(one.name), one) for one in run.folder.glob("ranks/*") if one.name.isdigit()):
+        evidence = run.ranks[rank] = Evidence(folder, run.settings, run.profiler if mpi.profiles(rank) else "none")
+        evidence.reading = read_profile(evidence)
     readings = {rank: evidence.reading for rank, evidence in run.ranks.items()}
     profiles = {rank: reading.profile for rank, reading in readings.items() if reading.profile}
     times = [reading.elapsed for reading in readings.values() if reading.elapsed is not None]
@@ -33,10 +31,9 @@ def read_ranks(run: Evidence) -> Reading:
 
 
 def _flaws(run: Evidence) -> Iterator[Finding]:
-    assert run.settings.mpi
     missing: dict[str, list[int]] = {}
     told = set()
-    for rank in range(run.settings.mpi.ranks):
+    for rank in range(run.rank_count):
         evidence = run.ranks.get(rank)
         if not evidence:
             missing.setdefault("did not start", []).append(rank)

@@ -1,6 +1,7 @@
 """How many workers a run had, and where their time went."""
 
 import re
+from collections.abc import Iterable
 
 from pipeline.analysis.judging.evidence import Evidence
 from pipeline.experiment.case import Settings
@@ -12,8 +13,9 @@ _THREAD_COUNT = re.compile(r"\b(\w+_NUM_THREADS|GOMAXPROCS)[= ]['\"]?([1-9]\d{0,
 _LEAST_CPU_TIME = 0.05
 
 
-def ranks_of(settings: Settings) -> int:
-    return settings.mpi.ranks if settings.mpi else 1
+def ranks_of(settings: Settings, runs: Iterable[RunSummary]) -> int:
+    """The runs tell where that was left to the launcher."""
+    return (settings.mpi and settings.mpi.ranks) or max([1, *(len(run.placement) for run in runs)])
 
 
 def threads_asked(settings: Settings) -> int | None:
@@ -23,14 +25,14 @@ def threads_asked(settings: Settings) -> int | None:
     return max(map(int, dict(_THREAD_COUNT.findall(" ".join(words))).values()), default=None)
 
 
-def workers_asked(settings: Settings) -> int | None:
+def workers_asked(settings: Settings, runs: Iterable[RunSummary]) -> int | None:
     threads = threads_asked(settings)
-    return ranks_of(settings) * (threads or 1) if threads or settings.mpi else None
+    return ranks_of(settings, runs) * (threads or 1) if threads or settings.mpi else None
 
 
 def summarize_workers(summary: RunSummary, evidence: Evidence) -> None:
     settings, profile = evidence.settings, evidence.reading.profile
-    summary.workers, elapsed = workers_asked(settings), (summary.elapsed or 0) - settings.delay
+    summary.workers, elapsed = workers_asked(settings, [summary]), (summary.elapsed or 0) - settings.delay
     if not profile or profile.unit != "seconds" or profile.total < _LEAST_CPU_TIME or elapsed <= 0:
         return
     if settings.attach == "system" or (settings.mpi and not settings.has_ranks):
@@ -38,7 +40,7 @@ def summarize_workers(summary: RunSummary, evidence: Evidence) -> None:
     asked, seen = threads_asked(settings) or 1, threads_seen(profile, elapsed)
     # A pool of the size that was asked for may have a main thread beside it.
     threads = asked if asked > 1 and seen <= asked + 1 else seen
-    summary.workers = ranks_of(settings) * threads
+    summary.workers = ranks_of(settings, [summary]) * threads
     if summary.workers > 1:
         busy = [part.facts.busy for part in evidence.profiled]
         cores_were_full = all(one and one[0] > 0.9 * one[1] for one in busy)

@@ -22,6 +22,12 @@ MESSAGES = (
         code="launcher-failed",
     ),
     Message(
+        "srun: error: Node failure on ([^ ]+)",
+        "The node {0} failed under the run.",
+        "The same command measures it again.",
+        code="node-failure",
+    ),
+    Message(
         'appears to have been direct launched using "srun"',
         "This Open MPI can't be started by this srun.",
         "Write `mpi: {{launcher: mpirun}}`, or choose a plug-in as in `mpi: {{args: --mpi=pmix}}`.",

@@ -40,7 +40,12 @@ MESSAGES = (
     Message(
         "Permission error mapping pages",
         "perf may not lock the memory for its buffers, which all of a user's perfs share.",
-        f"Profile fewer ranks a node, or add {sysctl_template('kernel.perf_event_mlock_kb', 8192)}.",
+        "End your other perfs on that machine, or add `profiler-args: -m 16` for smaller buffers.",
+    ),
+    Message(
+        "The buffers of ([0-9]+) perfs on ([0-9]+) cores don't fit in ([0-9]+) KB",
+        "{0} perfs on a node of {1} cores need more locked memory than the {2} KB that `ulimit -H -l` allows.",
+        "Profile fewer ranks a node with `mpi.profile`, or use `call-graph: fp`, or have that limit raised.",
     ),
     Message(
         "Couldn't decompress data",

@@ -2,6 +2,7 @@
 # It calls hold_program, drop_program, release_program, finish_profiler from program.sh; show from support.sh.
 # Inputs from the case's script, with exec_profiler.
 : "${pp_analysis-}" "${pp_attach-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_needed_event-}" "${pp_delay-}"
+: "${pp_rank-}" "${pp_world-}" "${pp_profiled_ranks-}" # Inputs from rank.sh.
 : "${pp_case-}" "${pp_dir-}" "${pp_job-}" "${pp_newline-}" "${pp_alarm-}" # Inputs from task.sh.
 
 probe_profiler() {
@@ -36,11 +37,61 @@ isolate_perf() {
     export PERF_CONFIG=/dev/null DEBUGINFOD_URLS=
 }
 
+# For perf alone: the program keeps its limits.
+# shellcheck disable=SC3045 # dash and BusyBox have these options too
+raise_lock_limit() {
+    [ -z "$pp_rank" ] || ulimit -S -l "$(ulimit -H -l)"
+}
+
 # may_lock MEGABYTES: with CAP_IPC_LOCK, or a limit that has room for so many a core.
 may_lock() {
     awk -v megabytes="$1" '$1 == "CapEff:" { may_pin = $2 ~ /[4567cdef]...$/ } $1 == "processor" { cores++ } /^Max locked/ { limit = $4 }
         END { exit !(cores <= 64 && (may_pin || limit == "unlimited" || limit >= cores * megabytes * 1100000)) }' \
         /proc/self/status /proc/cpuinfo /proc/self/limits
+}
+
+# fit_buffer RANKS CORES SHARED OWN PAGE: the largest buffer up to the usual 512 that each rank can have, all in kilobytes.
+# A perf locks a buffer and a page for every core. The user has SHARED for each core, which goes to whoever comes first.
+# Beyond that, each process has OWN.
+fit_buffer() {
+    pp_buffer=512
+    while [ $pp_buffer -ge "$5" ]; do
+        pp_need=$(($2 * (pp_buffer + $5)))
+        [ $pp_need -gt "$4" ] && [ $(($1 * pp_need)) -gt $(($2 * $3 + $4)) ] || return 0
+        pp_buffer=$((pp_buffer / 2))
+    done
+    pp_buffer=0
+}
+
+# Sets pp_neighbours to how many perfs may share this node.
+count_neighbours() {
+    pp_neighbours=${MPI_LOCALNRANKS:-${OMPI_COMM_WORLD_LOCAL_SIZE:-${MV2_COMM_WORLD_LOCAL_SIZE:-${PALS_LOCAL_SIZE-}}}}
+    [ "$pp_launcher" != srun ] || pp_neighbours=$(pp_say "${SLURM_STEP_TASKS_PER_NODE-}" | tr , '\n' | sort -n | tail -n 1)
+    pp_neighbours=${pp_neighbours%%[!0-9]*}
+    pp_neighbours=${pp_neighbours:-${pp_world:-128}}
+    # shellcheck disable=SC2086 # a list of ranks
+    set -- $pp_profiled_ranks
+    [ $# = 0 ] || [ $# -ge "$pp_neighbours" ] || pp_neighbours=$#
+}
+
+# The first perf of a node would take all the locked memory that they share.
+share_locked_memory() {
+    # shellcheck disable=SC2046 # a list of numbers
+    set -- $(awk -F '[ \t,]+' '
+        FILENAME ~ /online/ { for (i = 1; i <= NF; i++) cores += split($i, ends, "-") == 2 ? ends[2] - ends[1] + 1 : 1 }
+        FILENAME ~ /mlock/ { shared = $1 }
+        /^Max locked/ { own = $5 == "unlimited" ? 2^30 : int($5 / 1024) }
+        $1 == "CapEff:" && $2 ~ /[4567cdef]...$/ { own = 2^30 }
+        $1 == "KernelPageSize:" { printf "%d %d %d %d\n", cores, shared, own, $2; exit }' /sys/devices/system/cpu/online \
+        /proc/sys/kernel/perf_event_mlock_kb /proc/self/limits /proc/self/status /proc/self/smaps 2>/dev/null)
+    [ $# = 4 ] && [ "$pp_paranoid" -ge 0 ] || return 0
+    count_neighbours
+    fit_buffer "$pp_neighbours" "$@"
+    # perf empties its buffer when that is half full, and a sample must still fit in then.
+    if [ $((pp_buffer * 1024)) -le $((2 * ${pp_copies_stacks:-0})) ]; then
+        pp_fail "The buffers of $pp_neighbours perfs on $1 cores don't fit in $3 KB of locked memory each."
+    fi
+    pp_perf_options="-m ${pp_buffer}K $pp_perf_options"
 }
 
 # ask_once FUNCTION: sets pp_answer to the line that it prints of this perf, which the job then remembers.
@@ -66,6 +117,7 @@ prepare_profiler() {
         [ -z "$pp_answer" ] || [ "$pp_copies_stacks" -le 8192 ] || ! may_lock 8 || pp_answer='-m 2048'
         pp_perf_options="$pp_answer $pp_perf_options"
     fi
+    [ -z "$pp_rank" ] || [ "$pp_analysis" = counters ] || share_locked_memory
     # The stack at which a thread waits is taken in the kernel.
     case $pp_analysis,$pp_perf_options in
         threading,*--all-user*) ;;
@@ -93,7 +145,7 @@ record_program() {
     hold_program export_runtime_options
     exec 7<>"$pp_dir/control.fifo"
     # shellcheck disable=SC2086 # one option a word
-    (isolate_perf; exec_profiler $pp_perf_options) 8>"$pp_dir/ack.fifo" >"$pp_dir/profiler.log" 2>&1 6>&- &
+    (isolate_perf; raise_lock_limit; exec_profiler $pp_perf_options) 8>"$pp_dir/ack.fifo" >"$pp_dir/profiler.log" 2>&1 6>&- &
     pp_profiler_pid=$!
     exec 8<"$pp_dir/ack.fifo"
 

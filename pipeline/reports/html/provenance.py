@@ -1,5 +1,8 @@
 """Where a result comes from, as lists of names and values."""
 
+from pipeline.analysis.nodes import bindings_of
+from pipeline.experiment.case import label_of
+from pipeline.reports.text import name_some
 from pipeline.store.summary import Summary
 
 _EDITS = {True: ", with uncommitted changes", False: "", None: ", perhaps with uncommitted changes"}
@@ -11,9 +14,13 @@ def provenance_lists(summary: Summary) -> dict[str, dict[str, str]]:
     result = {
         "measured": " to ".join(dict.fromkeys(f"{end(started):%Y-%m-%d %H:%M %Z}" for end in (min, max) if started)),
         "clock": "; ".join(dict.fromkeys(run.clock for run in summary.runs if run.clock)),
+        "jobs": name_some(list(dict.fromkeys(run.job for run in summary.runs if run.job)), 20),
         "runs reused from": ", ".join(dict.fromkeys(run.reused_from for run in summary.runs if run.reused_from)),
     }
     lists = {"Result": result}
+    for run in {label_of(run.params): run for run in summary.runs if run.placement}.values():
+        case = f" of {label_of(run.params)}" if run.params else ""
+        lists.setdefault("Placement", {}).update({name + case: text for name, text in bindings_of(run).items()})
     if provenance := summary.provenance:
         origin = provenance.origin
         result |= {

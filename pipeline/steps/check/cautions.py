@@ -1,11 +1,12 @@
 """What a probe found that stops no run, but may spoil one."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pipeline.experiment.case import Settings
 from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
+from pipeline.store.record import PlannedCase
 
 _MOST_CLOCK_DIFFERENCE = 300
 _TO_KEEP_SYMBOLS = {
@@ -24,6 +25,16 @@ def machine_cautions(facts: Mapping[str, str], now: Answer) -> Iterator[str]:
     # The answer is some seconds old by now.
     if abs(difference := int(now.last("clock") or 0) - round(time.time())) > _MOST_CLOCK_DIFFERENCE:
         yield f"its clock is {difference:+} s from this computer's, which shifts the dates of runs and confuses make"
+
+
+def cluster_cautions(cases: Sequence[PlannedCase], slurm: Mapping[str, str]) -> Iterator[str]:
+    """`slurm` is what the probes have learnt of the scheduler."""
+    runs = sum(case.run_count for case in cases if case.settings.slurm)
+    if allocation := slurm.get("slurm_allocation"):
+        yield f"the runs use this allocation ({allocation})" + ", so `slurm` submits nothing" * bool(runs)
+    elif (largest := int(slurm.get("slurm_largest_array", runs))) < min(runs, 1000):
+        how = f"at most {largest} tasks in an array, so the runs go in several" if largest else "no arrays, so each run is a job"
+        yield f"Slurm takes {how}"
 
 
 def case_cautions(settings: Settings, probe: Answer, profiler: str | None) -> Iterator[str]:

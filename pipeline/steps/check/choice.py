@@ -30,7 +30,7 @@ def count_as_present(case: PlannedCase, probe: Answer, facts: Mapping[str, str])
     for name in probe.table("lacks") if is_alike else ():
         if PROFILERS[name].tool_to_lend():
             probe.lines += [("works", name), ("lent", name)]
-    if case.settings.slurm and (last_resort := fitting(case, probe)[-1]) in probe.table("lacks"):
+    if probe.all("login-node") and (last_resort := fitting(case, probe)[-1]) in probe.table("lacks"):
         probe.lines.append(("works", last_resort))
 
 

@@ -18,7 +18,7 @@ from pipeline.plan.profilers import candidates
 from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
 from pipeline.steps.check import choice, dependencies
-from pipeline.steps.check.cautions import case_cautions, machine_cautions
+from pipeline.steps.check.cautions import case_cautions, cluster_cautions, machine_cautions
 from pipeline.steps.check.obstacles import obstacles
 from pipeline.steps.check.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
@@ -83,7 +83,8 @@ class Inspector:
             for case in group:
                 inspection.cases[case.number] = CaseCheck(next(iter(options[case.number]), None), declared)
             self._judge(group[0], probe, inspection)
-        if not any(case.settings.slurm for case in self.cases):
+        inspection.notes |= dict.fromkeys(cluster_cautions(self.cases, inspection.machine.slurm))
+        if not any(probe.all("login-node") for probe in found.cases.values()):
             inspection.notes |= dict.fromkeys(machine_cautions(inspection.machine.facts, found.machine))
         if not inspection.machine.site and not inspection.obstacles:
             inspection.obstacles["`scratch` names a variable that is not set."] = "Set it, or write the folder out."
@@ -93,6 +94,8 @@ class Inspector:
         versions = probe.table("works") | probe.table("tool")
         machine.facts |= {name: version for name, version in versions.items() if version}
         machine.slurm |= probe.table("slurm")
+        if case.settings.slurm or case.settings.mpi:
+            machine.surroundings["the allocation's size"] = probe.last("allocation-size") or ""
         machine.environment |= (environment := probe.table("environment"))
         group = digest_of(_needs(case))[:8]
         if "/" not in (name := next(iter(case.settings.command), "/")) and not case.work:
@@ -147,7 +150,7 @@ class Inspector:
 
     def _can_try(self, case: PlannedCase, names: list[str], probe: Answer) -> bool:
         settings, deferred = case.settings, self._is_deferred(case)
-        needs_setup = settings.target != "host" or settings.slurm or settings.setup != Setup()
+        needs_setup = settings.target != "host" or probe.all("login-node") or settings.setup != Setup()
         needs_staging = deferred and (settings.init or not PROFILERS[names[0]].reads_binaries)
         needs_files = names[0] in probe.all("lent") or needs_staging
         is_ready = (deferred or probe.last("phase") == "done") and not needs_setup and not needs_files

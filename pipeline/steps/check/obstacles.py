@@ -43,10 +43,11 @@ def obstacles(case: PlannedCase, probe: Answer, profiler: str | None, deferred: 
         yield NO_SUDO
     elif probe.all("no-sudo") and (differing := shell.join(probe.all("sysctl-differs"))):
         yield NO_SUDO[0], f"{NO_SUDO[1]} Or have an administrator run `sysctl -w {differing}`."
-    for name in probe.all("no-sysctl") if not settings.slurm else ():
+    for name in probe.all("no-sysctl") if not probe.all("login-node") else ():
         yield f"this kernel has no setting {name}.", "Correct `setup.sysctl`. `sysctl -a` lists them."
     if said := probe.last("sbatch-refuses"):
-        fix = "Check `slurm` and `mpi.ranks` against `sinfo` and your limits. `machine` must be a login node."
+        fix = "Check `slurm` and `mpi.ranks` against your limits, and the nodes that `sinfo` shows to be up."
+        fix += " `machine` must be a login node."
         yield f"Slurm refuses the request: {_without_script_name(said).strip()}", fix
     if settings.mpi and probe.all("no-launcher") and not deferred:
         yield f"the launcher {settings.mpi.launcher} was not found.", "Load MPI in `init`, or set `mpi.launcher`."

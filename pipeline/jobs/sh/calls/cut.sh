@@ -1,6 +1,8 @@
 # Interrupts the program that is being measured, as Ctrl-C would, and keeps its run as `duration` does. No other follows.
 : "${pp_job-}" # Inputs from the controller.
 { { read -r pp_pid pp_mark && read -r pp_run; } <"$pp_job/running"; } 2>/dev/null && job_is_alive || exit 0
+# That pid is one of another node.
+! is_beside_allocation || exit 0
 : >"$pp_job/halted"
 read -r pp_uptime _ </proc/uptime
 pp_say "duration $(date +%s.%N) $pp_uptime" >>"$pp_run/facts"

@@ -1,8 +1,9 @@
-# Runs the job as one task of a Slurm array, with its own part of the queue and its own folder.
+# batch PART: runs the job as one task of Slurm, with its own part of the queue and its own folder.
 : "${pp_job-}" "${pp_id-}" "${pp_shell-}" # Inputs from the controller and lib/.
 . "$PWD/bin/lib.sh"
 find_shell
-pp_part=$1-$SLURM_ARRAY_TASK_ID
+pp_part=$1
+[ ! -e "$pp_job/stopped" ] || exit 0
 export PERFPLAN_TASK="$pp_job/batch/$pp_part" PERFPLAN_TREE="$pp_id/$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}/"
 rm -rf "$PERFPLAN_TASK"
 mkdir "$PERFPLAN_TASK" && mkfifo "$PERFPLAN_TASK/lifeline.fifo" || exit

@@ -19,8 +19,8 @@ run_task() {
     ) </dev/null 4>&- 5>&- 9>&- &
     pp_task=$! pp_eldest="$! $pp_began"
     wait $pp_task 2>/dev/null && pp_verdict=ok || pp_verdict=failed
-    # Slurm's signal may reach the program first. It must reach us before we call that a failure.
-    [ "$pp_verdict" = ok ] || ! is_array_task || sleep 1
+    # A scheduler's signal may reach the program first. It must reach us before we call that a failure.
+    [ "$pp_verdict" = ok ] || ! find_allocation || sleep 1
     end_tree "$pp_mark" $pp_task
 }
 
@@ -39,7 +39,7 @@ await_resolvers() {
 measure_attempt() {
     may_measure "$1" && [ ! -d "$pp_job/runs/$2" ] || return 0
     mkdir -p "$pp_job/runs/$2/raw" || exit
-    ! is_array_task || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} ${pp_task_dir##*/}" >"$pp_job/runs/$2/slurm-task"
+    ! is_array_task || pp_say "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0}" >"$pp_job/runs/$2/slurm-task"
     pp_say "begin measure $2"
     expect_changes "$1"
     run_task measure "$1" "$pp_job/runs/$2"
@@ -120,6 +120,7 @@ await_judgement() {
 
 may_measure() {
     case $pp_barred, in *",$1,"*) return 1 ;; esac
+    refresh_folder "$pp_job"
     [ ! -e "$pp_job/halted" ]
 }
 

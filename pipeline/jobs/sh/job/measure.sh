@@ -1,9 +1,10 @@
 # One run: init, before, the program under its profiler, after.
 # It calls begin_outputs, mark_outputs, keep_outputs from outputs.sh; find_tools from marks.sh.
 # It calls note_clock, starts_ranks from program.sh; profile_ranks from mpi.sh; finish_on_target from the target's profiler.
+# It calls is_placed, note_binding, describe_node from placement.sh.
 # Inputs from task.sh.
 : "${pp_work-}" "${pp_bin-}" "${pp_status-}" "${pp_dir-}" "${pp_own_path-}" "${pp_user_path-}" "${pp_after_init-}" "${pp_case-}" "${pp_job-}"
-: "${pp_signature-}" "${pp_attached-}"
+: "${pp_signature-}" "${pp_attached-}" "${pp_allocation-}"
 # Inputs from the case's script, with set_environment, list_program, list_declared, list_arguments, enter_workdir,
 # require_variables, for_each_sysctl.
 : "${pp_profiler-}" "${pp_launcher-}" "${pp_attach-}" "${pp_before-}" "${pp_after-}" "${pp_control_run-}" "${pp_target_script-}"
@@ -90,7 +91,10 @@ pp_note "phase program"
 pp_note "program $(set_environment; list_program)"
 [ -z "$pp_output_limit" ] || begin_outputs
 [ -z "$pp_attach" ] || find_attached || pp_fail "$pp_attached"
+read -r pp_node </proc/sys/kernel/hostname && pp_note "node $pp_node"
+! find_allocation || pp_note "job ${pp_allocation#* }"
 if starts_ranks; then (profile_ranks); else (profile_program); fi
+! is_placed || { note_binding && describe_node; }
 pp_result=failed
 [ ! -e "$pp_dir/result" ] || read -r pp_result <"$pp_dir/result"
 [ -z "$pp_control_run" ] || [ "$pp_profiler" = none ] || note_suspicion

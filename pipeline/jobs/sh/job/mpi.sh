@@ -11,9 +11,19 @@ choose_pmi() {
     if [ "$(mpi_of_program)" = "Open MPI" ] && srun --mpi=list 2>&1 | grep -q pmix; then SLURM_MPI_TYPE=pmix; fi
 }
 
+prepare_srun() {
+    choose_pmi
+    # In Slurm 22.05 and 23.02, srun does not take this from the allocation.
+    [ -z "${SLURM_CPUS_PER_TASK-}" ] || export SRUN_CPUS_PER_TASK="${SRUN_CPUS_PER_TASK:-$SLURM_CPUS_PER_TASK}"
+    # Within a step, as under `srun --pty`, another would wait for its processors.
+    [ -z "${SLURM_STEP_ID-}" ] || export SLURM_OVERLAP=1
+}
+
 exec_ranks() {
     require_variables
-    [ "$pp_launcher" != srun ] || choose_pmi
+    [ "$pp_launcher" != srun ] || prepare_srun
+    # A shell that srun started is a rank itself.
+    unset PMI_RANK PMI_SIZE PMI_FD PMIX_RANK
     export PERFPLAN_PREPARED=yes PERFPLAN_PATH="$pp_own_path"
     # shellcheck disable=SC2086 # an option, or none
     exec_launcher "$pp_shell" $pp_no_imports "$pp_bin/rank.sh" "$pp_case" "$pp_dir" "${pp_mode:--}"
@@ -41,6 +51,7 @@ await_profilers() {
 profile_ranks() {
     find_shell
     mkdir "$pp_dir/ranks" || exit
+    pp_note "mpi-libraries $(set_environment; ldd "$(list_program)" 2>/dev/null | awk '$1 ~ /^lib(mpi|pmi|open-)/ { printf "%s ", $1 }')"
     # Each rank keeps `duration` itself.
     allow_for_start_up
     hold_program

@@ -4,6 +4,7 @@
 # Inputs from the case's script, with enter_workdir, print_scratch, for_each_sysctl, try_submission.
 : "${pp_has_files-}" "${pp_init-}" "${pp_profiler-}" "${pp_build-}" "${pp_needs_root-}" "${pp_target-}" "${pp_target_script-}"
 : "${pp_copy_folder-}"
+: "${pp_allocation-}" # Inputs from lib/.
 . "${0%/*}/task.sh"
 
 note_scratch() {
@@ -58,11 +59,13 @@ for_each_sysctl probe_sysctl
 if { [ -n "$pp_needs_root" ] || grep -q '^sysctl-differs' "$pp_dir/facts"; } && [ "$(id -u)" != 0 ]; then
     sudo -n -l >/dev/null 2>&1 || pp_note no-sudo
 fi
-if command -v try_submission >/dev/null; then
-    pp_text=$(try_submission 2>&1) || pp_note "sbatch-refuses $(pp_say "$pp_text" | tr '\n' ' ')"
-    pp_path=$(find_program sbatch)
-    pp_note "slurm slurm_folder ${pp_path%/*}"
-    pp_note "slurm slurm_config ${SLURM_CONF-}"
+if find_allocation; then
+    pp_note "slurm slurm_allocation $pp_allocation"
+    pp_note "allocation-size $(print_allocation_size)"
+    ! is_beside_allocation || pp_note login-node
+elif command -v try_submission >/dev/null; then
+    pp_note login-node
+    probe_slurm
 fi
 pp_note "phase target"
 [ -z "$pp_target" ] || probe_target

@@ -1,5 +1,5 @@
 # Starting, timing and stopping the program. Each profiler's profile_program is made of these.
-# It calls exec_ranks from mpi.sh, and the functions of marks.sh, peak.sh and load.sh.
+# It calls exec_ranks from mpi.sh, and the functions of marks.sh, peak.sh, placement.sh and load.sh.
 # Inputs from the case's script, with exec_profiler, set_environment.
 : "${pp_launcher-}" "${pp_exit_codes-}" "${pp_timeout-}" "${pp_load-}"
 : "${pp_rank-}" "${pp_dir-}" "${pp_run_dir-}" "${pp_alarm-}" "${pp_bin-}" "${pp_newline-}" # Inputs from task.sh.
@@ -7,6 +7,7 @@
 : "${pp_starts_program-}" "${pp_profiler_pid-}" # Inputs from the profiler, with halt_profiler, flush_profiler.
 . "$pp_bin/marks.sh"
 . "$pp_bin/peak.sh"
+. "$pp_bin/placement.sh"
 [ -z "$pp_load" ] || . "$pp_bin/load.sh"
 
 note_clock() {
@@ -99,6 +100,7 @@ parent_program() {
 
 # Lets the program go and waits for it. Sets pp_status.
 release_program() {
+    expect_threads
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
     { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
     # See calls/cut.sh.
@@ -112,6 +114,7 @@ release_program() {
     } <"$pp_dir/status.fifo"
     ! is_measured_run || : >"$pp_task_dir/running"
     clear_alarm "$pp_alarm"
+    forget_threads
     [ -z "$pp_load" ] || finish_load
     starts_ranks || stop_stamper
     judge_status

@@ -5,10 +5,15 @@
 pp_task_dir=${PERFPLAN_TASK:-${pp_job-}}
 
 job_is_alive() {
-    pp_node=
-    { read -r pp_runner pp_node <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner" && return
+    pp_node='' pp_its_allocation=''
+    refresh_folder "$pp_job"
+    { read -r pp_runner pp_node pp_its_allocation <"$pp_job/runner"; } 2>/dev/null && is_alive "$pp_runner" && return
     # One name can lead to several login nodes that share a home.
-    if [ -n "$pp_node" ] && [ ! -e "$pp_job/finished" ] && [ ! -e "$pp_job/stopped" ] && [ "$pp_node" != "$(uname -n)" ]; then
+    if [ -n "$pp_node" ] && [ ! -e "$pp_job/finished" ] && [ ! -e "$pp_job/stopped" ] && [ "$pp_node" != "$(uname -n)" ] &&
+        ! allocation_has_ended "${pp_its_allocation% *}" "${pp_its_allocation#* }"; then
+        [ -z "$pp_its_allocation" ] ||
+            pp_fail "The job runs on $pp_node, in the allocation $pp_its_allocation. Wait for that to end, or cancel it." \
+                "If it has ended, remove $pp_job/runner."
         pp_fail "The job was started on $pp_node, and this is $(uname -n). Make the name lead there again," \
             "or if that node is gone, remove $pp_job/runner."
     fi
@@ -66,6 +71,7 @@ print_state() {
     for pp_attempt in "$pp_job"/runs/*/*; do
         [ -d "$pp_attempt" ] || continue
         pp_verdict='' pp_sealed=unsealed
+        refresh_folder "$pp_attempt"
         { read -r pp_verdict <"$pp_attempt/verdict"; } 2>/dev/null
         [ ! -e "$pp_attempt/SHA256SUMS" ] || pp_sealed=sealed
         pp_say "attempt ${pp_attempt#"$pp_job"/runs/} ${pp_verdict:-unfinished} $pp_sealed"

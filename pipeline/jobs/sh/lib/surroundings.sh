@@ -30,7 +30,7 @@ describe_environment() {
         known = known "|^(PATH|LD_(LIBRARY_PATH|PRELOAD|BIND_NOW)|GLIBC_TUNABLES|LANG|LOADEDMODULES|VIRTUAL_ENV"
         known = known "|CONDA_PREFIX|CUDA_VISIBLE_DEVICES|GOMAXPROCS|GOGC)$"
         known = known "|^PYTHON(PATH|OPTIMIZE|MALLOC|HASHSEED|_GIL|_JIT|HOME|DEVMODE|TRACEMALLOC)$"
-        passing = "^(_|PWD|OLDPWD|SHLVL|TERM.*|PERFPLAN_.*|SSH_.*|XDG_SESSION.*|SLURM.*|AWK.*)$"
+        passing = "^(_|PWD|OLDPWD|SHLVL|TERM.*|PERFPLAN_.*|SSH_.*|XDG_SESSION.*|SLURM.*|PBS_.*|LS[BF]_.*|AWK.*)$"
         for (name in ENVIRON)
             if (name ~ known && !find_secrets(name, ENVIRON[name]) && ENVIRON[name] !~ /\n/)
                 print "environment " name " " ENVIRON[name]
