@@ -32,7 +32,9 @@ def bindings_of(run: RunSummary) -> Facts:
     ranks = [place.cpus for place in run.placement]
     threads = [" ".join(place.threads) for place in run.placement]
     lists = {RANKS_BOUND: ranks, THREADS_BOUND: threads}
-    return {name: " | ".join(each if len(set(each)) > 1 else each[:1]) for name, each in lists.items() if each and all(each)}
+    return {
+        name: " | ".join(each if len(set(each)) > 1 else each[:1]) for name, each in lists.items() if each and all(each)
+    }
 
 
 def other_processors(
@@ -42,7 +44,10 @@ def other_processors(
     requests: dict[str, dict[Attempt, str]] = {}
     for attempt, record in sorted(one for one in attempts.items() if one[1].nodes and one[1].summary.status == "ok"):
         settings = case_of(attempt.run.case).settings
-        kinds = {f"{node.get('cpu') or node.get('architecture')}, {node.get('cores')} cores" for node in record.nodes.values()}
+        kinds = {
+            f"{node.get('cpu') or node.get('architecture')}, {node.get('cores')} cores"
+            for node in record.nodes.values()
+        }
         request = repr([settings.machine, settings.slurm, settings.mpi])
         requests.setdefault(request, {})[attempt] = " and ".join(sorted(kinds))
     fix = "Ask for one kind of node, as in `slurm: {options: --constraint=NAME}`. `sinfo -o '%N %f'` lists the names."

@@ -101,7 +101,9 @@ _MOST_RANKS = 100_000
 
 
 class Mpi(Section):
-    ranks: int | None = Field(default=None, ge=1, description="How many ranks to start. By default the launcher decides.")
+    ranks: int | None = Field(
+        default=None, ge=1, description="How many ranks to start. By default the launcher decides."
+    )
     launcher: Word = Field(default="mpirun", description="mpirun, mpiexec or srun, by name or path.")
     args: Arguments = Field(default=(), description="Further arguments for the launcher.")
     profile: tuple[Annotated[str, AfterValidator(values.rank_range)], ...] = Field(

@@ -21,7 +21,9 @@ from pipeline.store.record import Attempt
 _MOST_TASKS = 1000
 _ORDINARY_REASONS = "None", "Dependency", "JobArrayTaskLimit"
 # These compare the request itself with a limit, so no other job's end and no node's return can lift them.
-_NEVER = re.compile(r"PartitionTimeLimit|DependencyNeverSatisfied|(QOS|Assoc)Max\w*PerJob(Limit)?|QOSMin\w*NotSatisfied")
+_NEVER = re.compile(
+    r"PartitionTimeLimit|DependencyNeverSatisfied|(QOS|Assoc)Max\w*PerJob(Limit)?|QOSMin\w*NotSatisfied"
+)
 # These are final for a wrong request, but also appear while nodes are down or accounts are being looked up.
 _DOUBTFUL = {"BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionConfig", "PartitionNodeLimit"}
 _CHECK_REQUEST = "check `slurm` and `mpi.ranks` against `sinfo` and your limits"

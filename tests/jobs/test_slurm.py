@@ -289,13 +289,18 @@ def test_no_arrays_and_two_jobs_at_most_need_no_controller(lab, cluster):
 def test_ranks_on_two_nodes_have_their_regions_peaks_and_provenance(lab):
     need("perf")
     lab.compile("marked.c")
-    lab.script("rank", 'echo "cpus $SRUN_CPUS_PER_TASK"; [ "$(hostname)" = n1 ] || dd bs=60M count=1 </dev/zero | tail -c 0; ./app')
+    lab.script(
+        "rank",
+        'echo "cpus $SRUN_CPUS_PER_TASK"; [ "$(hostname)" = n1 ] || dd bs=60M count=1 </dev/zero | tail -c 0; ./app',
+    )
     mpi, slurm = {"launcher": "srun"}, {"nodes": 2, "options": "--ntasks-per-node=1 --cpus-per-task=2"}
     lab.experiment(profiler="perf", command="./rank", mpi=mpi, slurm=slurm, region="solve", expect="cpus 2")
     outcome = lab.do()
     [run], provenance = outcome.runs, outcome.document["provenance"]
     ranks = run["ranks"]
-    assert [(rank["host"], rank["functions"][0]["name"]) for rank in ranks] == [(node, "iterate_once") for node in NODES]
+    assert [(rank["host"], rank["functions"][0]["name"]) for rank in ranks] == [
+        (node, "iterate_once") for node in NODES
+    ]
     assert run["elapsed"] == max(rank["regions"][1]["elapsed"] for rank in ranks)
     assert ranks[0]["peak_memory"] < 30e6 < 60e6 < ranks[1]["peak_memory"] == run["peak_memory"]
     assert (provenance["machines"]["local"]["facts"]["hostname"], list(provenance["nodes"])) == ("n1, n2", list(NODES))
@@ -346,10 +351,19 @@ def test_the_next_allocation_goes_on_where_one_ran_out(lab, cluster):
 @at("login_node")
 def test_ranks_that_srun_starts_alone_are_invalid_and_one_that_fails_ends_the_launch(lab):
     lab.compile("doomed.c", compiler="mpicc.mpich")
-    lab.script("rank", '[ "$1$SLURM_PROCID" != early1 ] || exit 3; [ "$1" != deaf ] || unset PMI_FD PMI_RANK PMI_SIZE; exec ./app fine')
+    lab.script(
+        "rank",
+        '[ "$1$SLURM_PROCID" != early1 ] || exit 3; [ "$1" != deaf ] || unset PMI_FD PMI_RANK PMI_SIZE; exec ./app fine',
+    )
     cases = {"how": ["deaf", "early"]}
     mpi = {"ranks": 2, "launcher": "srun"}
-    lab.experiment(profiler="perf", command="./rank ${{ how }}", matrix=cases, mpi=mpi, slurm={"nodes": 2, "parallel": 2, "exclusive": False})
+    lab.experiment(
+        profiler="perf",
+        command="./rank ${{ how }}",
+        matrix=cases,
+        mpi=mpi,
+        slurm={"nodes": 2, "parallel": 2, "exclusive": False},
+    )
     outcome = lab.do(status=1)
     assert (outcome.statuses, outcome.codes) == (["invalid", "failed"], ["separate-worlds", "program-failed"])
     assert "Rank 1 exited with status 3" in outcome.output

@@ -136,7 +136,12 @@ def slurm_cluster(folder):
             daemons.callback(process.terminate)
 
         cluster.boot("login")
-        start("munged", "-F", f"--socket={folder}/munge", *(f"--{kind}-file={folder}/{kind}" for kind in ("key", "pid", "seed")))
+        start(
+            "munged",
+            "-F",
+            f"--socket={folder}/munge",
+            *(f"--{kind}-file={folder}/{kind}" for kind in ("key", "pid", "seed")),
+        )
         wait_until((folder / "munge").exists)
         start("slurmctld", "-D")
         for node in NODES:

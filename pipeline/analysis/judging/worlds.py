@@ -18,7 +18,9 @@ _FIX = (
 
 def separate_worlds(run: Evidence) -> Finding | None:
     if len(run.ranks) > 1 and (why := _why_alone(run)):
-        return Finding("separate-worlds", f"Each of the {len(run.ranks)} ranks ran as a program of its own: {why}", _FIX)
+        return Finding(
+            "separate-worlds", f"Each of the {len(run.ranks)} ranks ran as a program of its own: {why}", _FIX
+        )
     return None
 
 

@@ -33,7 +33,11 @@ def cluster_cautions(cases: Sequence[PlannedCase], slurm: Mapping[str, str]) -> 
     if allocation := slurm.get("slurm_allocation"):
         yield f"the runs use this allocation ({allocation})" + ", so `slurm` submits nothing" * bool(runs)
     elif (largest := int(slurm.get("slurm_largest_array", runs))) < min(runs, 1000):
-        how = f"at most {largest} tasks in an array, so the runs go in several" if largest else "no arrays, so each run is a job"
+        how = (
+            f"at most {largest} tasks in an array, so the runs go in several"
+            if largest
+            else "no arrays, so each run is a job"
+        )
         yield f"Slurm takes {how}"
 
 
