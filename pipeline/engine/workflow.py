@@ -1,5 +1,6 @@
 """The steps, one at a time. Each skips what is done, so any of them can be run again at any time."""
 
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -161,6 +162,10 @@ def drive(session: Session, active: ActiveResult, steps: Callable[[MachineWork],
             fix = f"{going_on}Nothing is lost: the same command attaches again and goes on."
             raise Unreachable(str(error).splitlines()[0], fix) from error
 
+    is_allocated = any("slurm_allocation" in one.slurm for one in active.result.record.machines.values())
+    if is_allocated and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        # Not every scheduler finds a detached job, which must not stay on nodes that others get next.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         session.on_each(active.machines, attend)
     except KeyboardInterrupt:

@@ -71,6 +71,12 @@ def named(name):
     return Attempt(stacks={f"main@{name};work@{name}": 0.3}, command=f"./{name}", thread=name, files=noted(user=0.3))
 
 
+def worlds(launcher, libraries, *of_each_rank, stacks=BUSY, stderr=""):
+    files = noted(f"mpi-libraries {libraries}") | {"stderr": stderr}
+    files |= noted(*of_each_rank, folder="ranks/0/") | noted(*of_each_rank, folder="ranks/1/")
+    return Attempt(files, stacks, settings={"mpi": {"launcher": launcher}})
+
+
 def two_ranks(second):
     return Attempt(noted() | noted(folder="ranks/0/") | second, settings={"mpi": {"ranks": "2"}})
 
@@ -183,6 +189,35 @@ def test_an_attempt_gets_its_verdict(judge, status, attempt, codes, words):
     summary = judge(attempt)
     assert (summary.status, [finding.code for finding in summary.findings]) == (status, codes.split())
     assert words in "".join(finding.message for finding in summary.findings[:1])
+
+
+IN_MPICH = BUSY | {"main@app;MPI_Init@libmpich.so.12": 0.01}
+SINGLETONS = "If srun is being used to launch application, 2 singletons will be started."
+
+
+@pytest.mark.parametrize(
+    ("attempt", "why"),
+    [
+        pytest.param(worlds("srun", "libmpi.so.12", "pmi socket", "pmi-unused"), "none of them", id="Intel MPI"),
+        pytest.param(worlds("srun", "", "pmi socket", stderr=SINGLETONS), "2 singletons", id="Open MPI 5 under pmi2"),
+        pytest.param(worlds("srun", "libmpi.so.40", "pmi "), "no way", id="Open MPI 5 under no plug-in"),
+        pytest.param(worlds("mpirun", "", "pmi pmix open-mpi", stacks=IN_MPICH), "PMIx", id="MPICH behind a wrapper"),
+        pytest.param(worlds("srun", "libmpich.so.12", "pmi socket"), "", id="MPICH under pmi2"),
+        pytest.param(worlds("srun", "libmpi.so.12 libpmix.so.2", "pmi pmix"), "", id="MPICH with PMIx"),
+        pytest.param(worlds("srun", "libmpi.so.12", "pmi socket other", "pmi-unused"), "", id="I_MPI_PMI_LIBRARY"),
+        pytest.param(worlds("srun", "libmpi.so.12 libpmi.so.0", "pmi "), "", id="Slurm's own PMI"),
+        pytest.param(worlds("mpirun", "", "pmi socket", "pmi-unused"), "", id="a program without MPI"),
+    ],
+)
+def test_ranks_in_separate_worlds_make_a_run_invalid(judge, attempt, why):
+    summary = judge(attempt)
+    found = [finding.message for finding in summary.findings if finding.code == "separate-worlds"]
+    assert (summary.status, [why in message for message in found]) == (("invalid", [True]) if why else ("ok", []))
+
+
+def test_the_launcher_tells_which_rank_is_missing(judge):
+    summary = judge(worlds("srun", "", "world 3"))
+    assert (summary.status, summary.findings[0].message) == ("invalid", "Rank 2 did not start.")
 
 
 def test_harmless_warnings_are_not_quoted_beside_one_that_matters(judge):

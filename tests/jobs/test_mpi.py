@@ -131,6 +131,31 @@ def test_itt_can_be_switched_off_in_the_ranks(lab, passing):
     assert lab.lines("collectors") == ["[]", "[]"]
 
 
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_ranks_that_never_call_their_launcher_are_invalid(lab, mpi):
+    lab.script("deaf", "unset PMI_FD PMI_RANK PMI_SIZE; exec ./doomed fine")
+    lab.experiment(profiler="perf", command="./deaf", mpi=mpi)
+    outcome = lab.do(status=1)
+    assert (outcome.statuses, outcome.codes) == (["invalid"], ["separate-worlds"])
+
+
+def test_a_rank_that_fails_early_ends_the_launch_of_mpich(lab):
+    lab.script("rank", '[ "$PMI_RANK" = 0 ] || exit 3; sleep 1000')
+    lab.experiment(command="./rank", mpi={"ranks": 2, "launcher": need("mpirun.mpich")})
+    outcome = lab.do(status=1)
+    assert (outcome.codes, "Rank 1 exited with status 3" in outcome.output) == (["program-failed"], True)
+    assert lab.survivors() == []
+
+
+@at("fabric")
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_each_perf_gets_a_buffer_under_little_locked_memory(lab, mpi):
+    """One of the usual size, for every core, would not fit."""
+    lab.experiment(profiler="perf", init="ulimit -l 512", command="./doomed fine", mpi=mpi, knobs={"call-graph": "fp"})
+    [run] = lab.do().runs
+    assert [any(function["name"] == "work" for function in rank["functions"]) for rank in run["ranks"]] == [True] * 2
+
+
 def test_a_node_that_gets_no_environment_runs_init_itself(lab):
     lab.script("forgetful", 'shift 2; for rank in 0 1; do (cd /; env -i PATH="$PATH" PMIX_RANK=$rank "$@"); done')
     lab.experiment(

@@ -330,40 +330,33 @@ def test_the_next_allocation_goes_on_where_one_ran_out(lab, cluster):
 
     def submit(node):
         line = shlex.join([PERFPLAN, "run", "trial.yaml"])
-        options = "--wait", f"--nodelist={node}", f"--output={lab.root}/out", f"--wrap={line}"
-        return subprocess.Popen([*cluster.enter, "sbatch", *options], cwd=lab.folder, env=lab.environment)
+        options = f"--nodelist={node}", f"--output={lab.root}/out", f"--wrap={line}"
+        subprocess.run([*cluster.enter, "sbatch", *options], cwd=lab.folder, env=lab.environment, check=True)
 
-    with submit("n1") as first:
-        wait_until(lambda: len(lab.lines("started")) == 2)
-        cluster.run("scancel", "--partition=short")
-        first.kill()
-    wait_until(lambda: not cluster.jobs(), pause=0.1)
+    submit("n1")
+    wait_until(lambda: len(lab.lines("started")) == 2)
+    cluster.run("scancel", "--partition=short")
+    wait_until(lambda: not cluster.jobs() and not lab.processes(), pause=0.2)
     lab.write("go", "")
-    with submit("n2") as second:
-        wait_until(lambda: len(lab.lines("started")) > 2 or second.poll() is not None)
-        wait_until(lambda: not cluster.jobs(), pause=0.1)
-        second.kill()
+    submit("n2")
+    wait_until(lambda: not cluster.jobs(), pause=0.2)
     assert lab.lines("started") == ["1 n1", "2 n1", "2 n2"], (lab.root / "out").read_text()
     summary = json.loads((lab.result() / "summary.json").read_text())
     assert [(run["status"], run["host"]) for run in summary["runs"]] == [("ok", "n1"), ("ok", "n2")]
 
 
 @at("login_node")
-def test_ranks_that_srun_starts_alone_are_invalid_and_one_that_fails_ends_the_launch(lab):
-    lab.compile("doomed.c", compiler="mpicc.mpich")
-    lab.script(
-        "rank",
-        '[ "$1$SLURM_PROCID" != early1 ] || exit 3; [ "$1" != deaf ] || unset PMI_FD PMI_RANK PMI_SIZE; exec ./app fine',
-    )
-    cases = {"how": ["deaf", "early"]}
-    mpi = {"ranks": 2, "launcher": "srun"}
-    lab.experiment(
-        profiler="perf",
-        command="./rank ${{ how }}",
-        matrix=cases,
-        mpi=mpi,
-        slurm={"nodes": 2, "parallel": 2, "exclusive": False},
-    )
+def test_a_rank_that_fails_early_ends_the_launch_of_srun(lab):
+    lab.script("rank", '[ "$SLURM_PROCID" = 0 ] || exit 3; sleep 1000')
+    lab.experiment(command="./rank", mpi={"ranks": 2, "launcher": "srun"}, slurm={"nodes": 2})
     outcome = lab.do(status=1)
-    assert (outcome.statuses, outcome.codes) == (["invalid", "failed"], ["separate-worlds", "program-failed"])
-    assert "Rank 1 exited with status 3" in outcome.output
+    assert (outcome.codes, "Rank 1 exited with status 3" in outcome.output) == (["program-failed"], True)
+
+
+@at("login_node")
+@pytest.mark.parametrize("plug_in", ["none", variant("pmix")])
+def test_ranks_that_srun_starts_alone_are_invalid(lab, plug_in):
+    lab.compile("doomed.c", compiler="mpicc.mpich")
+    lab.experiment(command="./app fine", mpi={"ranks": 2, "launcher": "srun", "args": f"--mpi={plug_in}"}, slurm={})
+    outcome = lab.do(status=1)
+    assert (outcome.statuses, outcome.codes) == (["invalid"], ["separate-worlds"])

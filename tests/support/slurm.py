@@ -66,11 +66,12 @@ class Cluster:
         return self.run("squeue", "--noheader", "--array", "--format=%i", *options).split()
 
     def boot(self, node):
-        """A node lasts as long as the `cat` that reads from us. All see the cluster's folder, its neighbours and Python."""
+        """A node lasts as long as its `cat` reads from us. All see the cluster's parent folder, and perfplan."""
         shared = {self.folder.parent, Path(__file__).parents[2], Path(sys.prefix), Path(sys.base_prefix)}
         below_tmp = (shlex.quote(str(one.relative_to("/tmp"))) for one in sorted(shared) if one.is_relative_to("/tmp"))
         script = [
-            f"echo {node} >/proc/sys/kernel/hostname && ip link set lo up && mount --bind {self.folder}/hosts /etc/hosts",
+            f"echo {node} >/proc/sys/kernel/hostname && ip link set lo up",
+            f"mount --bind {self.folder}/hosts /etc/hosts",
             # The current folder is still the /tmp that the new one hides.
             "cd /tmp && mount -t tmpfs none /tmp && mount -t tmpfs none /dev/shm",
             *(f"mkdir -p /tmp/{one} && mount --no-canonicalize --rbind {one} /tmp/{one}" for one in below_tmp),

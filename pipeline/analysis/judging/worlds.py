@@ -11,8 +11,8 @@ _MPICH_KIN = re.compile(r"\blibmpich|\blibmpi\.so\.12")
 # Slurm's and Cray's PMI libraries, and Open MPI before version 5, have their own ways to srun.
 _OWN_WAY = re.compile(r"\blibpmi\.|\blibopen-rte\.")
 _FIX = (
-    "Start it with its own MPI's mpirun. Or give srun what it needs: `mpi: {args: --mpi=pmix}` for Open MPI, --mpi=pmi2 for"
-    " MPICH, and for Intel MPI also I_MPI_PMI_LIBRARY with the path of Slurm's libpmi2.so."
+    "Start it with its own MPI's mpirun. Or give srun what it needs: `mpi: {args: --mpi=pmix}` for Open MPI,"
+    " --mpi=pmi2 for MPICH, and for Intel MPI also I_MPI_PMI_LIBRARY with the path of Slurm's libpmi2.so."
 )
 
 

@@ -48,7 +48,7 @@ note_suspicion() {
     [ -n "$pp_began" ] || return 0
     pp_say $((2 * (${pp_ended:-$pp_began} - pp_began) + 10)) >"$pp_dir/control-limit"
     [ "$pp_result" = failed ] && ! grep -q '^timeout' "$pp_dir/facts" || return 0
-    if grep -Eqs '^(profiler-crashed|profiler-gave-up|hung|exit (13[2-9]|1[45].))' "$pp_dir/facts" "$pp_dir"/ranks/*/facts; then
+    if grep -Eqs '^(profiler-crashed|profiler-gave-up|hung|exit (13[2-9]|14[^3]|15.))' "$pp_dir/facts" "$pp_dir"/ranks/*/facts; then
         : >"$pp_dir/suspect"
     fi
 }
