@@ -71,7 +71,7 @@ def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
         build="mpicc.mpich -O2 -g imbalance.c -o app",
         command="./app",
         mpi={"ranks": "${{ ranks }}", "launcher": launcher},
-        slurm={},
+        slurm={"nodes": "${{ ranks }}"},
         matrix={"ranks": [1, 2]},
         repeat=2,
         after="echo ${{ 4 / ranks }} >run.json",
@@ -80,7 +80,7 @@ def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
     )
     runs = lab.do().runs
     assert [run["metrics"]["share"] for run in runs] == [4, 4, 2, 2]
-    assert [len(run["ranks"]) for run in runs] == [1, 1, 2, 2]
+    assert [len({rank["host"] for rank in run["ranks"]}) for run in runs] == [1, 1, 2, 2]
     assert "from 2 ranks" in lab.do("logs").document["002-1"]["stdout"]
     assert runs[3]["imbalance"]["functions"][0]["name"] == "integrate"
     arrays = set(cluster.run("squeue", "--noheader", "--states=all", "--format=%F").split()) - before

@@ -53,7 +53,7 @@ class Cluster:
     def on(self, node):
         """Entering a mount namespace loses the current folder."""
         processes = "--pid" if node in NODES else ""
-        enter = f"nsenter --target {self._pid(node)} --net --uts --mount {processes}"
+        enter = f"nsenter --target {self._pid(node)} --net --uts --ipc --mount {processes}"
         return ["/bin/sh", "-c", f'exec {enter} env --chdir="$PWD" "$@"', "-"]
 
     def run(self, *command):
@@ -75,11 +75,13 @@ class Cluster:
             # The current folder is still the /tmp that the new one hides.
             "cd /tmp && mount -t tmpfs none /tmp && mount -t tmpfs none /dev/shm",
             *(f"mkdir -p /tmp/{one} && mount --no-canonicalize --rbind {one} /tmp/{one}" for one in below_tmp),
+            # MPI would take nodes with one boot id for one machine, and try to share memory.
+            "cat /proc/sys/kernel/random/uuid >/tmp/boot && mount --bind /tmp/boot /proc/sys/kernel/random/boot_id",
             # As the first process, the shell reaps the orphans.
             "echo up && cat; exit",
         ]
         processes = ["--pid", "--kill-child", "--mount-proc"] if node in NODES else []
-        command = ["unshare", "--net", "--uts", "--mount", *processes, "sh", "-c", " && ".join(script)]
+        command = ["unshare", "--net", "--uts", "--ipc", "--mount", *processes, "sh", "-c", " && ".join(script)]
         keeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment)
         self._keepers[node] = keeper
         assert keeper.stdout.readline() == b"up\n"
