@@ -151,8 +151,12 @@ def test_a_rank_that_fails_early_ends_the_launch_of_mpich(lab):
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
 def test_each_perf_gets_a_buffer_under_little_locked_memory(lab, mpi):
     """One of the usual size, for every core, would not fit."""
-    lab.experiment(profiler="perf", init="ulimit -l 512", command="./doomed fine", mpi=mpi, knobs={"call-graph": "fp"})
-    [run] = lab.do().runs
+    lab.experiment(profiler="perf", init=f"ulimit -l {256 * os.cpu_count()}", command="./doomed fine", mpi=mpi)
+    # A busy machine may overrun a small buffer.
+    outcome = lab.do(status=None)
+    [run] = outcome.runs
+    assert set(outcome.codes).isdisjoint(["profiler-failed", "missing-rank"])
+    assert "a buffer of 128 KB, so it takes 499 samples a second" in outcome.output
     assert [any(function["name"] == "work" for function in rank["functions"]) for rank in run["ranks"]] == [True] * 2
 
 

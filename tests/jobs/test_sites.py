@@ -52,7 +52,7 @@ def test_a_job_is_cancelled_only_for_a_reason_that_cannot_pass(monkeypatch, reas
     ("ranks", "cores", "limit", "page", "buffer"),
     [
         (1, 2, 0, 4, 512),
-        (2, 2, 512, 4, 256),
+        (2, 2, 512, 4, 128),
         (16, 16, 8192, 4, 256),
         (128, 128, 8192, 4, 32),
         (128, 128, 1 << 30, 4, 512),

@@ -2,6 +2,7 @@
 # It calls hold_program, drop_program, release_program, finish_profiler from program.sh; show from support.sh.
 # Inputs from the case's script, with exec_profiler.
 : "${pp_analysis-}" "${pp_attach-}" "${pp_copies_stacks-}" "${pp_launcher-}" "${pp_needed_event-}" "${pp_delay-}"
+: "${pp_rate-}"
 : "${pp_rank-}" "${pp_world-}" "${pp_profiled_ranks-}" # Inputs from rank.sh.
 : "${pp_case-}" "${pp_dir-}" "${pp_job-}" "${pp_newline-}" "${pp_alarm-}" # Inputs from task.sh.
 
@@ -52,12 +53,13 @@ may_lock() {
 
 # fit_buffer RANKS CORES SHARED OWN PAGE: the largest buffer up to the usual 512 that each rank can have, all in kilobytes.
 # A perf locks a buffer and a page for every core. The user has SHARED for each core, which goes to whoever comes first.
-# Beyond that, each process has OWN.
+# Beyond that, each process has OWN. The user's other jobs may have come first, so only small buffers count on SHARED.
 fit_buffer() {
     pp_buffer=512
     while [ $pp_buffer -ge "$5" ]; do
         pp_need=$(($2 * (pp_buffer + $5)))
-        [ $pp_need -gt "$4" ] && [ $(($1 * pp_need)) -gt $(($2 * $3 + $4)) ] || return 0
+        [ $pp_need -gt "$4" ] || return 0
+        [ "$1" != 1 ] && [ $pp_buffer -gt 128 ] || [ $(($1 * pp_need)) -gt $(($2 * $3 + $4)) ] || return 0
         pp_buffer=$((pp_buffer / 2))
     done
     pp_buffer=0
@@ -92,6 +94,10 @@ share_locked_memory() {
         pp_fail "The buffers of $pp_neighbours perfs on $1 cores don't fit in $3 KB of locked memory each."
     fi
     pp_perf_options="-m ${pp_buffer}K $pp_perf_options"
+    # Copies of the stack would overrun a small buffer at the usual rate.
+    [ -n "$pp_rate" ] && [ $pp_buffer -lt 256 ] || return 0
+    pp_rate=$((pp_rate * pp_buffer / 256))
+    [ "$pp_rank" != 0 ] || pp_tell "locked memory leaves each perf a buffer of $pp_buffer KB, so it takes $pp_rate samples a second"
 }
 
 # ask_once FUNCTION: sets pp_answer to the line that it prints of this perf, which the job then remembers.

@@ -79,6 +79,7 @@ class Perf(Profiler):
             "analysis": settings.analysis,
             "needed_event": "" if is_optional else event,
             "copies_stacks": str(copied_bytes(self._call_graph(settings)) or ""),
+            "rate": self._rate(settings) if self._may_slow_down(settings) else "",
             "stack_options": "" if call_graph == "none" else f"--call-graph {call_graph}",
             "chooses_stacks": "yes" * ("call-graph" not in settings.knobs and not _call_graph_argument(settings)),
             "runtime_knob": knobs.get("runtime", "none"),
@@ -95,9 +96,7 @@ class Perf(Profiler):
         if "faults-per-sample" in knobs:
             rate = "--count", knobs["faults-per-sample"]
         else:
-            # Large copies of the stack would overrun perf's buffer at the usual rate.
-            slowing = 1 if "sampling-interval" in settings.knobs else copied_bytes(knobs["call-graph"]) / USUAL_COPY / 2
-            rate = "--freq", str(round(1000 / float(knobs["sampling-interval"]) / max(1, slowing)))
+            rate = "--freq", "${pp_rate}" if self._may_slow_down(settings) else self._rate(settings)
         record = [
             *("--no-bpf-event", "--no-buildid-cache", *shared, *["--switch-events"] * threading),
             *(*rate, "--clockid", "monotonic"),
@@ -168,6 +167,17 @@ class Perf(Profiler):
             # Samples of one slot may lie in different regions.
             is_marked = (raw.parent / "regions").exists()
             cut_into_pieces(copy / raw.relative_to(folder) / "perf.data", 0 if is_marked else slot_seconds)
+
+    def _rate(self, settings: Settings) -> str:
+        """Large copies of the stack would overrun perf's buffer at the usual rate."""
+        knobs = self.knobs(settings)
+        slowing = 1 if "sampling-interval" in settings.knobs else copied_bytes(knobs["call-graph"]) / USUAL_COPY / 2
+        return str(round(1000 / float(knobs["sampling-interval"]) / max(1, slowing)))
+
+    def _may_slow_down(self, settings: Settings) -> bool:
+        """Whether the job may lower the rate, where ranks leave each other only small buffers."""
+        is_ours = "sampling-interval" in self.knobs(settings).keys() - settings.knobs.keys()
+        return settings.has_ranks and is_ours and bool(copied_bytes(self._call_graph(settings)))
 
     def _call_graph(self, settings: Settings, chosen: str | None = None) -> str:
         """`chosen` is what the job has chosen for the program's runtime."""
