@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pipeline.analysis.comparison.differences import differences
 from pipeline.analysis.nodes import bindings_of, facts_of_runs, other_processors
 from pipeline.errors import PerfplanError
 from pipeline.experiment.case import Settings
@@ -18,7 +19,7 @@ from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
 from pipeline.store.record import Attempt, AttemptRecord, PlannedCase
 from pipeline.store.result import locked
-from pipeline.store.summary import Placement, RunSummary
+from pipeline.store.summary import MachineFacts, Placement, RunSummary
 
 
 def shell(script, **environment):
@@ -123,6 +124,15 @@ def test_the_facts_are_those_of_the_nodes_that_ran():
     facts = facts_of_runs(login, NODES, [run_on("a"), run_on("c")])
     assert facts == {"hostname": "a, c", "cpu": "New, Old", "cores": "8", "perf": "6.1"}
     assert bindings_of(run_on("a", "b")) == {"binding": "0 | 1", "binding of threads": "0 1"}
+
+
+def test_a_comparison_names_what_differed_between_the_nodes():
+    provenance = SimpleNamespace(files={}, nodes=NODES, machines={"login": MachineFacts(facts={"hostname": "login"})})
+    view = SimpleNamespace(settings={}, summary=SimpleNamespace(provenance=provenance))
+    short = run_on("c")
+    short.placement[0].cpus, short.placement[0].threads = "0-7", []
+    found = [(one.name, one.old, one.new) for one in differences(view, [run_on("a")], view, [short])]
+    assert found == [("binding", "0", "0-7"), ("cpu", "New", "Old"), ("hostname", "a", "c")]
 
 
 def test_a_run_on_another_processor_than_the_others_is_invalid():

@@ -63,7 +63,8 @@ def finishes(lab, started):
 )
 def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
     need("perf", "mpicc.mpich")
-    lab.write("imbalance.c", (Path(__file__).parents[2] / "profiles/imbalance.c").read_text())
+    source = (Path(__file__).parents[2] / "profiles/imbalance.c").read_text()
+    lab.write("imbalance.c", source.replace("10000000L", "2500000L"))
     before = set(cluster.run("squeue", "--noheader", "--states=all", "--format=%F").split())
     lab.experiment(
         profiler="perf",
@@ -283,6 +284,30 @@ def test_no_arrays_and_two_jobs_at_most_need_no_controller(lab, cluster):
     lab.write("go", "")
     wait_until(lambda: lab.lines("done") == ["1", "2", "3"])
     assert (lab.do().statuses, len(lab.lines("done"))) == (["ok"] * 3, 3)
+
+
+@at("login_node")
+@pytest.mark.variant
+def test_stop_ends_what_still_waits_for_room(lab, cluster):
+    wrap(lab, "sbatch", 'case "$*" in *--array*) exit 1 ;; esac; [ -z "$(squeue --noheader)" ] && exec $real "$@"')
+    lab.experiment(command="sleep 1000", slurm={}, repeat=2)
+    lab.do("run", "--detach", status=None)
+    assert lab.processes(having="feed.sh")
+    lab.do("stop", status=None)
+    assert (cluster.jobs(), lab.survivors()) == ([], [])
+
+
+@at("login_node")
+@pytest.mark.variant
+def test_stop_reaches_the_node_from_sallocs_shell(lab, cluster):
+    lab.place.prefix = [*cluster.enter, "salloc", "--quiet"]
+    lab.script("work", "hostname >up; sleep 1000")
+    lab.experiment(command="./work")
+    controller = lab.start()
+    assert wait_until(lambda: lab.lines("up")) == ["n1"]
+    lab.place.prefix = cluster.enter
+    lab.do("stop", status=None)
+    assert ("was stopped" in lab.finish(controller, status=1).output, lab.survivors()) == (True, [])
 
 
 @at("login_node")

@@ -27,7 +27,7 @@ was_pmi_unused() (
 abort_launch() {
     case " 0 $pp_exit_codes " in *" $1 "*) return ;; esac
     trap '' TERM PIPE
-    if [ -n "${SLURM_STEP_ID-}" ] && [ "${pp_launcher#mpi}" = "$pp_launcher" ] && [ "${SLURM_STEP_NUM_TASKS:-1}" != 1 ]; then
+    if [ "$pp_launcher" = srun ] && [ "${SLURM_STEP_NUM_TASKS:-1}" != 1 ]; then
         (enter_slurm && scancel --signal=TERM "$SLURM_JOB_ID.$SLURM_STEP_ID")
     elif [ -n "${PMI_FD-}" ]; then
         pp_say "cmd=abort exitcode=$1" >&"$PMI_FD"

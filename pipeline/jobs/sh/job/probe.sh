@@ -63,10 +63,8 @@ if find_allocation; then
     pp_note "slurm slurm_allocation $pp_allocation"
     pp_note "allocation-size $(print_allocation_size)"
     ! is_beside_allocation || pp_note login-node
-elif command -v try_submission >/dev/null; then
-    pp_note login-node
-    probe_slurm
 fi
+! command -v try_submission >/dev/null || probe_slurm
 pp_note "phase target"
 [ -z "$pp_target" ] || probe_target
 [ -n "$pp_target_script" ] || probe_program

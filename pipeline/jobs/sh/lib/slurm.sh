@@ -38,8 +38,9 @@ list_own_tasks() {
 }
 
 # is_queue_full WORDS: whether sbatch refused with these words only because of the jobs that the user has already.
+# A wrapper may also list the checks that passed.
 is_queue_full() {
-    pp_say "$1" | grep -Eiq '(Max|Grp)Submit|too many .*jobs|max[a-z]* .*jobs' &&
+    pp_say "$1" | grep -v 'OK$' | grep -Eiq '(Max|Grp)Submit|too many .*jobs|max[a-z]* .*jobs' &&
         squeue --all --noheader --user="$(id -u)" --format=%A | grep -q '^[0-9]'
 }
 
@@ -57,6 +58,8 @@ probe_slurm() {
     pp_path=$(find_program sbatch)
     pp_note "slurm slurm_folder ${pp_path%/*}"
     pp_note "slurm slurm_config ${SLURM_CONF-}"
+    ! find_allocation || return 0
+    pp_note login-node
     if pp_text=$(try_submission 2>&1); then
         # One answer serves all cases: feed.sh adapts to a partition that takes less.
         [ -s "$pp_job/largest-array" ] || print_largest_array >"$pp_job/largest-array"
