@@ -59,7 +59,7 @@ def finishes(lab, started):
 
 
 @pytest.mark.parametrize(
-    ("lab", "launcher"), [("login_node", "srun"), ("behind_ssh", "mpirun.mpich")], indirect=["lab"]
+    ("lab", "launcher"), [("behind_ssh", "srun"), variant("login_node", "mpirun.mpich")], indirect=["lab"]
 )
 def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
     need("perf", "mpicc.mpich")
@@ -158,11 +158,11 @@ def test_a_requeue(lab, cluster, held):
 @at("login_node")
 @pytest.mark.parametrize("node", ["n2", variant("n1")])
 def test_a_node_that_dies_in_mid_run_costs_that_run_alone(lab, cluster, node):
-    lab.script("work", 'hostname >>"started-$1"; [ "$1" != 2 ] || until [ -e go ]; do sleep 0.05; done')
+    lab.script("work", 'echo "$1" >>started; [ "$1" != 2 ] || until [ -e go ]; do sleep 0.05; done')
     keys = {"mpi": {"ranks": 2, "launcher": "srun"}, "slurm": {"nodes": 2, "options": "--no-requeue"}}
     lab.experiment(command="./work ${{ n }}", matrix={"n": [1, 2]}, **keys)
     controller = lab.start()
-    wait_until(lambda: len(lab.lines("started-2")) == 2)
+    wait_until(lambda: lab.lines("started").count("2") == 2)
     cluster.power_off(node)
     try:
         # Slurm would notice by itself after five minutes.
@@ -176,7 +176,7 @@ def test_a_node_that_dies_in_mid_run_costs_that_run_alone(lab, cluster, node):
     lab.write("go", "")
     outcome = lab.do()
     assert (outcome.result, outcome.statuses, outcome.codes) == ("001", ["ok", "ok"], [])
-    assert sorted(lab.lines("started-1")) == ["n1", "n2"]
+    assert lab.lines("started") == ["1"] * 2 + ["2"] * 4
 
 
 @at("login_node")
