@@ -112,6 +112,7 @@ halt_if_asked() {
 await_judgement() {
     case " $pp_judged_cases " in *" $1 "*) ;; *) return 0 ;; esac
     for _ in $(seq 600); do
+        refresh_folder "$pp_job"
         [ ! -e "$pp_job/halted" ] && ! rm "$pp_job/tasks/judged" 2>/dev/null || return 0
         sleep 0.05
     done
