@@ -99,8 +99,15 @@ class Slurm(Runner):
                 fix = f"Ask for what the partition has: {_CHECK_REQUEST}."
                 raise PerfplanError(f"{self.job.machine.name}: Slurm can never start this request ({hopeless}).", fix)
             if not state.alive:
-                return state
+                return self._with_last_scans(state)
             time.sleep(min(30, max(0.5, (time.monotonic() - began) / 10)))
+
+    def _with_last_scans(self, state: JobState) -> JobState:
+        """Only a controller that saw the job end does this. Later, a change might as well be the user's."""
+        if not int(state.answer.last("unfinished") or 0):
+            return state
+        self.job.machine.run(calls.call("scan", self.job.variables))
+        return self.job.state()
 
     def explain(self, state: JobState) -> PerfplanError | None:
         """The cause is taken from the states that Slurm remembers, or else from its messages in the logs."""

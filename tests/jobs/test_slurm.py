@@ -156,7 +156,7 @@ def test_a_requeue(lab, cluster, held):
 
 
 @at("login_node")
-@pytest.mark.parametrize("node", ["n2", variant("n1")])
+@pytest.mark.parametrize("node", ["n1", variant("n2")])
 def test_a_node_that_dies_in_mid_run_costs_that_run_alone(lab, cluster, node):
     lab.script("work", 'echo "$1" >>started; [ "$1" != 2 ] || until [ -e go ]; do sleep 0.05; done')
     keys = {"mpi": {"ranks": 2, "launcher": "srun"}, "slurm": {"nodes": 2, "options": "--no-requeue"}}
