@@ -85,7 +85,8 @@ class ChannelShell:
         while self.stdout.read(1 << 20):
             pass
         errors = self._channel.makefile_stderr("rb").read().decode(errors="replace")
-        if (status := self._channel.recv_exit_status()) < 0:
+        # The status may overtake output that the server still holds, and the link may end in between.
+        if (status := self._channel.recv_exit_status()) < 0 or not self._channel.eof_received:
             raise self._lost()
         return status, errors
 
