@@ -24,7 +24,7 @@ def test_a_profile_of_ssh_is_not_one_of_the_program(lab, measure, sshd):
     assert (outcome.statuses, outcome.codes) == (["invalid"], ["launcher-only"])
 
 
-@pytest.mark.parametrize("profiler", ["perf", "none"])
+@pytest.mark.parametrize("profiler", ["perf", variant("none")])
 def test_a_script_that_leaves_its_work_in_the_background_is_no_fast_program(lab, measure, profiler):
     lab.script("start", "while :; do :; done &")
     assert measure("./start", profiler=profiler, status=1).codes == ["launcher-only"]
@@ -39,6 +39,7 @@ def test_a_stripped_program_is_named_with_its_share(lab, measure):
     assert "% in liblzma" in told(outcome, "unresolved-symbols")["message"]
 
 
+@pytest.mark.variant
 def test_stacks_that_are_too_deep_for_perfs_copy(measure):
     assert measure("./habits deep").codes == ["broken-stacks"]
     assert measure("./habits spin").codes == []
@@ -51,6 +52,7 @@ def test_a_kernel_bound_program_of_an_ordinary_user(measure):
 
 
 @alone
+@pytest.mark.variant
 def test_work_that_py_spy_cannot_see(lab, measure):
     lab.compile("split.c")
     lab.write("app.py", "import os, time\nwhile time.process_time() < 0.5: pass\nos.system('./app 2')")

@@ -12,7 +12,7 @@ from pipeline.profilers.profiler import Reading
 from pipeline.store.facts import Facts
 from tests.reports.results import run
 from tests.support.needs import need
-from tests.support.places import alone
+from tests.support.places import alone, variant
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_only_a_program_that_sleeps_mostly_waits(tmp_path, elapsed, cpu_time, ot
     assert ["which is 4% of" in one.message for one in mostly_waiting(summary, evidence)] == [True] * is_told
 
 
-@pytest.mark.parametrize(("habit", "code"), [("sleeps", "mostly-waiting"), ("brief", "unseen-time")])
+@pytest.mark.parametrize(("habit", "code"), [variant("sleeps", "mostly-waiting"), ("brief", "unseen-time")])
 @alone
 def test_the_advice_makes_the_finding_go(lab, habit, code):
     def measure(**keys):

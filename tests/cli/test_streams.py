@@ -51,6 +51,7 @@ def test_help_that_nobody_reads(lab, words, status):
 
 
 @pytest.mark.parametrize("options", [["--json"], variant(["", "--follow"])], ids=["json", "text"])
+@pytest.mark.variant
 def test_a_line_that_is_larger_than_the_memory_is_fetched_and_printed(lab, options):
     lab.script("flood", f"echo 12 seconds; head -c {400 * MEGABYTE} /dev/zero | tr '\\0' x")
     lab.experiment(command="./flood", metrics={"t": r"(\S+) seconds"})
@@ -61,7 +62,9 @@ def test_a_line_that_is_larger_than_the_memory_is_fetched_and_printed(lab, optio
         assert (done.returncode, int(done.stdout)) == (0, 400 * MEGABYTE), done.stderr
 
 
-@pytest.mark.parametrize(("lab", "size"), [("local", 20), variant("fabric", 300), ("busybox", 20)], indirect=["lab"])
+@pytest.mark.parametrize(
+    ("lab", "size"), [("local", 20), variant("fabric", 300), variant("busybox", 20)], indirect=["lab"]
+)
 def test_a_long_log_comes_from_the_machine_and_following_ends_with_its_reader(lab, size):
     lab.script("flood", f"yes xxxxxxxxx | tr '\\n' x | head -c {size * MEGABYTE}; : >flooded; sleep 600")
     lab.experiment(command="./flood")

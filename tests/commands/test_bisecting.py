@@ -1,5 +1,7 @@
 """`bisect` in real repositories. The program prints its cost, so that no noise decides these tests."""
 
+import pytest
+
 from tests.support.lab import wait_until
 from tests.support.repository import commit, git
 
@@ -16,6 +18,7 @@ def history(lab, *costs):
     return commits, ("bisect", "--good", commits[0], "--bad", "HEAD")
 
 
+@pytest.mark.variant
 def test_broken_commits_are_skipped_and_named_as_candidates(lab):
     commits, call = history(lab, 100, "no-build", "fails", "no-program", 130)
     index = (lab.folder / ".git/index").read_bytes()
@@ -44,6 +47,7 @@ def test_two_steps_are_found_and_a_kill_costs_no_run(lab):
     assert sorted(lab.lines("../log")) == sorted("012" * 10)
 
 
+@pytest.mark.variant
 def test_a_slowdown_below_the_limit_is_no_step(lab):
     outcome = lab.do(*history(lab, 100, 100, 103)[1])
     assert (outcome.document["status"], outcome.document["commit"]) == ("no-step", None)
@@ -57,6 +61,7 @@ def test_bad_ends(lab):
     assert "needs both ends" in lab.do("bisect", status=2).output
 
 
+@pytest.mark.variant
 def test_a_merge_stands_for_its_branch(lab):
     _, call = history(lab, 100)
     git(lab.folder, "checkout", "-b", "side")

@@ -44,6 +44,7 @@ def test_results_with_a_step_and_with_flaws(lab):
     assert "cost" in lab.do("history", "--metric=cots", status=2).output
 
 
+@pytest.mark.variant
 def test_revisions_are_in_the_order_of_git_or_else_as_listed(lab):
     revisions = ["v3", "working-tree", "v1", "v2"]
     lab.experiment(command="./app", workdir=".", revision="${{ rev }}", matrix={"rev": revisions}, repeat=2, **COST)

@@ -87,6 +87,7 @@ def test_each_case_keeps_its_own_code_once_and_without_secrets(project):
     assert "show-source" in shown(lab, "--source", "spin")[0]["source"]["listings"][0]["note"]
 
 
+@pytest.mark.variant
 def test_a_file_that_changed_after_the_build_is_not_shown_and_an_old_result_keeps_its_text(project):
     lab = project
     lab.experiment(profiler="perf", build=BUILD, command="./app")

@@ -9,6 +9,7 @@ import yaml
 
 from tests.support.lab import PERFPLAN
 from tests.support.needs import need
+from tests.support.places import variant
 from tests.support.repository import commit, write
 
 # The programs wait, since a busy machine changes that least.
@@ -42,7 +43,7 @@ def gate(lab, base):
     return next(filter(None, statuses), 0), summary.read_text()
 
 
-@pytest.mark.parametrize("files", [C, PYTHON], ids=["c", "python"])
+@pytest.mark.parametrize("files", [C, variant(PYTHON)], ids=["c", "python"])
 def test_a_slowdown_fails_the_gate_and_a_text_file_passes(lab, files):
     need("make")
     write(lab.folder, files)

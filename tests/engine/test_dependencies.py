@@ -78,7 +78,7 @@ def test_the_controllers_own_log_costs_no_resume(lab):
     assert lab.do().result == "001"
 
 
-@pytest.mark.parametrize("hook", [{}, {"before": "true"}, {"after": "true"}])
+@pytest.mark.parametrize("hook", [variant({}), {"before": "true"}, variant({"after": "true"})])
 def test_an_edit_to_a_module_is_seen_with_any_hook(lab, hook):
     lab.write("main.py", "import work")
     lab.write("work.py", "print('version: 1')")
@@ -254,7 +254,7 @@ def test_a_new_key_with_a_default_changes_no_case():
     assert planned(**case | {"settings": {"command": ("app",), "region": "solver"}}).key != PlannedCase(**case).key
 
 
-@pytest.mark.parametrize("seed", [0, 1, variant(2), variant(3)])
+@pytest.mark.parametrize("seed", [0, variant(1), variant(2), variant(3)])
 def test_no_result_mixes_versions_and_none_is_abandoned_for_nothing(lab, seed):
     choose = random.Random(seed)
     hooks = [{}, {"before": "date +%N >prepared"}, {"after": "echo done >>finished"}, {"build": "cp main.sh built.sh"}]

@@ -144,7 +144,7 @@ def test_a_nested_key_has_placeholders_positions_and_suggestions(write):
         (4, 'mpi.ranks: "many" is not allowed here', "Write a whole number."),
         (5, '"mpi.luncher" is not a key', "Did you mean launcher?"),
     ]
-    assert mistakes("  args: ${{ n }}") == [(3, "ranks is missing", "Add ranks: with a value.")]
+    assert load_mpi("  args: ${{ n }}").cases[1].settings.mpi.ranks is None
 
 
 def test_every_key_is_described_in_the_model_and_the_manual():

@@ -194,6 +194,7 @@ def test_another_tools_text_gets_advice_for_that_tool(lab, text, advice):
     assert (advice in output, "vtune -report" in output) == (True, False)
 
 
+@pytest.mark.variant
 def test_what_speedscope_exports_of_a_callgrind_file_is_read(lab):
     file, driver = lab.write("callgrind.out.1", CALLGRIND), Path(__file__).with_name("through_speedscope.py")
     subprocess.run([sys.executable, driver, need("chromium"), need("speedscope"), file], check=True)

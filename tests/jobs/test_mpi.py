@@ -50,6 +50,7 @@ def hottest(rank):
 
 
 @at(variant("local"), "fabric")
+@pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
 def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mpi):
     lab.experiment(profiler="perf", command="./imbalance", mpi=mpi)
     outcome = lab.do()
@@ -66,6 +67,7 @@ def test_four_times_the_work_shows_as_four_to_one_and_the_waiting_as_mpi(lab, mp
 
 
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+@pytest.mark.variant
 def test_threads_that_spin_in_openmp_do_no_work(lab, mpi):
     lab.compile("workers.c", "-fopenmp", "-DWITH_MPI", compiler="mpicc.mpich")
     environment = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "active"}
@@ -77,6 +79,7 @@ def test_threads_that_spin_in_openmp_do_no_work(lab, mpi):
     assert "unresolved-symbols" not in outcome.codes
 
 
+@pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
 def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
     lab.experiment(profiler="perf", command="./doomed ${{ end }}", mpi=mpi, matrix={"end": ["abort", "crash"]})
     outcome = lab.do(status=1)
@@ -90,6 +93,7 @@ def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
 
 
 @pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
+@pytest.mark.variant
 def test_a_subset_of_ranks_for_a_duration(lab, mpi):
     lab.experiment(
         profiler="perf", command="./doomed endless", mpi=mpi | {"ranks": 3, "profile": [0, "2-9"]}, duration=2
@@ -188,6 +192,7 @@ def test_py_spy_profiles_each_rank_of_mpi4py(lab, mpi):
 
 
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+@pytest.mark.variant
 def test_vtune_goes_inside_the_launcher_with_a_result_for_each_host(lab, mpi):
     vtune = Installation(lab.root / "intel", 2024)
     lab.experiment(profiler="vtune", init=vtune.init, command="sleep 0.3", mpi=mpi)
@@ -236,6 +241,7 @@ def test_each_rank_has_its_regions_and_one_without_marks_follows_the_first(lab, 
     assert own[2] == own[0]
 
 
+@pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
 def test_ranks_serve_a_load_and_are_stopped_cleanly(lab, mpi):
     lab.script("rank", "trap 'echo $$ >>stopped; exit' TERM; echo $$ >>up; while :; do sleep 0.05; done")
     load = {"ready": '[ "$(wc -l <up)" = 2 ]', "command": "sleep 0.2; echo rate 5"}

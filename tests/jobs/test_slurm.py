@@ -61,6 +61,7 @@ def finishes(lab, started):
 @pytest.mark.parametrize(
     ("lab", "launcher"), [("behind_ssh", "srun"), variant("login_node", "mpirun.mpich")], indirect=["lab"]
 )
+@pytest.mark.variant
 def test_a_matrix_with_mpi_under_perf(lab, cluster, launcher):
     need("perf", "mpicc.mpich")
     source = (Path(__file__).parents[2] / "profiles/imbalance.c").read_text()
@@ -182,7 +183,11 @@ def test_a_node_that_dies_in_mid_run_costs_that_run_alone(lab, cluster, node):
 @at("login_node")
 @pytest.mark.parametrize(
     "keys",
-    [{"slurm": {"partition": "absent"}}, {"slurm": {"time": "2h"}}, {"slurm": {"nodes": 3}, "mpi": {"ranks": 3}}],
+    [
+        {"slurm": {"partition": "absent"}},
+        variant({"slurm": {"time": "2h"}}),
+        {"slurm": {"nodes": 3}, "mpi": {"ranks": 3}},
+    ],
 )
 def test_a_request_that_can_never_start_is_refused(lab, cluster, keys):
     lab.experiment(command="true", **keys)
@@ -244,6 +249,7 @@ def test_a_region_of_a_server_under_load(lab):
 
 
 @at("login_node")
+@pytest.mark.variant
 def test_allocations_of_python_ranks(lab, cluster):
     lab.program("hoard.py")
     keys = {"mpi": {"ranks": 2, "launcher": "srun"}, "slurm": {"time": "5m"}, "analysis": "memory-consumption"}

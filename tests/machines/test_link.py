@@ -84,6 +84,7 @@ def test_a_fault_while_measuring_is_ridden_out(lab, relay, fault):
 
 
 @pytest.mark.parametrize("client", ["fabric"])
+@pytest.mark.variant
 def test_a_link_that_stays_down_leaves_the_job_going(lab, relay):
     lab.script("work", "echo ran >>runs; until [ -e go ]; do sleep 0.05; done")
     lab.experiment(command="./work")
@@ -107,6 +108,7 @@ def test_a_machine_that_never_answered_is_not_waited_for(config, client, relay):
     assert notes == []
 
 
+@pytest.mark.parametrize("client", ["fabric", variant("openssh")])
 def test_calls_and_logins_do_not_grow_with_the_runs(lab, config):
     with openssh_server(lab.root / "sshd", settings=["LogLevel VERBOSE"]) as server:
         server.config(config)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.lab import wait_until
 from tests.support.needs import need
+from tests.support.places import variant
 from tests.support.relay import Relay
 from tests.support.servers import free_port, make_key, openssh_server
 
@@ -115,6 +116,7 @@ def test_an_unknown_name(lab, config):
     assert "host name is unknown" in refusal(lab)
 
 
+@pytest.mark.parametrize("client", ["fabric", variant("openssh")])
 def test_one_machine_that_is_down_stops_no_other_and_is_caught_up_later(lab, config, sshd):
     sshd.config(config, "up")
     sshd.config(config, "down", free_port())
@@ -129,6 +131,7 @@ def test_one_machine_that_is_down_stops_no_other_and_is_caught_up_later(lab, con
     assert (outcome.result, [run["attempt"] for run in outcome.runs]) == ("001", [1, 1])
 
 
+@pytest.mark.parametrize("client", ["fabric", variant("openssh")])
 def test_two_names_of_one_node_take_turns(lab, config, sshd):
     for name in "one", "other":
         sshd.config(config, name)

@@ -11,7 +11,7 @@ from pipeline.errors import PerfplanError
 from pipeline.jobs.transfer import extract
 from tests.support.lab import wait_until
 from tests.support.needs import need
-from tests.support.places import alone, at
+from tests.support.places import alone, at, variant
 from tests.support.servers import openssh_server
 
 
@@ -27,6 +27,7 @@ def test_a_disk_that_fills_up_while_staging(lab, small_disk):
     assert "disk is full" in lab.do(status=1).output
 
 
+@pytest.mark.parametrize("client", ["fabric", variant("openssh")])
 def test_a_disk_that_fills_up_while_measuring(lab, small_disk):
     lab.script("work", f"echo $1 >>runs; [ $1 != 2 ] || [ -e freed ] || cat /dev/zero >'{lab.scratch}/ballast'; true")
     lab.experiment(command="./work ${{ n }}", matrix={"n": [1, 2, 3]})

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pipeline.api import load
-from pipeline.formats.writers import pprof
+from pipeline.formats import pprof_messages as pprof
 from tests.support.needs import need
 
 each = pytest.mark.parametrize("profiler", ["heaptrack", "memray"])
@@ -76,7 +76,7 @@ def test_the_kinds_reach_exports_and_notebooks_and_can_be_resolved_again(lab, pr
 
     for options in ["out.pb.gz"], ["out.csv"], ["out.folded", "--kind", "allocated"]:
         lab.do("export", "--output", *options)
-    exported = pprof.Profile.loads(gzip.decompress((lab.folder / "out.pb.gz").read_bytes()))
+    exported = pprof.Profile.FromString(gzip.decompress((lab.folder / "out.pb.gz").read_bytes()))
     types = [(exported.string_table[one.type], exported.string_table[one.unit]) for one in exported.sample_type]
     assert types == [("peak", "bytes"), ("allocated", "bytes"), ("leaked", "bytes")]
     assert list(map(sum, zip(*(sample.value for sample in exported.sample), strict=True))) == totals

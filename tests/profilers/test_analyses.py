@@ -9,7 +9,7 @@ import pytest
 from pipeline.profilers.perf.counters import parse_counts
 from tests.support.lab import PROGRAMS
 from tests.support.needs import need_root
-from tests.support.places import alone, at
+from tests.support.places import alone, at, variant
 
 
 @at("local", "unprivileged")
@@ -52,7 +52,7 @@ def test_ratios_come_from_hardware_counters_of_all_kinds_of_core():
     assert counts == {"cycles": 40, "instructions": 80, "instructions per cycle": 2}
 
 
-@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+@pytest.mark.parametrize("linking", ["-pie", variant("-no-pie")])
 def test_the_hot_source_line_of_c(lab, measure, linking):
     lab.compile("habits.c", linking, output="habits")
     hottest = measure("./habits spin").runs[0]["lines"][0]
@@ -77,7 +77,7 @@ def server(lab):
         process.kill()
 
 
-@pytest.mark.parametrize("by", ["pid", "name", "system"])
+@pytest.mark.parametrize("by", ["pid", "name", variant("system")])
 def test_attach_never_signals_the_process(measure, server, by):
     if by == "system":
         need_root("to sample the whole system")

@@ -78,6 +78,7 @@ def test_a_profiler_that_stops_early_gives_no_valid_profile(lab, profiler):
 
 
 @pytest.mark.parametrize("profiler", ["perf", "none"])
+@pytest.mark.variant
 def test_a_wrapper_may_signal_its_whole_process_group(lab, measure):
     lab.script("wrapper", f"'{sys.executable}' split.py 0.1; trap '' TERM; kill 0")
     assert measure(command=["./wrapper"]).statuses == ["ok"]

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.api import load
 from tests.support.needs import need
-from tests.support.places import alone
+from tests.support.places import alone, variant
 
 SPIN = "for (volatile long i = 0; i < 100000000; i++);"
 
@@ -15,7 +15,7 @@ def costs(run):
     return {(one["name"], one["file"]): one for one in run["functions"] if one["total"] > 0.03 * run["total"]}
 
 
-@pytest.mark.parametrize("call_graph", ["dwarf", "none"])
+@pytest.mark.parametrize("call_graph", ["dwarf", variant("none")])
 def test_inlined_functions_overloads_and_lambdas_have_their_own_rows(lab, call_graph):
     need("perf", "addr2line")
     lab.program("inlined.cpp")
@@ -116,6 +116,7 @@ def test_a_library_that_was_replaced_in_mid_run_without_a_build_id_is_a_finding(
     assert costs(advised)["beta", "plug.c"]["self"] < 0.75 * advised["total"]
 
 
+@pytest.mark.variant
 def test_each_address_is_looked_up_once_for_a_build(lab):
     need("perf")
     lab.compile("split.c")

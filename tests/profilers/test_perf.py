@@ -63,7 +63,7 @@ def weights(lab, result):
     return profile.samples, {stack: weight / sum(stacks.values()) for stack, weight in stacks.items()}
 
 
-@pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
+@pytest.mark.parametrize("call_graph", [variant("fp"), "dwarf"])
 def test_a_large_recording_is_read_in_pieces_to_the_same_profile_even_after_a_rebuild(lab, app, call_graph):
     lab.compile(Path(__file__).parents[2] / "benchmarks/deep.c", "-O1", "-fno-omit-frame-pointer")
     lab.experiment(profiler="perf", command="./app 0.5", knobs={"call-graph": call_graph})
@@ -238,6 +238,7 @@ def test_import_repairs_a_copy_of_such_a_recording(lab, app, output):
 
 
 @at("fabric")
+@pytest.mark.variant
 def test_machines_resolve_again_side_by_side(lab, app):
     lab.experiment(profiler="perf", machine="${{ node }}", command="./app 0.2", matrix={"node": ["local", "bench"]})
     runs = lab.do().runs

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.places import alone
+from tests.support.places import alone, variant
 
 pytestmark = alone
 
@@ -18,7 +18,7 @@ def test_auto_takes_py_spy_for_python_and_finds_the_split(lab):
     assert 2 < functions["heavy"]["total"] / functions["light"]["total"] < 5
 
 
-@pytest.mark.parametrize("launch", ["sleep 1.5; exec", "sleep 1.5;"])
+@pytest.mark.parametrize("launch", ["sleep 1.5; exec", variant("sleep 1.5;")])
 def test_python_that_starts_late_behind_a_shim_is_found(lab, launch):
     lab.program("split.py")
     lab.script("shim", f"{launch} '{sys.executable}' split.py 0.7; true")

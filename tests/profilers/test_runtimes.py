@@ -61,6 +61,7 @@ def test_node_behind_a_wrapper_keeps_its_names_and_leaves_nothing_behind(lab):
     assert lab.do("resolve", "--redo").runs[0]["functions"] == run["functions"]
 
 
+@pytest.mark.variant
 def test_the_users_own_call_graph_and_map_stay_and_the_advice_mends_the_stacks(lab):
     need("perf", "node")
     lab.write("m.js", JAVASCRIPT)
@@ -84,6 +85,7 @@ def test_java_gets_names_and_callers_and_keeps_the_users_options(lab):
     assert "own 1" in (lab.result() / "runs/001-1/1/stdout").read_text()
 
 
+@pytest.mark.variant
 def test_go_gets_whole_stacks_and_a_stripped_one_is_told_the_truth(lab):
     need("perf")
     build = [need("go"), "build", "-o", lab.folder / "app", lab.write("main.go", GO)]
@@ -164,6 +166,7 @@ def test_only_the_map_that_a_run_has_kept_names_its_code(maps, name):
     assert frame.function.name == name
 
 
+@pytest.mark.variant
 def test_identical_node_code_in_two_checkouts_has_the_same_functions(lab):
     need("perf", "node")
     for checkout in "one", "two":

@@ -14,6 +14,7 @@ from pipeline.reports.html import data
 from pipeline.store.summary import RankSummary
 from tests.reports.reading import expect_width, names, rows
 from tests.reports.results import SOLVER, profile, report, run
+from tests.support.places import variant
 
 MODULES = {"PMPI_Allreduce": "libmpi.so.40", "PMPI_Recv": "libmpi.so.40", "gomp_barrier_wait": "libgomp.so.1"}
 
@@ -130,7 +131,7 @@ def test_a_rank_says_where_it_waits_and_stands_against_another(open_page):
     expect(page.locator("#callers th")).to_have_text(["called by", "rank 0", "rank 1"])
 
 
-@pytest.mark.parametrize("width", [390, 1024])
+@pytest.mark.parametrize("width", [390, variant(1024)])
 def test_256_ranks_fit_a_screen_and_each_can_be_chosen(open_page, width):
     page = open_page(report(ranks(256)))
     page.set_viewport_size({"width": width, "height": 800})

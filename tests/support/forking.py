@@ -14,6 +14,8 @@ from itertools import cycle
 from pathlib import Path
 
 _SERVER = Path(__file__).with_name("fork_server.py")
+# Loading a whole locale takes a fifth of a small tool's time, and the jobs start hundreds.
+os.environ.update(LANG="C", LC_CTYPE="C.UTF-8")
 _SERVERS_ENVIRONMENT = dict(os.environ)
 # Each server has its own seed for hashes, so that an order which depends on it differs between two commands.
 _turns = cycle(range(2))

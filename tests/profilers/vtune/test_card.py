@@ -55,6 +55,7 @@ def test_files_and_environment_reach_the_card(lab, phi):
     assert list(phi.card_root.glob("tmp/perfplan-[0-9]*/*")) == []
 
 
+@pytest.mark.variant
 def test_mpi_from_the_host_finds_the_files_on_the_card(lab, phi):
     lab.script("bin/mpirun", 'shift 3; card=$1; shift; exec ssh "$card" "cd \'$PWD\' && $*"')
     (phi.card_root / "bin/pmi_proxy").symlink_to("busybox")
@@ -64,6 +65,7 @@ def test_mpi_from_the_host_finds_the_files_on_the_card(lab, phi):
 
 
 @pytest.mark.parametrize("example", ["matrix-mic", variant("matrix-offload"), variant("mic-system")])
+@pytest.mark.variant
 def test_the_examples_for_cards(lab, phi, example):
     overrides = {"machine": "local", "init": phi.init, "scratch": lab.scratch, "duration": 1}
     if example != "mic-system":
@@ -77,6 +79,7 @@ def test_the_examples_for_cards(lab, phi, example):
     assert lab.do("run", "--results", "results", *options, path=str(EXAMPLES / f"{example}.yaml")).statuses == ["ok"]
 
 
+@pytest.mark.variant
 def test_a_missing_library_on_the_card_fails_the_run_and_is_named(lab, phi):
     lab.write("empty.c", "int main(void) { return 0; }")
     describe(lab, phi, files=["empty.c"], build="cc empty.c -o matrix -Wl,--no-as-needed -fopenmp -lgomp")
@@ -85,6 +88,7 @@ def test_a_missing_library_on_the_card_fails_the_run_and_is_named(lab, phi):
     assert "libgomp.so.1" in outcome.runs[0]["findings"][0]["message"]
 
 
+@pytest.mark.variant
 def test_a_changed_program_on_the_card_is_noticed(lab, phi):
     lab.environment["PATH"] = f"{phi.folder}/system:{lab.environment['PATH']}"
     shutil.copy(lab.folder / "matrix", phi.card_root / "bin")
@@ -169,6 +173,7 @@ def test_a_hang_without_setup_is_stopped_and_its_cure_is_offered(lab, phi):
 
 
 @pytest.mark.parametrize("killed_at", ["restart", *map(variant, [None, "hang", "install"])])
+@pytest.mark.variant
 def test_a_hang_is_cured_whenever_the_controller_is_killed(lab, phi, killed_at):
     phi.set(hangs="yes", **{f"hold_{killed_at}": ""})
     describe(lab, phi, timeout=4, setup=CURE)
@@ -185,6 +190,7 @@ def test_a_hang_is_cured_whenever_the_controller_is_killed(lab, phi, killed_at):
     assert "multiply" in (lab.result() / "report.html").read_text()
 
 
+@pytest.mark.variant
 def test_the_cure_is_tried_once(lab, phi):
     phi.set(hangs="yes", incurable="yes")
     describe(lab, phi, timeout=2, setup=CURE)
@@ -192,6 +198,7 @@ def test_the_cure_is_tried_once(lab, phi):
     assert len(phi.as_root()) == 2
 
 
+@pytest.mark.variant
 def test_the_steps_alone_install_restart_and_boot_a_card_that_stays_ready(lab, phi):
     phi.set(no_card_driver="yes", after_restart="ready")
     describe(lab, phi, setup=CURE)
@@ -210,6 +217,7 @@ def test_no_restart_under_another_users_work(lab, phi):
     assert phi.as_root() == []
 
 
+@pytest.mark.variant
 def test_no_restart_while_a_run_still_needs_the_card(lab, phi):
     describe(lab, phi, setup=CURE)
     for step in "stage", "collect":

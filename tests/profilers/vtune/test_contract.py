@@ -33,6 +33,7 @@ def selftest(lab, vtune, status):
 
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize(("year", "untried"), [(2024, []), variant(2015, [MEMORY, COUNTS])])
+@pytest.mark.variant
 def test_the_stand_in_keeps_the_contract_and_the_report_is_safe_to_send(lab, year, untried):
     vtune = Installation(lab.root / "intel", year)
     vtune.set(loaded="yes", habits="pauses-are-free", warning=f"Warning: TOKEN=hunter2hunter2 in {lab.root}")

@@ -170,6 +170,7 @@ def test_if_needed_loads_the_driver_once_and_leaves_a_healthy_system_alone(lab, 
     assert vtune.calls("vtune -collect-with runsa -knob event-config=INST_RETIRED.ANY ")
 
 
+@pytest.mark.variant
 def test_always_means_once_for_a_result(lab, vtune):
     measure(lab, vtune, task="driver", setup={"driver": "always"})
     assert "up to date" in lab.do("driver").output
