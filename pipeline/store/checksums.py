@@ -31,6 +31,11 @@ def damaged_files(folder: Path, *, raw_is_optional: bool = True) -> list[str]:
     return damaged if _lines(folder) else [_LIST]
 
 
+def differs(file: Path) -> bool:
+    """Whether a file at the top of an attempt is listed with another checksum."""
+    return any(name == file.name and known != digest(file) for known, name in map(split_listed, _lines(file.parent)))
+
+
 def add(folder: Path, names: Iterable[str], removed: Iterable[str] = ()) -> None:
     """Lists the checksums of files that the controller has made, and no longer those that it has removed."""
     fresh = {name: f"{digest(folder / name)}  ./{name}" for name in names}

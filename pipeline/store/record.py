@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import field_validator
+from pydantic import AfterValidator, field_validator
 
 from pipeline.experiment.case import Case, Settings
 from pipeline.experiment.values import MAX_RUNS
@@ -30,6 +30,15 @@ NOT_MEASURED: dict[str, Any] = {
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _without_nul(path: str) -> str:
+    if "\0" in path:
+        raise ValueError("no path has a NUL")
+    return path
+
+
+_Path = Annotated[str, AfterValidator(_without_nul)]
 
 
 class SourceFile(NamedTuple):
@@ -59,9 +68,9 @@ class Checkout(Stored):
 
     commit: str
     """In full, or `working-tree`."""
-    root: str
+    root: _Path
     """Where the working tree is on the controller."""
-    folder: str
+    folder: _Path
     """The experiment's."""
     shared: list[str] = []
     """What all revisions may use of the working tree: `keep`, and virtual environments."""
@@ -165,7 +174,7 @@ def runs_of(cases: Iterable[PlannedCase]) -> list[Run]:
 
 
 class MachineRecord(MachineFacts):
-    site: str
+    site: _Path
     """The experiment's folder on the machine."""
     surroundings: dict[str, str] = {}
     """A short hash of each variable that the experiment takes from the machine, and where the PATH led."""
@@ -180,24 +189,24 @@ class MachineRecord(MachineFacts):
 
 class Location(Stored):
     computer: str
-    path: str
+    path: _Path
     inode: int
 
 
 class Record(Stored):
     format: int = FORMAT
     id: str
-    experiment: str
+    experiment: _Path
     description: str
-    folder: str
+    folder: _Path
     """Where the experiment file was."""
-    way_to_folder: str | None = None
+    way_to_folder: _Path | None = None
     """The same from the result, for when both have moved."""
-    file: str = ""
+    file: _Path = ""
     """The experiment file's name."""
     location: Location | None = None
     """Where the result lay when it last used a machine. A copy of it has no say over what is there."""
-    follows: str = ""
+    follows: _Path = ""
     """The unfinished result that this one took the place of, because something had changed."""
     changes: list[str] = []
     """What had changed since the result before."""

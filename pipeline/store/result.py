@@ -225,6 +225,8 @@ class Result:
     def profile(self, attempt: Attempt) -> Profile | None:
         file = self.folder(attempt) / "profile.json.gz"
         try:
+            if file.exists() and checksums.differs(file):
+                raise ValueError("it differs from its checksum")
             return unpack(file.read_bytes()) if file.exists() else None
         except Exception as error:
             raise _damaged(file, error) from error

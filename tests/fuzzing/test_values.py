@@ -160,6 +160,18 @@ def test_a_record_with_a_merge_conflict_says_where(folder):
         api.load(folder / "result")
 
 
+def test_a_nul_in_a_path_and_an_edited_profile_are_damage(folder):
+    for file in folder.glob("result/runs/*/*/profile.json.gz"):
+        file.write_bytes(
+            gzip.compress(json.dumps(json.loads(gzip.decompress(file.read_bytes())) | {"unit": 1}).encode())
+        )
+    with pytest.raises(PerfplanError, match=r"profile\.json\.gz is damaged"):
+        api.load(folder / "result").source("main")
+    change(folder / "result/record.json", '"folder":"', '"folder":"\\u0000')
+    with pytest.raises(PerfplanError, match=r"record\.json is damaged.*NUL"):
+        api.load(folder / "result")
+
+
 def test_a_result_is_whole_after_a_checkout_that_wants_crlf(folder):
     before = api.load(folder / "result").functions()
     (folder / ".gitattributes").write_text("* text=auto eol=crlf\n")
