@@ -10,6 +10,7 @@ import pytest
 from pipeline.api import load
 from pipeline.profile.model import Frame, Function, Labels, Profile
 from pipeline.profile.portable import pack
+from pipeline.store import checksums
 from pipeline.store.result import Result
 from tests.support.needs import need
 
@@ -103,6 +104,14 @@ def test_a_file_that_changed_after_the_build_is_not_shown_and_an_old_result_keep
     assert "changed after the build" in changed.note
 
 
+@pytest.mark.variant
+def test_capturing_source_does_not_make_a_saved_file_an_input(project):
+    lab = project
+    lab.script("work", "! mkdir ../saved || echo >>include/spin.h; exec ./app")
+    lab.experiment(profiler="perf", build=BUILD, command="./work", repeat=3)
+    assert lab.do().statuses == ["ok"] * 3
+
+
 def test_python_source_is_shown_unless_it_changed_or_is_unwanted(lab):
     lab.program("split.py")
     lab.write("main.py", "import split\n")
@@ -164,18 +173,23 @@ def test_a_bad_choice_says_what_there_is(lab, imported):
         assert (answer.returncode, advice in answer.stderr) == (2, True), answer.stderr
 
 
+def replace_profile(folder, profile):
+    (folder / "profile.json.gz").write_bytes(pack(profile))
+    checksums.add(folder, ["profile.json.gz"])
+
+
 def test_a_region_a_rank_and_a_kind_of_bytes_are_chosen(lab, imported):
     result, work = Result(lab.folder / imported), Function("work", "app", "a.c")
-    file = result.folder(next(iter(result.attempts))) / "profile.json.gz"
+    folder = result.folder(next(iter(result.attempts)))
     times, memory = Profile(), Profile("bytes")
     for weight, labels in enumerate([Labels(rank=0), Labels(rank=1, region=("step", "halo"))], 1):
         times.add([Frame(work, 3)], weight, labels)
-    file.write_bytes(pack(times))
+    replace_profile(folder, times)
     for options, total in [([], 3), (["--rank", "0"], 1), (["--region", "step"], 2), (["--region", "halo"], 2)]:
         assert shown(lab, *options, path=imported)[0]["total"] == total
     for kind, size in ("peak", 2e6), ("allocated", 5e9):
         memory.add([Frame(work, 3)], size, kind=kind)
-    file.write_bytes(pack(memory))
+    replace_profile(folder, memory)
     assert "2 MB held at the peak" in lab.call("show", imported).stdout
     assert load(result.path).source("work", kind="allocated").listings[0].lines[0].total == 5e9
 
@@ -187,5 +201,5 @@ def test_a_run_without_samples_in_a_region_counts_towards_its_mean(lab):
     for attempt, region in zip(result.attempts, ["brief", "other"], strict=True):
         profile = Profile()
         profile.add([Function("work", "app")], 3, Labels(region=(region,)))
-        (result.folder(attempt) / "profile.json.gz").write_bytes(pack(profile))
+        replace_profile(result.folder(attempt), profile)
     assert shown(lab, "--region", "brief")[0]["total"] == 1.5

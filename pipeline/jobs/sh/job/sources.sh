@@ -48,9 +48,12 @@ remember_text() {
     mv "$pp_new" "$pp_text" && pp_say "${pp_version%% *}" >"$pp_new.version" && mv "$pp_new.version" "$pp_text.version"
 }
 
-# It prints why there is no copy. The times are read after the copying, so that no edit can slip in between.
+# It prints why there is no copy. An edited file is left unread, or the next scan would take it for an input of the runs.
+# The times are read again after the copying, so that no edit can slip in between.
 copy_source() {
-    find_source && cat "$pp_text" >"$pp_new" || { pp_say missing && return; }
+    find_source || { pp_say missing && return; }
+    is_as_built || { pp_say changed && return; }
+    cat "$pp_text" >"$pp_new" || { pp_say missing && return; }
     is_as_built || pp_say changed
 }
 
