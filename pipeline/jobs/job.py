@@ -104,13 +104,13 @@ class Job:
         """Interrupts the program, and keeps its run. Says whether one was running."""
         return bool(self._ask("cut").all("cut"))
 
-    def read(self, file: str, offset: int) -> bytes:
+    def read(self, file: str, offset: int, *, unmasked: bool = False) -> bytes:
         """A file of the job's folder from an offset on, which counts from the end if negative."""
-        return self.machine.read(calls.call("read", self.variables, file, offset))
+        return self.machine.read(calls.call("read", self.variables, file, offset, "unmasked" * unmasked))
 
-    def read_all(self, file: str) -> Iterator[bytes]:
+    def read_all(self, file: str, *, unmasked: bool = False) -> Iterator[bytes]:
         offset = 0
-        while piece := self.read(file, offset):
+        while piece := self.read(file, offset, unmasked=unmasked):
             offset += len(piece)
             yield piece
 

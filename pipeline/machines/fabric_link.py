@@ -40,6 +40,7 @@ class FabricLink:
         self._opening = threading.Lock()
         self._starter = ThreadPoolExecutor()
         self._shells: deque[Future[Shell]] = deque()
+        self._in_use: list[Shell] = []
         self._proxy: subprocess.Popen[bytes] | None = None
         self._socket = _WatchedSocket(fileno=self._dial().detach())
         try:
@@ -51,14 +52,22 @@ class FabricLink:
         threading.Thread(target=self._ping, daemon=True).start()
 
     def open_shell(self) -> Shell:
-        """Shells are started ahead, which spares each call two round trips and the login's start-up files."""
+        """Shells are started ahead, which spares each call two round trips and the login's start-up files.
+
+        None is while another call is under way: that one follows a job, whose next run the login would disturb.
+        """
         with self._opening:
-            while len(self._shells) <= _SPARE_SHELLS:
+            self._in_use = [shell for shell in self._in_use if not shell.stdin.closed]
+            while not self._in_use and len(self._shells) <= _SPARE_SHELLS:
                 self._shells.append(self._starter.submit(self._start_shell))
-            # A server may allow fewer sessions at a time.
-            while self._shells:
-                if not (shell := self._shells.popleft()).exception():
-                    return shell.result()
+            self._in_use.append(self._next_shell())
+            return self._in_use[-1]
+
+    def _next_shell(self) -> Shell:
+        # A server may allow fewer sessions at a time.
+        while self._shells:
+            if not (shell := self._shells.popleft()).exception():
+                return shell.result()
         return self._start_shell()
 
     def _start_shell(self) -> Shell:

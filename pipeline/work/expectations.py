@@ -14,5 +14,5 @@ def is_as_expected(job: Job, attempt: str, settings: Settings) -> bool:
     with TemporaryDirectory() as folder:
         for log in PROGRAM_LOGS:
             with Path(folder, log).open("wb") as file:
-                file.writelines(job.read_all(f"runs/{attempt}/{log}"))
+                file.writelines(job.read_all(f"runs/{attempt}/{log}", unmasked=True))
         return not unexpected_output(Evidence(Path(folder), settings, "none"))

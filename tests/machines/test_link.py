@@ -120,3 +120,13 @@ def test_calls_and_logins_do_not_grow_with_the_runs(lab, config):
             counts.append((log.count("Accepted publickey"), log.count("Starting session")))
     [(logins, calls), totals] = counts
     assert (logins, totals) == (1, (2, 2 * calls))
+
+
+@pytest.mark.parametrize("client", ["fabric"])
+def test_no_login_is_left_starting_while_a_job_is_followed(config, client, sshd):
+    sshd.config(config)
+    machine = ssh.SshMachine(Destination("bench", config), client, print)
+    with machine.converse("cat"):
+        assert [machine.run("echo a") for _ in range(3)] == ["a\n"] * 3
+        assert not machine._link._shells
+    machine.close()

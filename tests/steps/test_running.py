@@ -78,6 +78,7 @@ def test_fail_fast_leaves_the_rest_pending(lab):
 
 
 def test_fail_fast_stops_at_unexpected_output(lab):
+    lab.environment["DB_PASSWORD"] = "good"
     lab.experiment(command="echo ${{ word }}", matrix={"word": ["good", "bad", "goodness"]}, expect="^good")
     assert lab.do("run", "--fail-fast", status=1).statuses == ["ok", "failed", "pending"]
 
