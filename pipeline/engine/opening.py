@@ -78,7 +78,9 @@ def start_next(selector: ResultSelector, changes: list[str]) -> ActiveResult:
         take_over(
             selector, result, latest, lambda attempt: request.assume_unchanged or _spares(selector, latest, attempt)
         )
-        for work in active.machines.values():
+        for name, work in active.machines.items():
+            if earlier := latest.record.machines.get(name):
+                work.written_earlier = set(earlier.watch.history)
             work.take_snapshot(after_build=True)
     result.write_summary(summarize(result))
     return active

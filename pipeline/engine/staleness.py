@@ -14,7 +14,7 @@ from pipeline.jobs.listing import MOST_FILES, mentioned
 from pipeline.steps.check.dependencies import is_compared
 from pipeline.store.facts import read_facts
 from pipeline.store.record import Attempt, InputFile, MachineRecord
-from pipeline.store.result import Result, Unreadable
+from pipeline.store.result import Result
 from pipeline.store.series import Series
 from pipeline.store.watch import Snapshot
 from pipeline.work import snapshots
@@ -116,7 +116,7 @@ class Staleness:
             self.job, watch, self.result.snapshots[self.name], rebooted=rebooted, in_depth=in_depth
         )
         found.files = differences.now
-        paths = self._without_others_outputs([*differences.changed, *differences.new], found.files)
+        paths = snapshots.without_others_outputs(self.series, [*differences.changed, *differences.new], found.files)
         stems = {path: PurePosixPath(path).name.partition(".")[0] for path in paths if path in named}
         in_use = self._mentioned(stems.values(), found.files, in_commands=False)
         found.of_some_cases = [path for path in stems if stems[path] and stems[path] not in in_use]
@@ -130,17 +130,6 @@ class Staleness:
         is_built = any(case.settings.build for case in self.result.record.cases)
         first = 0 if is_built else min((start.timestamp() for start in starts if start), default=0)
         return [path for path, time in self.machine.watch.edits().items() if time > first]
-
-    def _without_others_outputs(self, paths: list[str], now: Snapshot) -> list[str]:
-        """Leaves out what is still as another experiment's build or runs wrote it."""
-        written: set[tuple[str, str]] = set()
-        for other in self.series.others() if paths else ():
-            with suppress(Unreadable):
-                for watch in (machine.watch for machine in other.record.machines.values()):
-                    outputs = {path for path, file in watch.history.items() if file.changes} - watch.edits().keys()
-                    written |= {(path, watch.history[path].signature) for path in outputs}
-                    written |= {*watch.built.items(), *((path, now[path][0]) for path in watch.logs if path in now)}
-        return [path for path in paths if (path, now.get(path, ("", ""))[0]) not in written]
 
     def _changed_surroundings(self, now: MachineRecord) -> Iterator[str]:
         before = self.machine

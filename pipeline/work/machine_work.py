@@ -15,9 +15,11 @@ from pipeline.jobs.runners import RUNNERS, runner_for
 from pipeline.protocol import Answer
 from pipeline.store.record import Attempt, PlannedCase, digest_of
 from pipeline.store.result import Result
+from pipeline.store.series import Series
 from pipeline.store.watch import Snapshot
 from pipeline.work.session import Session
-from pipeline.work.snapshots import edited, packages, take_snapshot
+from pipeline.work.snapshots import edited, packages, take_snapshot, without_others_outputs
+from pipeline.work.status import measured_on
 
 
 class SetupTask(NamedTuple):
@@ -67,6 +69,8 @@ class MachineWork:
     tracks_files: bool = True
     known_files: Snapshot = field(default_factory=dict)
     """The latest look at the watched files, whose digests needn't be taken again."""
+    written_earlier: set[str] = field(default_factory=set)
+    """The files that changed during the jobs whose runs `--reuse` has taken over."""
     on_failure: Callable[[], None] = lambda: None
     """Called when a run fails."""
     _judged_cases: set[int] = field(default_factory=set)
@@ -117,14 +121,22 @@ class MachineWork:
         self.mark_in_use(machine.in_use or not after_build)
         files = take_snapshot(self.job, machine.watch, self.known_files, after_build=after_build)
         # The earlier runs and builds stand for the files as they were last seen. This snapshot would hide an edit.
-        if not after_build and self.name in self.result.snapshots:
-            for path in edited(machine.watch, self.known_files, files):
-                raise PerfplanError(f"{path} changed just before the job.", "Give the command again.")
-        self.known_files, machine.packages = files, packages(files)
+        edits = [] if after_build else self._edits(files)
+        if edits and (self.state.attempts or measured_on(self.result, self.name)):
+            raise PerfplanError(f"{edits[0]} changed just before the job.", "Give the command again.")
+        # Without earlier runs nothing is mixed. The next command sees the edit, unless the job shows it to be a log's.
+        self.known_files, machine.packages = files | {path: self.known_files[path] for path in edits}, packages(files)
         if not machine.watch.is_complete:
             self.note(f"note: the project has over {MOST_FILES:,} files, so a later command can't tell what changed")
         self.result.save_snapshot(self.name, self.known_files)
         self.result.save()
+
+    def _edits(self, files: Snapshot) -> list[str]:
+        if self.name not in self.result.snapshots or self.session.request.assume_unchanged:
+            return []
+        watch = self.result.record.machines[self.name].watch
+        paths = [path for path in edited(watch, self.known_files, files) if path not in self.written_earlier]
+        return without_others_outputs(Series.at(self.result.path.parent), paths, files)
 
     def start(self, tasks: Iterable[Task], scripts: Mapping[Any, CaseScript] | None = None) -> None:
         """`scripts` are those beside, or in place of, the cases' own."""

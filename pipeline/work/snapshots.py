@@ -20,6 +20,8 @@ from pipeline.jobs.listing import (
     list_files,
     marked_folder,
 )
+from pipeline.store.result import Unreadable
+from pipeline.store.series import Series
 from pipeline.store.watch import FileHistory, Listed, Snapshot, Watch
 
 _LARGEST_HASHED = 64 << 20
@@ -57,6 +59,18 @@ def edited(watch: Watch, before: Snapshot, now: Snapshot) -> list[str]:
         if before[path][0] != now[path][0] and not (now[path][1] and before[path][1] == now[path][1])
         if not watch.is_document(path) and not watch.is_rewritten(path)
     ]
+
+
+def without_others_outputs(series: Series, paths: list[str], now: Snapshot) -> list[str]:
+    """Leaves out what is still as another experiment's build or runs wrote it."""
+    written: set[tuple[str, str]] = set()
+    for other in series.others() if paths else ():
+        with suppress(Unreadable):
+            for watch in (machine.watch for machine in other.record.machines.values()):
+                outputs = {path for path, file in watch.history.items() if file.changes} - watch.edits().keys()
+                written |= {(path, watch.history[path].signature) for path in outputs}
+                written |= {*watch.built.items(), *((path, now[path][0]) for path in watch.logs if path in now)}
+    return [path for path in paths if (path, now.get(path, ("", ""))[0]) not in written]
 
 
 def packages(snapshot: Iterable[str]) -> dict[str, str]:

@@ -149,3 +149,21 @@ def test_a_run_stays_whole_when_its_record_cannot_be_rewritten(tmp_path, monkeyp
     with pytest.raises(OSError, match="No space"):
         result.rewrite(attempt)
     assert checksums.damaged_files(result.folder(attempt)) == []
+
+
+def test_a_log_that_grows_between_the_build_and_the_job_stops_nothing(lab):
+    intercept(lab, "mkdir", "*/watch", f"echo >>'{lab.folder}/log'").touch()
+    lab.write("log", "up")
+    lab.experiment(build="true", command="sh -c 'echo >>log'", repeat=2)
+    assert lab.do().statuses == ["ok"] * 2
+    lab.experiment(build="true", command="sh -c 'echo >>log'", repeat=3)
+    assert [run["reused_from"] for run in lab.do("run", "--reuse").runs] == ["001", "001", None]
+
+
+@pytest.mark.variant
+def test_an_edit_between_the_build_and_the_job_is_seen_by_the_next_command(lab):
+    intercept(lab, "mkdir", "*/watch", f"echo new >'{lab.folder}/source'").touch()
+    lab.write("source", "old")
+    lab.experiment(build="cp source built", command="echo ${{ n }}", matrix={"n": [1, 2]})
+    lab.do("run", "--only", "n=1")
+    assert lab.do().result == "002"
