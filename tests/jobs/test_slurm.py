@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.lab import PERFPLAN, Place, wait_until
@@ -16,6 +17,8 @@ from tests.support.servers import openssh_server
 from tests.support.slurm import NODES, slurm_cluster
 
 pytestmark = pytest.mark.xdist_group("slurm")
+SETTING = "net.core.somaxconn"
+"""Each node's network has its own."""
 
 
 @pytest.fixture(scope="module")
@@ -308,12 +311,55 @@ def test_stop_ends_what_still_waits_for_room(lab, cluster):
 def test_stop_reaches_the_node_from_sallocs_shell(lab, cluster):
     lab.place.prefix = [*cluster.enter, "salloc", "--quiet"]
     lab.script("work", "hostname >up; sleep 1000")
-    lab.experiment(command="./work")
+    lab.experiment(command="./work", setup={"sysctl": {SETTING: 77}})
     controller = lab.start()
-    assert wait_until(lambda: lab.lines("up")) == ["n1"]
+    assert (wait_until(lambda: lab.lines("up")), setting_on_n1(cluster)) == (["n1"], 77)
     lab.place.prefix = cluster.enter
     lab.do("stop", status=None)
     assert ("was stopped" in lab.finish(controller, status=1).output, lab.survivors()) == (True, [])
+    assert setting_on_n1(cluster) != 77
+
+
+def setting_on_n1(cluster):
+    return int(subprocess.check_output([*cluster.on("n1"), need("sysctl"), "-n", SETTING]))
+
+
+@at("login_node")
+@pytest.mark.variant
+def test_a_recording_in_sallocs_shell_gets_its_input_and_ctrl_c(lab, cluster):
+    lab.script("work", 'read -r word; echo "$word $(hostname)" >up; sleep 1000')
+    line = shlex.join([PERFPLAN, "record", "--json", "--set", "profiler=none", "--set", f"scratch={lab.scratch}"])
+    lab.place.prefix = [*cluster.enter, "salloc", "--quiet", "sh", "-c", f"echo fed | {line} -- ./work"]
+    controller = lab.start()
+    assert wait_until(lambda: lab.lines("up")) == ["fed n1"]
+    [shell] = psutil.Process(controller.pid).children()
+    shell.children()[-1].send_signal(signal.SIGINT)
+    [run] = lab.finish(controller, status=130).runs
+    assert (run["status"], run["cut"], lab.survivors()) == ("ok", True, [])
+
+
+@at("login_node")
+@pytest.mark.variant
+def test_cases_that_ask_for_other_nodes_are_submitted_from_an_allocation_or_refused(lab, cluster):
+    lab.place.prefix = [*cluster.enter, "salloc", "--quiet"]
+    slurm = {"exclusive": False, "options": "--nodelist=${{ node }}"}
+    lab.experiment(command="printenv SLURM_JOB_ID", slurm=slurm, matrix={"node": list(NODES)})
+    assert "the cases differ in `slurm`" in lab.do(status=1).output
+    lab.place.prefix += "env", "-u", "SLURM_JOB_ID"
+    runs = lab.do().runs
+    assert ([run["host"] for run in runs], len({run["job"] for run in runs})) == (list(NODES), 2)
+
+
+@at("login_node")
+@pytest.mark.variant
+def test_a_submission_that_times_out_and_is_accepted_runs_once(lab):
+    timeout = f"! mkdir '{lab.root}/late' || {{ echo Socket timed out >&2; exit 1; }}"
+    wrap(lab, "sbatch", f'$real "$@" || exit; case "$*" in *--test-only*) ;; *) {timeout} ;; esac')
+    lab.experiment(command="sh -c 'echo >>../runs; sleep 1'", slurm={"parallel": 4, "exclusive": False}, repeat=2)
+    assert ([(run["status"], run["attempt"]) for run in lab.do().runs], len(lab.lines("../runs"))) == (
+        [("ok", 1)] * 2,
+        2,
+    )
 
 
 @at("login_node")
@@ -347,11 +393,15 @@ def own_cpus():
 def test_in_an_allocation_nothing_is_submitted(lab, cluster):
     lab.place.prefix = [*cluster.enter, "salloc", "--quiet", "--nodes=2", "--ntasks=3"]
     wrap(lab, "sbatch", "exit 1")
-    lab.experiment(command="hostname", slurm={}, mpi={"launcher": "srun"}, before="hostname >first")
+    wrap(lab, "srun", f'echo "$*" >>"{lab.root}/words"; exec $real "$@"')
+    lab.environment["SLURM_API_TOKEN"] = "hunter22"
+    keys = {"before": "hostname >first; printenv SLURM_API_TOKEN", "setup": {"sysctl": {SETTING: 77}}}
+    lab.experiment(command="hostname", slurm={}, mpi={"launcher": "srun"}, **keys)
     outcome = lab.do()
     [run] = outcome.runs
     assert (len(run["placement"]), {place["host"] for place in run["placement"]}) == (3, set(NODES))
     assert (lab.lines("first"), "the runs use this allocation" in outcome.output) == (["n1"], True)
+    assert ("hunter22" in (lab.root / "words").read_text(), setting_on_n1(cluster) == 77) == (False, False)
 
 
 @at("login_node")

@@ -19,7 +19,7 @@ from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
 from pipeline.steps.check import choice, dependencies
 from pipeline.steps.check.cautions import case_cautions, cluster_cautions, machine_cautions
-from pipeline.steps.check.obstacles import obstacles
+from pipeline.steps.check.obstacles import allocation_obstacles, obstacles
 from pipeline.steps.check.trial import alike_in_trial, explain_trial, trial_script
 from pipeline.store.record import MachineRecord, PlannedCase, digest_of
 
@@ -83,6 +83,7 @@ class Inspector:
             for case in group:
                 inspection.cases[case.number] = CaseCheck(next(iter(options[case.number]), None), declared)
             self._judge(group[0], probe, inspection)
+        inspection.obstacles.update(allocation_obstacles(self.cases, inspection.machine.slurm))
         inspection.notes |= dict.fromkeys(cluster_cautions(self.cases, inspection.machine.slurm))
         if not any(probe.all("login-node") for probe in found.cases.values()):
             inspection.notes |= dict.fromkeys(machine_cautions(inspection.machine.facts, found.machine))

@@ -1,7 +1,7 @@
 """What a probe's findings mean for a case: each obstacle with its fix."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from pipeline import shell
@@ -11,7 +11,7 @@ from pipeline.profilers.profiler import NO_SUDO
 from pipeline.profilers.registry import PROFILERS
 from pipeline.protocol import Answer
 from pipeline.steps.check.choice import fitting, is_python
-from pipeline.store.record import PlannedCase
+from pipeline.store.record import NOT_MEASURED, PlannedCase
 
 Obstacles = Iterator[tuple[str, str]]
 
@@ -56,6 +56,15 @@ def obstacles(case: PlannedCase, probe: Answer, profiler: str | None, deferred: 
         fix = f"Each rank would run alone. Set `mpi.launcher` to {program}'s, such as {_LAUNCHERS[program]}."
         yield f"the program is built with {program}, but {settings.mpi.launcher} is {launcher}'s.", fix
     yield from _program(case, probe, deferred)
+
+
+def allocation_obstacles(cases: Sequence[PlannedCase], slurm: Mapping[str, str]) -> Obstacles:
+    """`slurm` is what the probes have learnt of the scheduler."""
+    requests = (case.settings.slurm for case in cases)
+    kinds = {request and request.model_dump_json(exclude=NOT_MEASURED["slurm"]) for request in requests}
+    if len(kinds) > 1 and (allocation := slurm.get("slurm_allocation")):
+        fix = "Submit them with `env -u SLURM_JOB_ID` before the command, or pick those that fit with --only."
+        yield f"the cases differ in `slurm`, but all would run on the nodes of this allocation ({allocation}).", fix
 
 
 _LAUNCHERS = {"MPICH": "mpirun.mpich", "Open MPI": "mpirun.openmpi"}

@@ -5,8 +5,9 @@
 identify_process $$ && pp_self=$pp_identity && pp_say "$pp_self" >runner || exit
 trap '' HUP PIPE
 enter_slurm
+# Whoever submits from inside a job has unset SLURM_JOB_ID, but not its older name.
 # shellcheck disable=SC2046 # a list of names
-[ -z "${SLURM_JOB_ID-}" ] || unset $(list_slurm_variables)
+[ -z "${SLURM_JOB_ID-}${SLURM_JOBID-}" ] || unset $(list_slurm_variables)
 
 # Sites wrap sbatch and print around its answer, so ids come from the queue.
 list_live_jobs() {
@@ -18,7 +19,7 @@ submit_next() {
     # shellcheck disable=SC2016
     pp_place='$((SLURM_ARRAY_TASK_ID + '$pp_next'))' pp_lanes=1
     if [ "$pp_size" = 0 ]; then pp_place=$pp_next pp_lanes=$pp_at_once; else set -- --array="0-$((pp_size - 1))%$pp_at_once" "$@"; fi
-    if [ -n "$pp_has_begun" ] && { [ "$pp_at_once" = 1 ] || [ "$pp_next" != 0 ]; }; then
+    if [ "$pp_at_once" = 1 ] || [ "$pp_next" != 0 ]; then
         pp_earlier=$(list_live_jobs | awk -v lanes="$pp_lanes" '{ id[NR] = $1 } END { print id[NR + 1 - lanes] }')
         [ -z "$pp_earlier" ] || set -- --dependency="afterany:$pp_earlier" "$@"
     fi

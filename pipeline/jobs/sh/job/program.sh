@@ -103,7 +103,7 @@ release_program() {
     expect_threads
     set_alarm "$pp_stop_after" stop_program "$pp_stop_reason"
     { read -r pp_held _ <"/proc/$pp_pid/schedstat"; } 2>/dev/null && pp_note "held $pp_held"
-    # See calls/cut.sh.
+    # See cut.sh.
     ! is_measured_run || pp_say "$pp_pid ${PERFPLAN_TREE}program/$pp_newline$pp_dir" >"$pp_task_dir/running"
     {
         note_ticks ticks-start

@@ -32,9 +32,10 @@ allocation_has_ended() {
     esac 2>/dev/null && ! pp_say "$pp_text" | grep -v ' [CF] ' | grep -q "^${2%%[!0-9]*}[^0-9]"
 }
 
-# The names of the variables by which Slurm describes the job or step that we are in.
+# list_slurm_variables [PREFIX]: the names of the variables by which Slurm describes the job or step that we are in.
+# shellcheck disable=SC2120
 list_slurm_variables() {
-    awk 'BEGIN { for (name in ENVIRON) if (name ~ /^SLURM_[A-Z0-9_]*$/ && name != "SLURM_CONF") print name }'
+    awk -v wanted="^${1-}SLURM_[A-Z0-9_]*$" 'BEGIN { for (name in ENVIRON) if (name ~ wanted && name !~ /^SLURM_(CONF|JWT)$/) print name }'
 }
 
 # NFS remembers for up to a minute that a file was missing. Opening its folder makes it ask the server again.

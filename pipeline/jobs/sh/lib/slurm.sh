@@ -1,5 +1,6 @@
 # A job under Slurm goes by its name, so that it is found even if its id never got back to us.
 : "${pp_job-}" "${pp_slurm_folder-}" "${pp_slurm_config-}" "${pp_id-}" "${pp_slurm_final_states-}" # Inputs from the controller.
+: "${pp_shell-}" # Inputs from lib/.
 # It calls try_submission from the case's script, and pp_note from task.sh.
 
 is_under_slurm() {
@@ -95,6 +96,29 @@ cancel_slurm_job() {
         slurm_has_job || return 0
         sleep $pp_pause
     done
+}
+
+# exec_step [OPTION...] COMMAND...: as one task of the allocation, beside all others.
+exec_step() {
+    exec srun --nodes=1 --ntasks=1 --overlap --whole --cpu-bind=none --mpi=none --export=ALL "$@"
+}
+
+# Sets pp_step and pp_step_node, if the job has moved there from salloc's shell.
+# shellcheck disable=SC2034
+find_step() {
+    refresh_folder "$pp_job/tasks"
+    { read -r pp_step pp_step_node <"$pp_job/tasks/step"; } 2>/dev/null
+}
+
+# A killed srun would take the guard with it.
+end_step() {
+    find_step && enter_slurm && scancel --signal=TERM "$pp_step" && within 30 await_holders "$pp_job/alive.fifo"
+}
+
+# Slurm kills whatever outlives its task. So the task lasts until the guard, too, has closed descriptor 5.
+run_job_and_guard() {
+    trap : HUP TERM
+    _=$(exec "$pp_shell" "$pp_job/bin/job.sh" </dev/null 5>&1)
 }
 
 # Why a task was cut off belongs with the attempt that it was making.
