@@ -99,8 +99,8 @@ def findings() -> str:
 GENERATED: dict[str, Callable[[], str]] = {
     "schemas/experiment.schema.json": lambda: schema.as_text(schema.experiment_schema()),
     "schemas/summary.schema.json": lambda: schema.as_text(schema.summary_schema()),
-    "docs/findings.md": findings,
-    "docs/vtune-analyses.md": vtune_analyses,
+    "docs/reference/findings.md": findings,
+    "docs/reference/vtune-analyses.md": vtune_analyses,
 }
 """What writes each file, by its path in the checkout."""
 

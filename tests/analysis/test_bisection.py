@@ -1,4 +1,4 @@
-"""The search, with the real verdicts, on a simulated machine. `-s -n0` prints the rates that docs/bisect.md states."""
+"""The search, with the real verdicts, on a simulated machine. `-s -n0` prints the rates that docs/reference/bisect.md states."""
 
 import math
 import os

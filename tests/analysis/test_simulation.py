@@ -1,4 +1,4 @@
-"""The rates that docs/comparing.md states: 5% noise, 10 repetitions, 50 functions. `-s -n0` prints them."""
+"""The rates that docs/reference/comparing.md states: 5% noise, 10 repetitions, 50 functions. `-s -n0` prints them."""
 
 import os
 import random

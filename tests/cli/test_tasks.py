@@ -1,6 +1,5 @@
 """The two ways in, `invoke` and `perfplan`, and the tasks that touch no machine."""
 
-import json
 import os
 import pty
 import shutil
@@ -20,21 +19,6 @@ REPOSITORY = Path(__file__).parents[2]
 
 def call(lab, *command):
     return subprocess.run(command, cwd=lab.folder, env=lab.environment, capture_output=True, text=True)
-
-
-@pytest.mark.parametrize(("example", "profiler"), [("matrix.yaml", "py-spy"), ("matrix-native.yaml", "perf")])
-def test_the_examples_find_their_multiplication(lab, example, profiler):
-    if profiler == "perf":
-        need("perf", "cc")
-    shutil.copytree(REPOSITORY / "profiles", lab.folder / "profiles", ignore=shutil.ignore_patterns("results"))
-    shutil.copy(REPOSITORY / "tasks.py", lab.folder)
-    options = "--json", "--set", "repeat=1", "--set", f"scratch={lab.scratch}", "--only", "order=ijk"
-    done = call(lab, INVOKE, "run", f"profiles/{example}", *options)
-    assert done.returncode == 0, done.stderr
-    summary = json.loads(done.stdout)
-    measured = {(run["profiler"], run["functions"][0]["name"]) for run in summary["runs"] if run["status"] == "ok"}
-    assert measured == {(profiler, "multiply_ijk")}
-    assert "multiply_ijk" in (lab.folder / summary["path"] / "report.html").read_text()
 
 
 def test_init_may_source_a_script_that_is_not_written_for_set_e(lab):

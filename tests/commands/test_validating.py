@@ -12,7 +12,7 @@ CHECKOUT = Path(__file__).parents[2]
 EXAMPLES = [*sorted((CHECKOUT / "profiles").glob("*.yaml")), CHECKOUT / "pipeline/commands/init/templates/example.yaml"]
 DOCUMENTED = {
     f"{page.name}:{number}": block
-    for page in [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+    for page in [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
     for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL), 1)
 }
 
@@ -35,7 +35,8 @@ def test_every_example_passes_pydantic_and_the_schema(path):
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_every_documented_experiment_is_valid(tmp_path, name):
-    document, text = yaml.safe_load(DOCUMENTED[name]), DOCUMENTED[name]
+    text = re.sub(r"'<<FILL IN: the number .*?>>'", "2", DOCUMENTED[name])
+    document = yaml.safe_load(text)
     if "repos" in document:
         [hook] = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
         assert document["repos"][0]["hooks"] == [{"id": hook["id"]}]

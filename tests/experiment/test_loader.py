@@ -8,7 +8,7 @@ from pipeline.experiment.case import Case, Settings
 from pipeline.experiment.keys import EXPERIMENT_KEYS
 from pipeline.experiment.loader import load
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "experiment-file.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/experiment-file.md").read_text(encoding="utf-8")
 
 
 def test_cases_multiply_with_the_first_axis_slowest_and_without_the_excluded(write):

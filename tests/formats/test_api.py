@@ -9,7 +9,7 @@ from pipeline.api import PerfplanError, load
 from tests.support.lab import FILE
 from tests.support.places import alone
 
-MANUAL = Path(__file__).parents[2] / "docs" / "exchange.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/exchange.md"
 
 
 @alone

@@ -1,2 +1,0 @@
-description: What happened when? Export it with `--format trace`, and open that in Perfetto.
-command: python3 heat.py
