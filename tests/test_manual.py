@@ -84,10 +84,11 @@ def test_an_example_of_the_guide_prints_what_it_shows(clone, question):
         command, *shown = typed.splitlines()
         done = type_in(clone, command)
         output = done.stdout + done.stderr
-        assert done.returncode == (3 if "Gate failed" in typed else 0), output
+        print(f"$ {command}\n{output}")
+        assert done.returncode == (3 if "Gate failed" in typed else 0)
         printed = "\n".join(" ".join(line.split()) for line in output.splitlines())
         for line in shown:
-            assert line.startswith(NEEDS_AN_IDLE_MACHINE) or re.search(pattern(line), printed), f"{line}\n\n{output}"
+            assert line.startswith(NEEDS_AN_IDLE_MACHINE) or re.search(pattern(line), printed), line
 
 
 def prose(page):
