@@ -9,6 +9,6 @@ git init --quiet --initial-branch=main
 git add .
 for number in 1 2 3 4 5 6 7 8; do
     echo "/* Edit $number. */" >>particles.c
-    [ "$number" != 6 ] || sed -i 's/SUBSTEPS = 2/SUBSTEPS = 12/' particles.c
+    [ "$number" != 6 ] || sed -i 's/SUBSTEPS = 2/SUBSTEPS = 8/' particles.c
     git -c user.name=example -c user.email=example@example.invalid commit --quiet --all --message "Edit $number"
 done

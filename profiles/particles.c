@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { COUNT = 20000, STEPS = 200, SUBSTEPS = 2 };
+enum { COUNT = 200000, STEPS = 20, SUBSTEPS = 2 };
 static double place[COUNT], speed[COUNT];
 
 static void move(int i) {
@@ -16,7 +16,7 @@ static double energy(void) {
     double sum = 0;
     for (int i = 0; i < COUNT; i++) {
         double square = 1 + place[i] * place[i], root = square;
-        for (int round = 0; round < 10; round++) root = (root + square / root) / 2;
+        for (int round = 0; round < 24; round++) root = (root + square / root) / 2;
         sum += root + speed[i] * speed[i] / 2;
     }
     return sum;

@@ -18,10 +18,13 @@ CHECKOUT = Path(__file__).parents[1]
 PAGES = [*CHECKOUT.glob("*.md"), *(CHECKOUT / "docs").rglob("*.md")]
 SECTIONS = dict(re.findall(r"^## ([^\n]+)\n(.*?)(?=^## |\Z)", (CHECKOUT / "docs/guide.md").read_text(), re.M | re.S))
 
-PLACES = {"How do I measure on another machine?": "fabric", "Which rank holds up the others on a cluster?": "login_node"}
+PLACES = {
+    "How do I measure on another machine?": "fabric",
+    "Which rank holds up the others on a cluster?": "login_node",
+}
 SLOW = "Which version is faster?", "Which commit made it slower?", "Which rank holds up the others on a cluster?"
 # Other work takes cores from the threads, and then that is what limits them.
-NEEDS_AN_IDLE_MACHINE = "The wall time of its", "Scaling is limited"
+NEEDS_AN_IDLE_MACHINE = "threads=2: The wall time of its", "Scaling is limited"
 
 
 @pytest.fixture
@@ -42,8 +45,9 @@ def clone(lab):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     shutil.copytree(CHECKOUT / "profiles", lab.folder / "profiles", ignore=shutil.ignore_patterns("results"))
-    for file in lab.folder.glob("profiles/*.yaml"):
-        file.write_text(file.read_text().replace("8123", str(port)).replace("mpicc ", "mpicc.mpich "))
+    for name, old, new in ("load.yaml", "8123", str(port)), ("imbalance.yaml", "mpicc", "mpicc.mpich"):
+        file = lab.folder / "profiles" / name
+        file.write_text(file.read_text().replace(old, new))
     commit(lab.folder, {".gitignore": (CHECKOUT / ".gitignore").read_text()})
     lab.environment |= {"XDG_CACHE_HOME": str(lab.scratch), "COLUMNS": "120"}
     return lab
@@ -64,7 +68,7 @@ def type_in(lab, command):
 def pattern(shown):
     """Figures with their units, digests and spacing may differ, and `...` stands for anything."""
     free = r"(\.\.\.|\b[0-9a-f]{12}\b|[\d.]+%|\d+\.\d+(?: (?:m?s|[kMG]B)\b)?|\d+ (?:m?s|[kMG]B)\b)"
-    return ".*".join(map(re.escape, re.split(free, " ".join(shown.split()))[::2]))
+    return ".*".join(map(re.escape, re.split(free, " ".join(shown.split()).removesuffix("."))[::2]))
 
 
 @pytest.mark.parametrize(
