@@ -68,7 +68,7 @@ def type_in(lab, command):
 def pattern(shown):
     """Figures with their units, digests and spacing may differ, and `...` stands for anything."""
     free = r"(\.\.\.|\b[0-9a-f]{12}\b|[\d.]+%|\d+\.\d+(?: (?:m?s|[kMG]B)\b)?|\d+ (?:m?s|[kMG]B)\b)"
-    return ".*".join(map(re.escape, re.split(free, " ".join(shown.split()).removesuffix("."))[::2]))
+    return ".*".join(map(re.escape, re.split(free, " ".join(shown.split()).rstrip("."))[::2]))
 
 
 @pytest.mark.parametrize(

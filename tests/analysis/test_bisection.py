@@ -1,4 +1,4 @@
-"""The search, with the real verdicts, on a simulated machine. `-s -n0` prints the rates that docs/reference/bisect.md states."""
+"""The search, with real verdicts, on a simulated machine. `-s -n0` prints the rates of docs/reference/bisect.md."""
 
 import math
 import os
