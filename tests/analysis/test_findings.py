@@ -107,7 +107,7 @@ def test_a_missing_library_is_an_obstacle_and_fails_the_run(lab, measure):
     ("control_run", "codes"), [(True, ["program-crashed", "profiler-at-fault"]), (False, ["program-crashed"])]
 )
 def test_a_control_run_blames_a_profiler_that_the_program_cannot_stand(lab, measure, control_run, codes):
-    lab.script("touchy", 'echo ran >>runs; ! pgrep -f -- "perf record .*--pid[ =]$$( |$)" || kill -SEGV $$')
+    lab.script("touchy", 'echo ran >>runs; ! pgrep -f -- "perf .*record .*--pid[ =]$$( |$)" || kill -SEGV $$')
     outcome = measure("./touchy", control_run=control_run, status=1)
     assert (outcome.codes, outcome.statuses, len(lab.lines("runs"))) == (codes, ["failed"], len(codes))
 

@@ -1,10 +1,11 @@
 """What the job does between two runs is over before the next program starts."""
 
-from tests.support.needs import need
+from tests.support.needs import need, need_root
 
 
 def test_a_small_recording_is_resolved_before_the_next_program_starts(lab):
     need("perf")
+    need_root("to sample the kernel")
     lab.compile("split.c")
     lab.script("work", 'find "$SCRATCH" -name SHA256SUMS | wc -l >>sealed; exec ./app 0.1')
     keys = {"environment": {"SCRATCH": str(lab.scratch)}, "knobs": {"call-graph": "fp"}}

@@ -187,7 +187,7 @@ def test_lost_samples_make_a_run_invalid(lab, app):
     # While perf is suspended, its small buffer overflows.
     lab.script(
         "rude",
-        'perf=$(pgrep -f -- "perf record .*--pid[ =]$$( |$)")\n'
+        'perf=$(pgrep -f -- "perf .*record .*--pid[ =]$$( |$)")\n'
         "kill -STOP $perf; ./app 0.3; kill -CONT $perf; ./app 0.2",
     )
     lab.experiment(profiler="perf", command="./rude", profiler_args="-m 8")

@@ -28,6 +28,13 @@ list_perf_options() {
     done
 }
 
+# Up to 6.1, perf reads all the kernel's symbols before it records, even if it may not sample the kernel. That is most
+# of its start. `perf script record` is the same command, and can be told to read another file.
+print_shortcut() {
+    set -- script --kallsyms /dev/null
+    perf --version | grep -Eq ' ([45]\.|6\.[01]([^0-9]|$))' && perf "$@" record --dry-run >/dev/null 2>&1 && pp_say "$*"
+}
+
 # From 6.16 to early 7.2, perf aborts when what it takes from its buffer at once compresses to more than 64 KB.
 print_larger_buffer() {
     perf --version | grep -Eq ' (6\.1[6-9]|7\.[012])([^0-9]|$)' || pp_say "-m 512"
@@ -137,7 +144,10 @@ prepare_profiler() {
     { read -r pp_max_stack </proc/sys/kernel/perf_event_max_stack; } 2>/dev/null
     pp_note "max-stack ${pp_max_stack-}"
     read -r pp_boot </proc/sys/kernel/random/boot_id
-    case $pp_perf_options in *--all-user*) ;; *) pp_note "sampled-boot ${pp_boot%%-*}" ;; esac
+    case $pp_perf_options in
+        *--all-user*) ask_once print_shortcut; pp_shortcut=$pp_answer ;;
+        *) pp_note "sampled-boot ${pp_boot%%-*}"; offer_idle_time ;;
+    esac
 }
 
 profile_program() {

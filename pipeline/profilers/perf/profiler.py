@@ -110,7 +110,9 @@ class Perf(Profiler):
             *("--fields", "comm,pid,tid,time,period,event,ip,sym,symoff,dso${pp_offset_field}"),
         ]
         return {
-            "exec_profiler": [f'exec setsid perf record "$@" $pp_stack_options {shell.expand_all(record)}'],
+            "exec_profiler": [
+                f'exec setsid perf $pp_shortcut record "$@" $pp_stack_options {shell.expand_all(record)}'
+            ],
             "tell_case_runtime": [f"tell_runtime {shell.expand_all(settings.command)}"],
             "print_samples": [f'{shell.expand_all(script)} "$@"'],
         }

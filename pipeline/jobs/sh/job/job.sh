@@ -155,9 +155,9 @@ resolve_attempt() {
     pp_resolvers="$pp_resolvers $!" pp_busy=$((pp_busy + 1))
 }
 
-# A small recording is resolved while the next run's profiler starts. That run's program waits for it: see await_quiet.
+# A small recording is resolved while the next run's profiler starts, if that has called offer_idle_time.
 resolve_early() {
-    was_measured "$2" && { [ -p "$pp_task_dir/busy.fifo" ] || mkfifo "$pp_task_dir/busy.fifo"; } || return 0
+    was_measured "$2" && [ -p "$pp_task_dir/busy.fifo" ] || return 0
     exec 3<>"$pp_task_dir/busy.fifo"
     (
         exec 4>&- 5>&- 9>&-

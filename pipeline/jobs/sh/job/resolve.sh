@@ -1,6 +1,6 @@
 # Turns raw data into names, here, where the binaries are, and notes which files have samples.
 # Its mode is how many cores it may use.
-: "${pp_job-}" "${pp_bin-}" "${pp_run_dir-}" "${pp_mode-}" "${pp_digest-}" # Inputs from task.sh.
+: "${pp_job-}" "${pp_bin-}" "${pp_run_dir-}" "${pp_mode-}" "${pp_digest-}" "${pp_newline-}" # Inputs from task.sh.
 : "${pp_profiler-}" "${pp_launcher-}" "${pp_show_source-}" # Inputs from the case's script, with waive_secrets, enter_workdir.
 : "${pp_starts_program-}" # Inputs from the profiler, with export_profile, list_sampled_files, list_hot_code.
 . "${0%/*}/task.sh"
@@ -46,26 +46,28 @@ export_with_log() {
     export_profile 2>"$pp_dir/export.log"
 }
 
-# list_changed_after TIME: those of the paths on standard input that were written later.
-list_changed_after() {
-    # shellcheck disable=SC2016
-    tr '\n' '\0' | xargs -0 -r sh -c 'find -L "$@" -prune -newerct "@$0"' "$1" 2>/dev/null
-}
+# list_changed_after TIME PATHS: those of the paths that were written later.
+list_changed_after() (
+    set -f
+    IFS=$pp_newline
+    # shellcheck disable=SC2086 # one path a line
+    find -L $2 -prune -newerct "@$1" 2>/dev/null
+)
 
 # Files with samples are inputs too: the real program behind a wrapper, its libraries, its imports.
 # One that the run or its `before` made is not, and one that was written after the run can no longer be described.
 describe_sampled_files() {
     pp_sampled=$(for_each_profile 1 list_sampled_files 2>/dev/null | sort -u)
     [ -n "$pp_sampled" ] || return 0
-    pp_newer=$(pp_say "$pp_sampled" | list_changed_after "$pp_start")
+    pp_newer=$(list_changed_after "$pp_start" "$pp_sampled")
     if [ -n "$pp_newer" ]; then
-        pp_say "$pp_newer" | list_changed_after "$pp_end" | tee "$pp_dir/touched" | sed 's/^/input unknown unknown /'
+        list_changed_after "$pp_end" "$pp_newer" | tee "$pp_dir/touched" | sed 's/^/input unknown unknown /'
         pp_sampled=$(pp_say "$pp_sampled" | grep -vxF "$pp_newer")
     fi
     pp_say "$pp_sampled" | describe_paths input
 }
 
-rm -f "$pp_dir/binary-changed" "$pp_dir/touched" "$pp_dir/source"
+for pp_file in binary-changed touched source; do [ ! -e "$pp_dir/$pp_file" ] || rm "$pp_dir/$pp_file"; done
 pp_start='' pp_end='' pp_program='' pp_program_digest='' pp_kept_program=''
 while read -r pp_key pp_value; do
     case $pp_key in

@@ -20,7 +20,11 @@ job_is_alive() {
     is_under_slurm && slurm_has_job
 }
 
-# Waits for a resolve that the job has begun beside this task.
+# For a profiler that is slow to start. The job may then resolve beside the next run's start, up to its await_quiet.
+offer_idle_time() {
+    [ -n "${pp_rank-}" ] || [ -p "$pp_task_dir/busy.fifo" ] || mkfifo "$pp_task_dir/busy.fifo"
+}
+
 await_quiet() {
     [ ! -p "$pp_task_dir/busy.fifo" ] || (await_holders "$pp_task_dir/busy.fifo")
 }
