@@ -37,6 +37,14 @@ def test_a_stored_result_opens(lab, version):
     lab.do("compare", "old", path="old")
 
 
+def test_format_2_keeps_regions_memory_and_source(lab):
+    shutil.copytree(Path(__file__).with_name("format-2"), lab.folder / "old")
+    run = load(lab.folder / "old").summary.runs[0]
+    assert ([region.name for region in run.regions], run.peak_memory > 3e6) == (["solve"], True)
+    shown = lab.call("show", "old", "--only", "level=O2", "--region", "solve", "--source", "leaf")
+    assert "for (" in shown.stdout, shown
+
+
 @pytest.mark.parametrize("overrule", [False, True])
 def test_what_the_first_release_left_on_a_machine_is_fetched(lab, overrule):
     """Its `collect --only n=1` made the folder. The result can't show that the project is unchanged, and says so."""

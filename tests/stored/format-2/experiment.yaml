@@ -2,7 +2,8 @@ description: Does the level of optimisation matter?
 profiler: perf
 files: [../../../split.c]
 build: cc -${{ level }} -g -o split split.c
-command: sh -c './split 0.1; echo work 7; test "$1" = O2' - ${{ level }}
+command: [sh, -c, 'echo begin solve >$$PERFPLAN_MARKS; ./split 0.1; echo end solve >$$PERFPLAN_MARKS; echo work 7 | tee out.txt; test $$1 = O2', '-', '${{ level }}']
+outputs: [out.txt]
 metrics:
   work: 'work (\d+)'
 matrix:
