@@ -80,7 +80,10 @@ def test_a_scan_that_a_full_disk_spoilt_is_made_up_as_of_its_time(lab, edits, re
     intercept(lab, "df", "*", f"[ ! -e '{lab.folder}/out' ] || {{ {FULL}; }}").touch()
     lab.write("level", "old")
     lab.script("app", "echo written >out")
-    lab.experiment(command="./app")
+    lab.script("other", "true")
+    lab.experiment(command="./${{ name }}", matrix={"name": ["other", "app"]})
+    lab.do("run", "--only", "name=other")
+    armed.touch()
     assert "is full" in lab.do(status=1).output
     armed.unlink()
     for name in edits:

@@ -57,14 +57,15 @@ scan_files() {
 }
 
 # Without the scan that a full disk has spoilt, what the last run wrote would pass for an edit.
-make_up_scans() {
+# The subshell keeps the job's list_watched from replacing the caller's.
+make_up_scans() (
     for pp_task_dir in "$pp_job"/batch/* "$pp_job"; do
         for pp_spoilt in "$pp_task_dir"/scan-*; do :; done
         [ -e "$pp_spoilt" ] && ! job_is_alive || continue
         pp_spoilt=${pp_spoilt##*/scan-}
         scan_files "${pp_spoilt%-*}"
     done
-}
+)
 
 scan_files_if_due() {
     read -r pp_uptime _ </proc/uptime
