@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from pipeline import shell
 from pipeline.errors import suggest
@@ -15,10 +15,12 @@ from pipeline.experiment.case import Objection, Settings
 from pipeline.profile.findings import Finding
 from pipeline.profile.model import Profile
 from pipeline.profilers.messages.message import Message
-from pipeline.profilers.selftest import Measure, Verdict
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
 from pipeline.store.summary import RegionSummary
+
+if TYPE_CHECKING:
+    from pipeline.profilers.selftest import Measure, Verdict
 
 
 class Draft(NamedTuple):
@@ -214,7 +216,7 @@ class Profiler(ABC):
         """The experiment that equals one of its own command lines."""
         return None
 
-    def selftest(self, measure: Measure) -> Iterator[Verdict] | None:
+    def selftest(self, measure: "Measure") -> "Iterator[Verdict] | None":
         """Checks all that perfplan relies on it for, if our own tests can't run the real tool."""
         return None
 

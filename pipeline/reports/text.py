@@ -11,6 +11,8 @@ _CONTROL = "".join(map(chr, range(32)))
 
 def printable(text: str, keep: str = "") -> str:
     """Escapes control characters, so that users' text can't move the cursor or break a row."""
+    if text.isprintable():
+        return text
     pattern = f"[{''.join(sign for sign in _CONTROL if sign not in keep)}\x7f-\x9f\ud800-\udfff]+"
     return re.sub(pattern, lambda found: repr(found[0])[1:-1], text)
 

@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pipeline import shell
 from pipeline.experiment.case import Objection, Settings
 from pipeline.profilers.profiler import NO_SUDO, Export, Imported, Obstacle, Profiler, Reading, Target
-from pipeline.profilers.selftest import Measure, Verdict
 from pipeline.profilers.vtune import card_messages, rules
 from pipeline.profilers.vtune.messages import MESSAGES
 from pipeline.profilers.vtune.patterns import DRIVER_FAULT, FATAL
 from pipeline.profilers.vtune.translation import translate
 from pipeline.protocol import Answer
 from pipeline.store.facts import Facts
+
+if TYPE_CHECKING:
+    from pipeline.profilers.selftest import Measure, Verdict
 
 _QUIET = re.compile(r"--?q(uiet)?")
 _MOST_CLOCK_DIFFERENCE = 60
@@ -167,7 +169,7 @@ class VTune(Profiler):
 
         return read_exported(folder, settings)
 
-    def selftest(self, measure: Measure) -> Iterator[Verdict]:
+    def selftest(self, measure: "Measure") -> "Iterator[Verdict]":
         from pipeline.profilers.vtune.contract import verdicts
 
         return verdicts(measure)
