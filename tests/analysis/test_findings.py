@@ -71,6 +71,7 @@ def test_work_that_py_spy_cannot_see(lab, measure):
     ],
     ids=["alone", "by a script", "by exec, uncompressed"],
 )
+@pytest.mark.variant
 def test_callers_of_libc_are_found_wherever_it_is_loaded(lab, measure, keys):
     lab.script("wrapper", "./habits format; true")
     outcome = measure(**{"command": "./habits format", "repeat": 8} | keys)
@@ -95,6 +96,7 @@ def test_times_that_scatter(lab):
     assert "scatter" in told(lab.do(), "noisy")["message"]
 
 
+@pytest.mark.variant
 def test_a_missing_library_is_an_obstacle_and_fails_the_run(lab, measure):
     lab.compile("split.c", "-shared", "-fPIC", output="libgone.so")
     lab.compile("habits.c", f"-L{lab.folder}", "-Wl,--no-as-needed", "-lgone", output="habits")
@@ -106,6 +108,7 @@ def test_a_missing_library_is_an_obstacle_and_fails_the_run(lab, measure):
 @pytest.mark.parametrize(
     ("control_run", "codes"), [(True, ["program-crashed", "profiler-at-fault"]), (False, ["program-crashed"])]
 )
+@pytest.mark.variant
 def test_a_control_run_blames_a_profiler_that_the_program_cannot_stand(lab, measure, control_run, codes):
     lab.script("touchy", 'echo ran >>runs; ! pgrep -f -- "perf .*record .*--pid[ =]$$( |$)" || kill -SEGV $$')
     outcome = measure("./touchy", control_run=control_run, status=1)

@@ -75,6 +75,7 @@ def test_reading_again_replaces_only_what_is_about_metrics(tmp_path):
     assert failed.findings == []
 
 
+@pytest.mark.variant
 def test_a_slow_pattern_can_be_interrupted_and_its_run_is_fetched(lab):
     lab.experiment(command=["echo", f"{PROSE}time: 12"], metrics={f"t{number}": HOPELESS for number in range(100)})
     controller = lab.start()

@@ -37,6 +37,7 @@ def call(lab, line):
         ("run absent.yaml 2>/dev/full", 2),
     ],
 )
+@pytest.mark.variant
 def test_a_stream_that_takes_nothing(lab, program, words, status):
     lab.experiment(command="true")
     done = call(lab, f"{program} {words}")

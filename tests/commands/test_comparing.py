@@ -55,6 +55,7 @@ def test_compare_shows_how_two_environments_differ_and_keeps_secrets(lab):
     assert "one repetition" in compare(lab, "--fail-above", "5%", status=1).output
 
 
+@pytest.mark.variant
 def test_compare_gates_by_its_options_and_the_stored_metric(lab):
     for cost in 100, 120:
         reporting(lab, cost, compare={"metric": "cost"})

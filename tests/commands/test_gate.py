@@ -1,5 +1,7 @@
 """What the gate holds a result against, and how many runs it takes."""
 
+import pytest
+
 from tests.support.lab import FILE
 
 COST = {"metrics": {"cost": r"cost (\S+)"}, "profiler": "none"}
@@ -42,6 +44,7 @@ def test_a_retry_does_not_make_a_version_that_hangs_pass(lab):
     assert "Gate failed" in outcome.output
 
 
+@pytest.mark.variant
 def test_auto_goes_on_only_with_the_cases_that_are_undecided(lab):
     lab.script(
         "work",

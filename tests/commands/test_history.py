@@ -16,6 +16,7 @@ def printing(cost):
     return f"#!/bin/sh\necho cost {cost}\n"
 
 
+@pytest.mark.variant
 def test_results_with_a_step_and_with_flaws(lab):
     lab.experiment(command="./app ${{ n }}", matrix={"n": ["<b>&"]}, **COST)
     for number, cost, copies in (1, 100, [2, 3]), (4, 150, [5, 6]), (7, "1; exit 1", []), (8, 90, [9]):

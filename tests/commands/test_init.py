@@ -25,6 +25,7 @@ def call(lab, *command, status=0):
 
 
 @pytest.mark.parametrize("source", ["wheel", variant("git")])
+@pytest.mark.variant
 def test_installed_outside_the_checkout_it_starts_and_runs_a_repository(lab, source):
     copy = lab.root / "source"
     for name in "pipeline", "schemas":

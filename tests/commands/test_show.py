@@ -112,6 +112,7 @@ def test_capturing_source_does_not_make_a_saved_file_an_input(project):
     assert lab.do().statuses == ["ok"] * 3
 
 
+@pytest.mark.variant
 def test_python_source_is_shown_unless_it_changed_or_is_unwanted(lab):
     lab.program("split.py")
     lab.write("main.py", "import split\n")

@@ -44,6 +44,7 @@ def gate(lab, base):
 
 
 @pytest.mark.parametrize("files", [C, variant(PYTHON)], ids=["c", "python"])
+@pytest.mark.variant
 def test_a_slowdown_fails_the_gate_and_a_text_file_passes(lab, files):
     need("make")
     write(lab.folder, files)

@@ -72,6 +72,7 @@ def test_a_weight_is_the_mean_of_the_ok_runs(lab, result):
     assert "Wrote trial-001.folded: 1 case(s), 2 run(s)" in outcome.output
 
 
+@pytest.mark.variant
 def test_speedscope_opens_its_own_format_and_folded_stacks_with_the_same_totals(lab, result):
     own, folded = export(lab, "speedscope"), export(lab, "folded")
     driver = Path(__file__).with_name("through_speedscope.py")

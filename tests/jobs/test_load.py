@@ -64,6 +64,7 @@ def test_a_native_server_is_profiled_and_stopped_cleanly(lab, port):
 
 
 @pytest.mark.parametrize("keys", [{"profiler": "perf", "region": "serve"}, variant({"analysis": "memory-consumption"})])
+@pytest.mark.variant
 def test_ctrl_c_under_the_load_ends_the_server_and_costs_only_that_run(lab, port, keys):
     need("perf", "heaptrack", "redis-server", "redis-benchmark")
     lab.script("serve", f'echo begin serve >"$PERFPLAN_MARKS"; exec redis-server --bind 127.0.0.1 --port {port}')

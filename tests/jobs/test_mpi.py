@@ -80,6 +80,7 @@ def test_threads_that_spin_in_openmp_do_no_work(lab, mpi):
 
 
 @pytest.mark.parametrize("mpi", ["mpich", variant("openmpi")], indirect=True)
+@pytest.mark.variant
 def test_profiles_survive_an_abort_and_a_crash(lab, mpi):
     lab.experiment(profiler="perf", command="./doomed ${{ end }}", mpi=mpi, matrix={"end": ["abort", "crash"]})
     outcome = lab.do(status=1)
@@ -104,6 +105,7 @@ def test_a_subset_of_ranks_for_a_duration(lab, mpi):
 
 
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+@pytest.mark.variant
 def test_a_missing_rank_makes_the_profile_invalid(lab, mpi):
     lab.experiment(profiler="perf", command="./doomed fine", mpi=mpi)
     lab.do("collect")
@@ -127,6 +129,7 @@ def test_a_launcher_that_refuses_is_explained(lab, mpi):
 
 
 @pytest.mark.parametrize("passing", ["", 'env -i PATH="$PATH"'], ids=["with the environment", "without"])
+@pytest.mark.variant
 def test_itt_can_be_switched_off_in_the_ranks(lab, passing):
     lab.script("launch", f'shift 2; for rank in 0 1; do {passing} env PMIX_RANK=$rank "$@"; done')
     lab.script("app", 'echo "[${INTEL_LIBITTNOTIFY64-unset}]" >>collectors')
@@ -164,6 +167,7 @@ def test_each_perf_gets_a_buffer_under_little_locked_memory(lab, mpi):
     assert [any(function["name"] == "work" for function in rank["functions"]) for rank in run["ranks"]] == [True] * 2
 
 
+@pytest.mark.variant
 def test_a_node_that_gets_no_environment_runs_init_itself(lab):
     lab.script("forgetful", 'shift 2; for rank in 0 1; do (cd /; env -i PATH="$PATH" PMIX_RANK=$rank "$@"); done')
     lab.experiment(

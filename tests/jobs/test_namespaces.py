@@ -108,6 +108,7 @@ def test_an_exit_trap_of_init_comes_after_the_run(lab):
 
 @shells
 @pytest.mark.parametrize("phase", ["init", "before", "after"])
+@pytest.mark.variant
 def test_each_phase_has_its_timeout(lab, phase):
     in_a_run = "case $PERFPLAN_TREE in */measure/*) sleep 600 ;; esac"
     lab.experiment(command="true", timeout=1, **{phase: in_a_run})

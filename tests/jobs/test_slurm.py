@@ -128,6 +128,7 @@ def test_scancel(lab, cluster, held):
 
 
 @at("login_node")
+@pytest.mark.variant
 def test_ctrl_c_cancels(lab, cluster, held):
     held.send_signal(signal.SIGINT)
     lab.finish(held, status=130)
@@ -136,6 +137,7 @@ def test_ctrl_c_cancels(lab, cluster, held):
 
 
 @at("login_node")
+@pytest.mark.variant
 def test_a_time_limit(lab, cluster, held):
     [running] = cluster.jobs("--states=running")
     cluster.run("scontrol", "update", f"jobid={running}", "EndTime=now+1")
@@ -199,6 +201,7 @@ def test_a_request_that_can_never_start_is_refused(lab, cluster, keys):
 
 
 @at("login_node")
+@pytest.mark.variant
 def test_runs_that_share_a_folder_go_one_at_a_time_whatever_filters_the_user_has(lab):
     lab.environment["SQUEUE_PARTITION"] = "other"
     lab.experiment(
@@ -221,6 +224,7 @@ def test_a_secret_among_the_options_reaches_the_job_and_is_masked(lab):
 
 
 @at("login_node")
+@pytest.mark.variant
 def test_the_profiler_is_checked_on_the_compute_node(lab):
     need("perf")
     lab.compile("split.c")

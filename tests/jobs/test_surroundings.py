@@ -22,6 +22,7 @@ def output(lab):
 
 
 @pytest.mark.parametrize("variables", [{}, {"LANG": "C"}, {"LC_CTYPE": "POSIX"}, {"LC_CTYPE": "C.UTF-8"}])
+@pytest.mark.variant
 def test_python_adds_nothing_to_the_environment(lab, variables):
     without_locale(lab, **variables)
     lab.script("show", "env; umask; grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; ulimit -a")
@@ -51,6 +52,7 @@ def in_own_namespace(lab, line):
     lab.place = Place(prefix=[need("unshare"), "--mount", "sh", "-c", f'{line} && exec "$@"', "-"])
 
 
+@pytest.mark.variant
 def test_a_noexec_scratch_folder_is_named(lab):
     in_own_namespace(lab, mount_noexec(lab.scratch))
     lab.script("app", "true")

@@ -63,6 +63,7 @@ def test_a_fault_in_a_transfer_is_ridden_out(lab, relay, payload, direction, fau
 
 @pytest.mark.parametrize("direction", ["up", "down"], ids=["stage", "fetch"])
 @pytest.mark.parametrize("client", [variant("fabric"), "openssh"])
+@pytest.mark.variant
 def test_a_controller_killed_in_a_transfer_is_replaced(lab, relay, payload, direction):
     interrupt(lab, relay, direction, lambda: lab.controllers[0].kill())
     lab.do(status=-9)

@@ -54,6 +54,7 @@ def test_each_kind_is_what_the_program_asked_for(lab, profiler):
 
 
 @each
+@pytest.mark.variant
 def test_a_wrapped_program_that_is_cut_tells_what_it_held(lab, profiler):
     lab.script("wrapper", f"env {hoard(lab, profiler)} 16 wait; true")
     lab.experiment(command="./wrapper", profiler=profiler, analysis="memory-consumption", duration=2)
@@ -78,7 +79,7 @@ def test_the_kinds_reach_exports_and_notebooks_and_can_be_resolved_again(lab, pr
         lab.do("export", "--output", *options)
     exported = pprof.Profile.FromString(gzip.decompress((lab.folder / "out.pb.gz").read_bytes()))
     types = [(exported.string_table[one.type], exported.string_table[one.unit]) for one in exported.sample_type]
-    assert types == [("peak", "bytes"), ("allocated", "bytes"), ("leaked", "bytes")]
+    assert types == [(b"peak", b"bytes"), (b"allocated", b"bytes"), (b"leaked", b"bytes")]
     assert list(map(sum, zip(*(sample.value for sample in exported.sample), strict=True))) == totals
     assert sum(float(row["leaked_self"]) for row in csv.DictReader(lab.lines("out.csv"))) == totals[2]
     assert sum(int(line.split()[-1]) for line in lab.lines("out.folded")) == totals[1]

@@ -61,6 +61,7 @@ def test_a_program_that_ends_before_the_delay_is_invalid(lab, measure):
 
 
 @pytest.mark.parametrize("profiler", SAMPLING)
+@pytest.mark.variant
 def test_a_profiler_that_stops_early_gives_no_valid_profile(lab, profiler):
     if profiler == "perf":
         need("perf")

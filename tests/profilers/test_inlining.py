@@ -94,6 +94,7 @@ def test_instances_of_a_rust_generic_differ(lab):
     assert totals[1] / totals[0] == pytest.approx(3, rel=0.3)
 
 
+@pytest.mark.variant
 def test_a_library_that_was_replaced_in_mid_run_without_a_build_id_is_a_finding(lab):
     need("perf")
     lab.write("plug.c", f"void NAME(void) {{ {SPIN} }}\nvoid go(void) {{ NAME(); }}")

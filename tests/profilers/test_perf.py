@@ -149,6 +149,7 @@ def test_resolving_again_with_symbols_needs_no_new_measurement(lab, app):
 
 
 @pytest.mark.parametrize("first", [variant("collect"), "run"])
+@pytest.mark.variant
 def test_a_rebuilt_binary_behind_a_wrapper_is_noticed(lab, app, first):
     lab.script("wrapper", "./app 0.2; true")
     lab.experiment(profiler="perf", command="./wrapper")

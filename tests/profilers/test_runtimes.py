@@ -46,6 +46,7 @@ def hottest(run):
     return run["functions"][0]
 
 
+@pytest.mark.variant
 def test_node_behind_a_wrapper_keeps_its_names_and_leaves_nothing_behind(lab):
     need("perf", "node")
     lab.write("src/m.js", JAVASCRIPT)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from pipeline.profile.findings import Finding
@@ -41,6 +42,7 @@ def test_an_exception_shows_and_the_copied_experiment_is_valid(lab, open_page):
     lab.do("validate", path="trial-again.yaml")
 
 
+@pytest.mark.variant
 def test_a_gate_that_failed_against_an_earlier_result_shows_until_it_is_accepted(lab, open_page):
     keys = {"profiler": "none", "repeat": 2, "metrics": {"cost": r"(\d+)"}}
     for cost, status in (10, 1), (20, 3):
@@ -54,6 +56,7 @@ def test_a_gate_that_failed_against_an_earlier_result_shows_until_it_is_accepted
     expect(page_of(lab, open_page, 2).locator("h1 .status")).to_have_text(["ok"])
 
 
+@pytest.mark.variant
 def test_a_vtune_result_has_its_graph_callers_and_metrics(lab, open_page):
     vtune = Installation(lab.root / "intel", 2024)
     lab.experiment(profiler="vtune", init=vtune.init, command="sleep 0.2")

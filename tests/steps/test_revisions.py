@@ -54,6 +54,7 @@ def test_a_program_in_the_checkout_is_not_the_revisions(lab):
 
 
 @pytest.mark.parametrize(("how", "statuses"), [("editable", ["invalid", "ok"]), ("plain", ["invalid", "invalid"])])
+@pytest.mark.variant
 def test_an_installed_package_is_not_the_revisions_and_the_advice_mends_that(lab, how, statuses):
     commit(lab.folder, {"src/pkg/__init__.py": "N = 1", "bench/b.py": "import os, pkg\nprint('said', pkg.N)"})
     write(lab.folder, {"src/pkg/__init__.py": "N = 2"})

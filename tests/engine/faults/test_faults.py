@@ -12,11 +12,9 @@ USUAL = [
     "Matrix, kill the job, local",
     "Revisions, cut the link, fabric",
     "RepeatAuto, fill the disk, local",
-    "Load, Ctrl-C, local",
     "Region, damage a fetched file, local",
     "Mpi, edit a file, local",
     "Revisions, kill the controller, local",
-    "RepeatAuto, stall the link, fabric",
 ]
 FURTHER = [str(Kind.of(seed)) for seed in range(len(FAULTS))]
 """Each fault on each way, and each scenario."""

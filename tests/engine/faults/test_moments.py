@@ -101,6 +101,7 @@ def test_a_run_that_fails_on_a_full_disk_is_not_held_against_the_program(lab):
     assert (outcome.result, outcome.statuses, outcome.codes) == ("001", ["ok"], [])
 
 
+@pytest.mark.variant
 def test_bisect_skips_no_commit_for_a_full_disk(lab):
     armed = intercept(lab, "df", "probe-*", FULL)
     commits, call = history(lab, 100, "no-program", 140)

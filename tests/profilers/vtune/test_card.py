@@ -99,6 +99,7 @@ def test_a_changed_program_on_the_card_is_noticed(lab, phi):
     assert "Changed since results/trial/002: mic0:/bin/matrix" in lab.do("run", "--reuse").output
 
 
+@pytest.mark.variant
 def test_an_offload_program_starts_on_the_host_with_the_cards_variables(lab, phi):
     lab.script("matrix", 'echo "$MIC_ENV_PREFIX $MIC_OMP_NUM_THREADS"')
     describe(lab, phi, target="mic-host-launch:0", environment={"MIC_OMP_NUM_THREADS": 240})
@@ -107,6 +108,7 @@ def test_an_offload_program_starts_on_the_host_with_the_cards_variables(lab, phi
     assert phi.calls("amplxe-cl -collect")[-1].endswith(" -- ./matrix 800")
 
 
+@pytest.mark.variant
 def test_ctrl_c_ends_the_program_on_the_card(lab, phi):
     lab.script("matrix", "trap '' TERM HUP PIPE; touch /tmp/up; while :; do sleep 1; done")
     describe(lab, phi)
@@ -164,6 +166,7 @@ def test_what_cannot_work_on_a_card_is_refused_in_the_file(lab, keys, words):
     assert words in lab.do("validate", status=2).output
 
 
+@pytest.mark.variant
 def test_a_hang_without_setup_is_stopped_and_its_cure_is_offered(lab, phi):
     phi.set(hangs="yes")
     describe(lab, phi, timeout=2)

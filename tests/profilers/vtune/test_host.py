@@ -148,6 +148,7 @@ def test_the_installed_version_judges_the_analysis_and_unlisted_knobs(lab, vtune
     assert not [call for call in vtune.calls() if "matrix" in call]
 
 
+@pytest.mark.variant
 def test_auto_passes_over_a_vtune_that_does_not_work_and_says_so(lab, vtune):
     need("perf")
     lab.compile("split.c")
@@ -163,6 +164,7 @@ def test_without_setup_nothing_runs_as_root_and_the_lines_to_add_are_given(lab, 
     assert ("driver: if-needed" in outcome.output, outcome.statuses, vtune.as_root()) == (True, ["pending"], [])
 
 
+@pytest.mark.variant
 def test_if_needed_loads_the_driver_once_and_leaves_a_healthy_system_alone(lab, vtune):
     for _ in range(2):
         measure(lab, vtune, analysis="runsa", knobs={"event-config": "INST_RETIRED.ANY"}, setup={"driver": "if-needed"})
